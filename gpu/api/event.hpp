@@ -1,0 +1,79 @@
+// What goes into the tracker and what comes out.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "gpu/api/detector.hpp"
+#include "gpu/api/records.hpp"
+
+namespace tpctrack {
+
+inline constexpr std::uint32_t kMaxClustersPerSlice = 1U << 20U;
+inline constexpr std::uint32_t kMaxClustersPerEvent = 1U << 24U;
+/// cm, either way, on each of a cluster's x, y and z.
+inline constexpr float kMaxCoordinate = 1000;
+/// Tesla, either way.
+inline constexpr float kMaxField = 20;
+/// GeV. The fit takes every particle for a charged pion.
+inline constexpr float kMassHypothesis = 0.13957F;
+
+/// Clusters of one slice, in any order and in that slice's frame, as columns of `count` values that the caller owns.
+struct ClusterColumns {
+  std::uint32_t slice = 0;
+  std::uint32_t count = 0;
+  const std::uint32_t* id = nullptr;
+  const std::uint32_t* row = nullptr;
+  const float* x = nullptr;
+  const float* y = nullptr;
+  const float* z = nullptr;
+  const float* charge = nullptr;
+};
+
+/// Names the first fault of a block (its slice, or a cluster's row, position or charge), if it has one.
+std::optional<std::string> findFault(const ClusterColumns& block, const Detector& detector);
+
+struct EventInput {
+  /// Tesla.
+  float bz = 0;
+  /// In any order; a slice may have any number of blocks.
+  std::span<const ClusterColumns> blocks;
+  /// Blocks of other slices are passed over.
+  std::uint32_t firstSlice = 0;
+  std::uint32_t lastSlice = UINT32_MAX;
+  /// False stops after the slice outputs.
+  bool merge = true;
+};
+
+struct StageTime {
+  /// A lower-case word with static storage. A back end gives the same stages, in the same order, for every event.
+  const char* name;
+  /// Summed over threads.
+  double seconds;
+};
+
+/// Views of the tracker's memory, valid until its next event.
+struct EventOutput {
+  /// By slice. firstCluster and clusterCount index segmentClusterIds.
+  std::span<const Segment> segments;
+  std::span<const std::uint32_t> segmentClusterIds;
+  /// By rising qOverPt at the first cluster. firstCluster and clusterCount index the two columns below.
+  std::span<const Track> tracks;
+  std::span<const std::uint32_t> trackClusterIds;
+  /// ClusterFlag bits.
+  std::span<const std::uint8_t> trackClusterFlags;
+  /// The names of the buffers and work limits that the event still exceeded with the most room: tracks may be missing.
+  std::span<const std::string_view> exceededLimits;
+  /// How often the event was redone with more room.
+  std::uint32_t retries = 0;
+  /// Tracks left out because their fit failed.
+  std::uint32_t failedFits = 0;
+  std::span<const StageTime> stages;
+  /// Wall time.
+  double seconds = 0;
+};
+
+}  // namespace tpctrack

@@ -1,0 +1,67 @@
+// What the tracker writes. Kernels fill these records in place, so they hold only 32-bit plain fields.
+// Units are cm, GeV, tesla and radians.
+#pragma once
+
+namespace tpctrack {
+
+/// A helix at the plane x of the frame that is the global one turned by alpha. It flies toward +x of that frame.
+struct TrackParameters {
+  float alpha;
+  float x;
+  float y;
+  float z;
+  float sinPhi;
+  float tanLambda;
+  float qOverPt;
+  /// Lower triangle, row by row, of (y, z, sinPhi, tanLambda, qOverPt): the variances are at 0, 2, 5, 9 and 14.
+  float covariance[15];
+};
+
+/// The part of a track that lies in one slice. Its clusters are listed from the innermost row outward.
+struct Segment {
+  unsigned slice;
+  /// For a stub found by following another segment past its end, that segment's index in the event; otherwise -1.
+  int parent;
+  unsigned firstCluster;
+  unsigned clusterCount;
+  float chi2;
+  /// At the innermost cluster, taken to fly outward.
+  TrackParameters parameters;
+};
+
+enum TrackFlag : unsigned {
+  /// The field is too weak to bend the track: qOverPt is 0, and its variance says nothing.
+  kMomentumNotMeasured = 1U << 0U,
+  /// The track turns back through the pad rows at least once.
+  kLooper = 1U << 1U,
+  kCrossesCentralElectrode = 1U << 2U,
+  /// The track ends or starts at a kink where a longer one was split.
+  kSplitAtKink = 1U << 3U,
+};
+
+enum ClusterFlag : unsigned char {
+  /// The fit accepted the cluster.
+  kClusterUsed = 1U << 0U,
+  /// Another track or segment passes through the cluster too.
+  kClusterShared = 1U << 1U,
+  /// Of all the tracks that list a cluster, exactly one owns it.
+  kClusterOwned = 1U << 2U,
+};
+
+/// A merged, fitted track. Its clusters are listed in order of flight.
+struct Track {
+  TrackParameters first;
+  TrackParameters last;
+  float chi2;
+  int ndf;
+  unsigned firstCluster;
+  unsigned clusterCount;
+  unsigned flags;
+  /// Closest approach to the beam line: positive when the beam passes to the right of the track, seen from +z.
+  float dcaXy;
+  float dcaZ;
+  /// Truncated mean of charge per cm, in the input's unit of charge.
+  float dEdx;
+};
+
+}  // namespace tpctrack
