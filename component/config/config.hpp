@@ -1,0 +1,41 @@
+// The configuration: the files of config/, which are built in, overlaid by the user's file.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "component/config/daemon_config.hpp"
+#include "gpu/api/detector.hpp"
+#include "gpu/api/settings.hpp"
+
+namespace tpctrack {
+
+struct Config {
+  Detector detector;
+  Settings settings{};
+  DaemonConfig daemon;
+};
+
+/// Its message starts with the file and, where one is at fault, the line.
+class ConfigError : public std::invalid_argument {
+ public:
+  using std::invalid_argument::invalid_argument;
+};
+
+/// The defaults, overlaid by `file` if there is one. Throws ConfigError.
+Config loadConfig(const std::optional<std::filesystem::path>& file = std::nullopt);
+
+/// The defaults, overlaid by `text`. Errors name `origin`, and a detector file is sought beside it.
+Config parseConfig(std::string_view text, const std::filesystem::path& origin);
+
+/// TOML that names no other file and loads back to the same values.
+std::string toToml(const Config& config);
+
+/// Covers what decides the tracks: geometry, conditions and settings, but not the detector's name or the daemon.
+std::uint64_t configHash(const Config& config);
+
+}  // namespace tpctrack

@@ -1,0 +1,167 @@
+#include <algorithm>
+#include <cerrno>
+#include <fstream>
+#include <system_error>
+
+#include "component/config/built_in_files.hpp"
+#include "component/config/schema.hpp"
+#include "component/config/toml_reader.hpp"
+
+namespace tpctrack {
+namespace {
+
+using Need = TomlSchema::Need;
+
+constexpr std::size_t kMaxFileBytes = 1U << 20U;
+constexpr int kEverySlice = -1;
+
+/// The detector as the files give it: the dead lists can be expanded only once the geometry is final.
+struct DetectorDraft {
+  Detector detector;
+  std::vector<int> deadSlices;
+  std::vector<DeadRows> deadRows;
+};
+
+std::string readFile(const std::filesystem::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  std::string text(kMaxFileBytes + 1, '\0');
+  file.read(text.data(), static_cast<std::streamsize>(text.size()));
+  if (file.good()) throw ConfigError(path.string() + ": larger than the limit of 1 MiB");
+  if (!file.eof()) throw ConfigError(path.string() + ": " + std::generic_category().message(errno));
+  text.resize(file.gcount());
+  return text;
+}
+
+toml::table parseBuiltIn(const std::string& name) { return parseToml(builtInFiles().at(name), "config/" + name); }
+
+std::vector<int> readIntegers(const TomlValue& array) {
+  std::vector<int> numbers;
+  for (const TomlValue& element : array.elements()) element.readInto({"", &numbers.emplace_back(), 0});
+  return numbers;
+}
+
+TomlSchema::Reader into(std::span<float> numbers) {
+  return [numbers](const TomlValue& value) { value.readInto(numbers); };
+}
+
+std::vector<PadRow> readRows(const TomlValue& array) {
+  std::vector<Region> regions;
+  for (const TomlValue& table : array.elements()) {
+    Region& region = regions.emplace_back();
+    TomlSchema schema;
+    schema.add("", Need::kRequired,
+               {{"first_x", &region.firstX}, {"pad_length", &region.padLength}, {"pad_width", &region.padWidth}});
+    schema.add("pads", Need::kRequired, [&](const TomlValue& value) { region.pads = readIntegers(value); });
+    schema.add("resolution_y", Need::kRequired, into(region.resolutionY));
+    schema.add("resolution_z", Need::kRequired, into(region.resolutionZ));
+    schema.read(table);
+  }
+  return toRows(regions);
+}
+
+std::vector<DeadRows> readDeadRows(const TomlValue& array) {
+  std::vector<DeadRows> result;
+  for (const TomlValue& table : array.elements()) {
+    DeadRows& dead = result.emplace_back(DeadRows{kEverySlice, 0, 0});
+    TomlSchema schema;
+    schema.add("", Need::kOptional, {{"slice", &dead.slice, 0, 2 * kMaxSlicesPerSide - 1}});
+    schema.add("", Need::kRequired,
+               {{"first", &dead.firstRow, 0, kMaxRows - 1}, {"last", &dead.lastRow, 0, kMaxRows - 1}});
+    schema.read(table);
+  }
+  return result;
+}
+
+TomlSchema detectorSchema(DetectorDraft& draft, Need geometry) {
+  Conditions& conditions = draft.detector.conditions;
+  TomlSchema schema;
+  schema.add("detector", geometry, detectorFields(draft.detector));
+  schema.add("detector.regions", geometry, [&](const TomlValue& value) { draft.detector.rows = readRows(value); });
+  schema.add("conditions.dead_slices", Need::kOptional,
+             [&](const TomlValue& value) { draft.deadSlices = readIntegers(value); });
+  schema.add("conditions.dead_rows", Need::kOptional,
+             [&](const TomlValue& value) { draft.deadRows = readDeadRows(value); });
+  schema.add("conditions.drift_scale", Need::kOptional, into(conditions.driftScale));
+  schema.add("conditions.z_offset", Need::kOptional, into(conditions.zOffset));
+  schema.add("conditions.beam", Need::kOptional, into(conditions.beam));
+  return schema;
+}
+
+/// The file that the user's detector.file names, or the default.
+toml::table parseDetectorFile(const toml::table& user, const std::filesystem::path& folder) {
+  const toml::node* node = user.at_path("detector.file").node();
+  if (node == nullptr) return parseBuiltIn("detectors/alice-run2.toml");
+  const TomlValue value{*node, "detector.file"};
+  std::string name;
+  value.readInto({"", &name});
+  if (const std::string path = "detectors/" + name + ".toml"; builtInFiles().contains(path)) return parseBuiltIn(path);
+  const std::filesystem::path path = folder / name;
+  if (std::error_code error; std::filesystem::is_regular_file(path, error)) return parseToml(readFile(path), path);
+  std::string builtIn;
+  for (const auto& [file, text] : builtInFiles()) {
+    if (file.starts_with("detectors/")) builtIn += " " + std::filesystem::path(file).stem().string();
+  }
+  value.fail("names " + path.string() + ", which is no file and none of the built-in detectors:" + builtIn);
+}
+
+Detector finish(DetectorDraft draft) {
+  Detector& detector = draft.detector;
+  checkDetector(detector);
+  std::vector<DeadRows>& dead = detector.conditions.deadRows;
+  for (const int slice : draft.deadSlices) dead.push_back({slice, 0, static_cast<int>(detector.rows.size()) - 1});
+  for (const DeadRows& rows : draft.deadRows) {
+    if (rows.slice != kEverySlice) {
+      dead.push_back(rows);
+      continue;
+    }
+    for (int slice = 0; slice < detector.sliceCount(); ++slice) dead.push_back({slice, rows.firstRow, rows.lastRow});
+  }
+  checkDetector(detector);
+
+  // One spelling for each set of dead rows, so that the hash is the same however they were listed.
+  std::ranges::sort(dead, {}, [](const DeadRows& rows) { return std::pair(rows.slice, rows.firstRow); });
+  std::vector<DeadRows> joined;
+  for (const DeadRows& rows : dead) {
+    if (joined.empty() || joined.back().slice != rows.slice || joined.back().lastRow + 1 < rows.firstRow) {
+      joined.push_back(rows);
+    }
+    joined.back().lastRow = std::max(joined.back().lastRow, rows.lastRow);
+  }
+  dead = joined;
+  return detector;
+}
+
+void readDefaults(const std::string& table, const std::vector<ConfigField>& fields) {
+  TomlSchema schema;
+  schema.add(table, Need::kRequired, fields);
+  schema.read({parseBuiltIn(table + ".toml"), ""});
+}
+
+}  // namespace
+
+Config parseConfig(std::string_view text, const std::filesystem::path& origin) {
+  const toml::table user = parseToml(text, origin);
+  Config config;
+  DetectorDraft draft;
+  readDefaults("tracking", trackingFields(config.settings));
+  readDefaults("daemon", daemonFields(config.daemon));
+  detectorSchema(draft, Need::kRequired).read({parseDetectorFile(user, origin.parent_path()), ""});
+
+  TomlSchema schema = detectorSchema(draft, Need::kOptional);
+  schema.add("detector.file", Need::kOptional, [](const TomlValue& /*readAbove*/) {});
+  schema.add("tracking", Need::kOptional, trackingFields(config.settings));
+  schema.add("daemon", Need::kOptional, daemonFields(config.daemon));
+  schema.read({user, ""});
+  try {
+    config.detector = finish(draft);
+  } catch (const std::invalid_argument& error) {
+    throw ConfigError(origin.string() + ": " + error.what());
+  }
+  return config;
+}
+
+Config loadConfig(const std::optional<std::filesystem::path>& file) {
+  return file ? parseConfig(readFile(*file), *file) : parseConfig("", "the defaults");
+}
+
+}  // namespace tpctrack

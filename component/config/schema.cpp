@@ -1,0 +1,73 @@
+#include "component/config/schema.hpp"
+
+#include <array>
+#include <charconv>
+
+#include "gpu/api/setting_fields.hpp"
+
+namespace tpctrack {
+namespace {
+
+/// The decimal number that a float was written as: 1.2 rather than 1.2000000477.
+double asWritten(float value) {
+  std::array<char, 32> text{};
+  double result = 0;
+  std::from_chars(text.begin(), std::to_chars(text.begin(), text.end(), value).ptr, result);
+  return result;
+}
+
+float rowX(const Region& region, std::size_t index) {
+  return static_cast<float>(asWritten(region.firstX) + static_cast<double>(index) * asWritten(region.padLength));
+}
+
+bool continues(const Region& region, const PadRow& row) {
+  return row.x == rowX(region, region.pads.size()) && row.padLength == region.padLength &&
+         row.padWidth == region.padWidth && row.resolutionY == region.resolutionY &&
+         row.resolutionZ == region.resolutionZ;
+}
+
+}  // namespace
+
+std::vector<ConfigField> detectorFields(Detector& detector) {
+  // checkDetector holds the ranges.
+  return {
+      {"name", &detector.name},
+      {"slices_per_side", &detector.slicesPerSide},
+      {"drift_length", &detector.driftLength},
+      {"edge_width", &detector.edgeWidth},
+      {"gas_radiation_length", &detector.gasRadiationLength},
+      {"gas_energy_loss", &detector.gasEnergyLoss},
+  };
+}
+
+std::vector<ConfigField> trackingFields(Settings& settings) {
+  std::vector<ConfigField> fields;
+  for (const SettingField& field : settingFields(settings)) {
+    std::visit([&](auto* value) { fields.push_back({field.key, value, field.lowest, field.highest}); }, field.value);
+  }
+  return fields;
+}
+
+std::vector<PadRow> toRows(const std::vector<Region>& regions) {
+  std::vector<PadRow> rows;
+  for (const Region& region : regions) {
+    for (std::size_t i = 0; i < region.pads.size(); ++i) {
+      rows.push_back(
+          {rowX(region, i), region.pads[i], region.padWidth, region.padLength, region.resolutionY, region.resolutionZ});
+    }
+  }
+  return rows;
+}
+
+std::vector<Region> toRegions(const std::vector<PadRow>& rows) {
+  std::vector<Region> regions;
+  for (const PadRow& row : rows) {
+    if (regions.empty() || !continues(regions.back(), row)) {
+      regions.push_back({row.x, row.padLength, row.padWidth, {}, row.resolutionY, row.resolutionZ});
+    }
+    regions.back().pads.push_back(row.pads);
+  }
+  return regions;
+}
+
+}  // namespace tpctrack

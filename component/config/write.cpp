@@ -1,0 +1,96 @@
+// toml++ would print a float with the 17 digits of a double, so only strings go through it.
+#include <toml++/toml.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <sstream>
+#include <utility>
+
+#include "component/config/schema.hpp"
+
+namespace tpctrack {
+namespace {
+
+template <class Number>
+std::string format(Number number) {
+  std::array<char, 32> digits{};
+  const std::string text(digits.begin(), std::to_chars(digits.begin(), digits.end(), number).ptr);
+  return std::is_floating_point_v<Number> && text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
+}
+
+std::string format(bool value) { return value ? "true" : "false"; }
+
+std::string format(const std::string& text) {
+  std::ostringstream quoted;
+  quoted << toml::toml_formatter(toml::value(text), toml::format_flags::allow_unicode_strings);
+  return quoted.str();
+}
+
+template <class Range>
+std::string formatArray(const Range& numbers) {
+  std::string text;
+  for (const auto number : numbers) text += (text.empty() ? "" : ", ") + format(number);
+  return "[" + text + "]";
+}
+
+/// Sorted, so that each table is opened once and the hash does not depend on the order of the list of fields.
+void writeFields(std::ostream& out, const std::string& root, const std::vector<ConfigField>& fields) {
+  std::vector<std::array<std::string, 3>> lines;
+  for (const ConfigField& field : fields) {
+    const std::string key = root + "." + field.key;
+    const std::size_t dot = key.rfind('.');
+    lines.push_back({key.substr(0, dot), key.substr(dot + 1),
+                     std::visit([](const auto* value) { return format(*value); }, field.value)});
+  }
+  std::ranges::sort(lines);
+  std::string open;
+  for (const auto& [table, key, value] : lines) {
+    if (std::exchange(open, table) != table) out << "\n[" << table << "]\n";
+    out << key << " = " << value << '\n';
+  }
+}
+
+void writeDetector(std::ostream& out, Detector& detector) {
+  writeFields(out, "detector", detectorFields(detector));
+  for (const Region& region : toRegions(detector.rows)) {
+    out << "\n[[detector.regions]]\nfirst_x = " << format(region.firstX)
+        << "\npad_length = " << format(region.padLength) << "\npad_width = " << format(region.padWidth)
+        << "\npads = " << formatArray(region.pads) << "\nresolution_y = " << formatArray(region.resolutionY)
+        << "\nresolution_z = " << formatArray(region.resolutionZ) << '\n';
+  }
+  const Conditions& conditions = detector.conditions;
+  out << "\n[conditions]\ndead_rows = [";
+  for (const DeadRows& dead : conditions.deadRows) {
+    out << "\n  { slice = " << dead.slice << ", first = " << dead.firstRow << ", last = " << dead.lastRow << " },";
+  }
+  out << (conditions.deadRows.empty() ? "]" : "\n]") << "\ndrift_scale = " << formatArray(conditions.driftScale)
+      << "\nz_offset = " << formatArray(conditions.zOffset) << "\nbeam = " << formatArray(conditions.beam) << '\n';
+}
+
+std::string physicsToml(Config& config) {
+  std::ostringstream out;
+  writeDetector(out, config.detector);
+  writeFields(out, "tracking", trackingFields(config.settings));
+  return out.str().substr(1);
+}
+
+}  // namespace
+
+std::string toToml(const Config& config) {
+  Config copy = config;
+  std::ostringstream out;
+  out << physicsToml(copy);
+  writeFields(out, "daemon", daemonFields(copy.daemon));
+  return out.str();
+}
+
+std::uint64_t configHash(const Config& config) {
+  Config copy = config;
+  copy.detector.name.clear();
+  const std::string text = physicsToml(copy);
+  return XXH3_64bits(text.data(), text.size());
+}
+
+}  // namespace tpctrack
