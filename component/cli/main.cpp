@@ -1,0 +1,173 @@
+// Parses the call, runs its command, and turns the outcome into an exit status.
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <csignal>
+#include <deque>
+#include <map>
+
+#include "component/cli/command.hpp"
+
+namespace tpctrack {
+namespace {
+
+constexpr int kFailure = 1;
+constexpr int kWrongCall = 2;
+
+const Registration*& firstRegistration() {
+  static const Registration* first = nullptr;
+  return first;
+}
+
+// Values arrive as text and are converted here: CLI11 would read "010" as octal and wrap "-1" into an unsigned number.
+template <class Number>
+void assign(const std::string& name, const std::string& text, Number& target) {
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data() + (text.starts_with('+') ? 1 : 0), end, target);
+  if (error == std::errc::result_out_of_range) throw CLI::ValidationError(name, "'" + text + "' is out of range");
+  if (error != std::errc() || stop != end || !std::isfinite(static_cast<double>(target))) {
+    const char* whole = std::is_signed_v<Number> ? "a whole number" : "a whole number of at least 0";
+    throw CLI::ValidationError(
+        name, fmt::format("'{}' is not {}", text, std::is_integral_v<Number> ? whole : "a finite number"));
+  }
+}
+void assign(const std::string& /*name*/, const std::string& text, std::string& target) { target = text; }
+void assign(const std::string& /*name*/, const std::string& text, std::vector<std::string>& target) {
+  target.push_back(text);
+}
+template <class Value>
+void assign(const std::string& name, const std::string& text, std::optional<Value>& target) {
+  assign(name, text, target.emplace());
+}
+
+std::string defaultText(const ArgumentTarget& target) {
+  return std::visit(
+      []<class Value>(const Value* value) -> std::string {
+        if constexpr (std::is_arithmetic_v<Value> || std::is_same_v<Value, std::string>) {
+          return fmt::format("{}", *value);
+        }
+        return "";
+      },
+      target);
+}
+
+class ParsedArgument : public Argument {
+ public:
+  explicit ParsedArgument(CLI::Option* option) : option_(option) {}
+
+  Argument& required() override {
+    option_->required()->default_str("");
+    return *this;
+  }
+  Argument& range(double lowest, double highest) override {
+    return check([=, this](const std::string& text) {
+      double value = 0;
+      assign(option_->get_name(), text, value);
+      return value >= lowest && value <= highest ? "" : fmt::format("{} is outside {} to {}", text, lowest, highest);
+    });
+  }
+  Argument& choices(const std::vector<std::string>& words) override {
+    const std::string list = CLI::detail::join(words, "|");
+    valueName(list);
+    return check([=](const std::string& text) {
+      return std::ranges::count(words, text) > 0 ? "" : fmt::format("'{}' is none of {}", text, list);
+    });
+  }
+  Argument& valueName(const std::string& name) override {
+    option_->type_name(name);
+    return *this;
+  }
+
+ private:
+  Argument& check(const std::function<std::string(const std::string&)>& findFault) {
+    option_->check(findFault);
+    return *this;
+  }
+
+  CLI::Option* option_;
+};
+
+class ParsedArguments : public Arguments {
+ public:
+  explicit ParsedArguments(CLI::App* app) : app_(app) {}
+
+  Argument& positional(const std::string& name, ArgumentTarget target, const std::string& help) override {
+    return option(name, target, help).valueName("").required();
+  }
+  Argument& option(const std::string& names, ArgumentTarget target, const std::string& help) override {
+    const auto store = [names, target](const CLI::results_t& texts) {
+      for (const std::string& text : texts) std::visit([&](auto* value) { assign(names, text, *value); }, target);
+      return true;
+    };
+    CLI::Option* option = app_->add_option(names, store, help)->type_name("VALUE")->default_str(defaultText(target));
+    if (std::holds_alternative<std::vector<std::string>*>(target)) {
+      option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+      if (option->nonpositional()) {
+        option->delimiter(',');
+      } else {
+        option->expected(1, -1)->allow_extra_args();
+      }
+    }
+    return arguments_.emplace_back(option);
+  }
+  void flag(const std::string& names, bool* target, const std::string& help) override {
+    const auto set = [target] { *target = true; };
+    app_->add_flag_callback(names, set, help);
+  }
+
+ private:
+  CLI::App* app_;
+  std::deque<ParsedArgument> arguments_;
+};
+
+int runProgram(int argc, char** argv) {
+  CLI::App app("Finds and fits tracks in a time projection chamber.", "tpctrack");
+  app.set_version_flag("--version", "tpctrack " TPCTRACK_VERSION);
+  app.require_subcommand(0, 1);
+  app.footer("'tpctrack COMMAND --help' gives a command's options and an example.");
+
+  std::map<std::string, const Registration*> registrations;
+  for (const auto* entry = firstRegistration(); entry != nullptr; entry = entry->next) {
+    registrations[entry->name] = entry;
+  }
+  std::map<const CLI::App*, std::unique_ptr<Command>> commands;
+  std::deque<ParsedArguments> arguments;
+  for (const auto& [name, entry] : registrations) {
+    CLI::App* parser = app.add_subcommand(name, entry->summary)->footer(std::string("Example:\n  ") + entry->example);
+    commands[parser] = entry->make();
+    commands[parser]->declare(arguments.emplace_back(parser));
+  }
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kWrongCall;
+  }
+  if (app.get_subcommands().empty()) {
+    std::cerr << app.help();
+    return kWrongCall;
+  }
+  commands.at(app.get_subcommands().front())->run();
+  if (!std::cout.flush() || std::fflush(stdout) != 0) throw std::runtime_error("cannot write to standard output");
+  return 0;
+}
+
+}  // namespace
+
+Registration::Registration(const char* name, const char* summary, const char* example, Factory make) noexcept
+    : name(name), summary(summary), example(example), make(make), next(std::exchange(firstRegistration(), this)) {}
+
+}  // namespace tpctrack
+
+int main(int argc, char** argv) {
+  // A file that reaches its size limit then gives a write error, which names it, instead of ending the process.
+  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
+  try {
+    return tpctrack::runProgram(argc, argv);
+  } catch (const std::exception& error) {
+    std::cerr << "tpctrack: " << error.what() << '\n';
+    const bool wrongCall = dynamic_cast<const std::invalid_argument*>(&error) != nullptr;
+    return wrongCall ? tpctrack::kWrongCall : tpctrack::kFailure;
+  }
+}

@@ -1,0 +1,58 @@
+// The unit of the wire and of recordings: an envelope, and a body that stays serialised until somebody needs it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "component/messages/bytes.hpp"
+#include "tpctrack/v1/envelope.pb.h"
+
+namespace tpctrack {
+
+inline constexpr std::uint32_t kProtocolVersion = 1;
+inline constexpr std::size_t kMaxEnvelopeBytes = 1U << 16U;
+/// Room for the tracker's largest event with its truth and its results.
+inline constexpr std::size_t kMaxBodyBytes = 1U << 30U;
+
+struct RunId {
+  std::uint64_t stream = 0;
+  std::uint64_t run = 0;
+  friend bool operator==(const RunId&, const RunId&) = default;
+  friend bool operator<(const RunId& a, const RunId& b) {
+    return a.stream != b.stream ? a.stream < b.stream : a.run < b.run;
+  }
+};
+
+struct Message {
+  v1::Envelope envelope;
+  Bytes body;
+
+  [[nodiscard]] v1::Topic topic() const { return envelope.topic(); }
+  [[nodiscard]] RunId run() const { return {envelope.stream(), envelope.run()}; }
+  /// Whether the body is a v1::Event.
+  [[nodiscard]] bool isEvent() const { return topic() == v1::TOPIC_CLUSTERS || topic() == v1::TOPIC_RESULTS; }
+};
+
+/// Throws std::runtime_error past kMaxBodyBytes.
+Bytes serialise(const google::protobuf::MessageLite& body);
+
+/// A message about a run or a hop.
+Message makeMessage(v1::Topic topic, RunId run, const google::protobuf::MessageLite& body);
+
+/// A message that holds a whole event. Input needs a block, if only an empty one, for every slice.
+Message makeEventMessage(v1::Topic topic, RunId run, std::uint64_t event, const google::protobuf::MessageLite& body,
+                         std::uint64_t timestampNs = 0);
+
+/// Replaces `body`. Throws std::runtime_error, naming the message, if the bytes are not of that type.
+void parseBody(const Message& message, google::protobuf::MessageLite& body);
+
+/// For people: "event 7 of run 2", "the start of run 2".
+std::string describe(const v1::Envelope& envelope);
+
+/// The program's version, as outputs carry it.
+const char* buildName();
+
+/// For streams and sessions. Never 0.
+std::uint64_t randomId();
+
+}  // namespace tpctrack

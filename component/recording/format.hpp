@@ -1,0 +1,48 @@
+// The layout of a .tpc file, as docs/protocol.md gives it: a FileHeader, records, and an end mark.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <cstdio>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace tpctrack::recording {
+
+static_assert(std::endian::native == std::endian::little, "headers are written as they lie in memory");
+
+struct FileHeader {
+  /// As in PNG, these bytes show a transfer that changed line ends or dropped the top bit.
+  std::array<char, 8> magic{'\x89', 'T', 'P', 'C', '\r', '\n', '\x1a', '\n'};
+  std::uint32_t version = 1;
+  std::uint32_t reserved = 0;
+};
+
+/// The envelope and the body follow. With both sizes 0 it is the end mark.
+struct RecordHeader {
+  std::uint64_t payloadChecksum = 0;
+  std::uint32_t envelopeBytes = 0;
+  /// As stored.
+  std::uint32_t bodyBytes = 0;
+  /// How the body is stored: 0 is as it is.
+  std::uint32_t compression = 0;
+  /// Of the fields above, so that a damaged size is not taken for a file that was cut off.
+  std::uint32_t headerChecksum = 0;
+};
+
+static_assert(sizeof(FileHeader) == 16 && sizeof(RecordHeader) == 24);
+
+std::uint64_t payloadChecksum(std::string_view envelope, std::string_view body);
+std::uint32_t headerChecksum(const RecordHeader& header);
+
+struct FileCloser {
+  void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
+};
+using File = std::unique_ptr<std::FILE, FileCloser>;
+
+/// Throws std::system_error for errno: "cannot VERB PATH: cause".
+[[noreturn]] void throwFileError(std::string_view verb, const std::string& path);
+
+}  // namespace tpctrack::recording

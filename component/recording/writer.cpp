@@ -1,0 +1,79 @@
+#include "component/recording/writer.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <stdexcept>
+#include <utility>
+
+namespace tpctrack {
+namespace {
+
+/// Pipes and devices have nothing to sync, and say so with EINVAL.
+bool syncFile(std::FILE* file) { return fsync(fileno(file)) == 0 || errno == EINVAL; }
+
+}  // namespace
+
+RecordingWriter::RecordingWriter(std::string path, std::uint64_t keptBytes)
+    : path_(std::move(path)), file_(std::fopen(path_.c_str(), keptBytes == 0 ? "wbe" : "abe")) {
+  if (!file_) recording::throwFileError("write", path_);
+  if (keptBytes == 0) {
+    const recording::FileHeader header;
+    put(&header, sizeof header);
+    flush();
+  } else if (ftruncate(fileno(file_.get()), static_cast<off_t>(keptBytes)) != 0) {
+    recording::throwFileError("continue", path_);
+  }
+}
+
+void RecordingWriter::write(const Message& message) {
+  v1::Envelope envelope = message.envelope;
+  envelope.set_version(kProtocolVersion);
+  envelope.clear_session();
+  envelope.clear_sequence();
+  writeRecord(envelope.SerializeAsString(), message.body.view());
+}
+
+void RecordingWriter::flush() {
+  if (std::fflush(file_.get()) != 0) recording::throwFileError("write", path_);
+}
+
+void RecordingWriter::sync() {
+  flush();
+  if (!syncFile(file_.get())) recording::throwFileError("sync", path_);
+  if (std::exchange(nameSynced_, true)) return;
+  // A new file's name is part of its folder.
+  const std::string folder = std::filesystem::absolute(path_).parent_path();
+  const recording::File entry(std::fopen(folder.c_str(), "re"));
+  if (!entry || !syncFile(entry.get())) recording::throwFileError("sync", folder);
+}
+
+void RecordingWriter::finish() {
+  writeRecord("", "");
+  flush();
+}
+
+void RecordingWriter::writeRecord(std::string_view envelope, std::string_view body) {
+  recording::RecordHeader header;
+  header.payloadChecksum = recording::payloadChecksum(envelope, body);
+  header.envelopeBytes = static_cast<std::uint32_t>(envelope.size());
+  header.bodyBytes = static_cast<std::uint32_t>(body.size());
+  header.headerChecksum = recording::headerChecksum(header);
+  put(&header, sizeof header);
+  put(envelope.data(), envelope.size());
+  put(body.data(), body.size());
+}
+
+void RecordingWriter::put(const void* data, std::size_t size) {
+  if (std::fwrite(data, 1, size, file_.get()) != size) recording::throwFileError("write", path_);
+}
+
+void checkDistinctFiles(const std::string& input, const std::string& output) {
+  std::error_code absent;
+  if (std::filesystem::equivalent(input, output, absent)) {
+    throw std::invalid_argument("the output " + output + " is the input; writing it would destroy it");
+  }
+}
+
+}  // namespace tpctrack
