@@ -2,13 +2,26 @@ find_package(CLI11 REQUIRED)
 
 # Commands register themselves, so their files belong to the program: a library's unreferenced files are not linked.
 add_executable(tpctrack
+  backends.cpp
+  bench.cpp
+  compare.cpp
+  config.cpp
+  export.cpp
+  import.cpp
+  inspect.cpp
   main.cpp
+  simulate.cpp
 )
 target_link_libraries(tpctrack PRIVATE
   CLI11::CLI11
+  tpctrack_compare
   tpctrack_config
+  tpctrack_files
+  tpctrack_json
   tpctrack_log
   tpctrack_recording
+  tpctrack_simulation
+  tpctrack_tables
 )
 # Arguments are parsed once, and optimising the parser would double its compile time.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0

@@ -1,0 +1,33 @@
+#include <fmt/core.h>
+
+#include "component/cli/command.hpp"
+#include "component/json/json_document.hpp"
+#include "gpu/api/tracker.hpp"
+
+namespace tpctrack {
+namespace {
+
+class Backends : public Command {
+  void declare(Arguments& arguments) override { arguments.flag("--json", &json_, "Print JSON"); }
+
+  void run() override {
+    JsonDocument json;
+    json.setList("");
+    int index = 0;
+    for (const BackendStatus& backend : listBackends()) {
+      json.set(fmt::format("/{}/name", index), backend.name);
+      json.set(fmt::format("/{}/available", index), backend.available);
+      json.set(fmt::format("/{}/reason", index++), backend.reason);
+      if (!json_)
+        fmt::print("{:12}{}{}\n", backend.name, backend.available ? "available" : "not available: ", backend.reason);
+    }
+    if (json_) json.print();
+  }
+
+  bool json_ = false;
+};
+
+const Registration kBackends("backends", "List the back ends, best first", "tpctrack backends", makeCommand<Backends>);
+
+}  // namespace
+}  // namespace tpctrack

@@ -1,0 +1,88 @@
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <fstream>
+#include <stdexcept>
+#include <system_error>
+
+#include "component/cli/config_option.hpp"
+#include "component/compare/trace.hpp"
+#include "component/files/event_reader.hpp"
+
+namespace tpctrack {
+namespace {
+
+/// The final output comes from a second run without an observer, since that is the path that users get.
+Trace traceEvent(Tracker& tracker, const StoredEvent& event) {
+  Trace trace;
+  trackStored(tracker, event, [&](std::string_view stage, std::span<const std::byte> records, std::size_t recordSize) {
+    trace.add(stage, records, recordSize);
+  });
+  trace.addOutput(trackStored(tracker, event));
+  return trace;
+}
+
+void dump(const Trace& trace, const std::filesystem::path& folder) {
+  std::filesystem::create_directories(folder);
+  int index = 0;
+  for (const StageOutput& stage : trace.stages()) {
+    const std::filesystem::path path = folder / fmt::format("{:02}-{}.{}.bin", index++, stage.name, stage.recordSize);
+    std::ofstream file(path, std::ios::binary);
+    file.write(reinterpret_cast<const char*>(stage.bytes.data()), std::ssize(stage.bytes));
+    file.close();
+    if (!file) throw std::system_error(errno, std::generic_category(), path.string());
+  }
+}
+
+class Compare : public Command {
+  void declare(Arguments& arguments) override {
+    arguments.positional("events", &input_, "A recording of clusters");
+    arguments.option("--backend", &options_.backend, "The back end to check").valueName("NAME");
+    arguments.option("--threads", &options_.threads, "Its threads; the other has one").valueName("N").range(1, 1024);
+    arguments.option("--against", &against_, "The back end to hold it against, such as cpu-scalar").valueName("NAME");
+    arguments.option("--dump", &dump_, "Write each stage's output below this folder").valueName("DIR");
+    config_.declare(arguments);
+  }
+
+  void run() override {
+    if (!against_ && !dump_) throw std::invalid_argument("give --against, --dump or both");
+    const Config config = config_.load();
+    Tracker tracker(config.detector, config.settings, options_);
+    std::optional<Tracker> other;
+    if (against_) other.emplace(config.detector, config.settings, TrackerOptions{*against_});
+
+    std::uint64_t events = 0;
+    std::size_t stages = 0;
+    for (EventReader reader(input_); const std::optional<StoredEvent> event = reader.next(); ++events) {
+      const std::string place = fmt::format("run-{}/event-{}", reader.runIndex() + 1, event->number);
+      const Trace ours = traceEvent(tracker, *event);
+      stages = ours.stages().size();
+      if (dump_) dump(ours, std::filesystem::path(*dump_) / "backend" / place);
+      if (!other) continue;
+      const Trace theirs = traceEvent(*other, *event);
+      if (dump_) dump(theirs, std::filesystem::path(*dump_) / "against" / place);
+      if (const std::optional<std::string> difference = firstDifference(ours, theirs)) {
+        throw std::runtime_error(fmt::format("{} differs from {} in event {}: {}", tracker.backend(), other->backend(),
+                                             event->number, *difference));
+      }
+    }
+    if (events == 0) throw std::runtime_error(input_ + " has no events");
+    if (dump_) fmt::print("{}: {} stages of {} events\n", *dump_, stages, events);
+    if (other) {
+      fmt::print("{} and {} agree in {} stages of {} events\n", tracker.backend(), other->backend(), stages, events);
+    }
+  }
+
+  std::string input_;
+  TrackerOptions options_;
+  std::optional<std::string> against_;
+  std::optional<std::string> dump_;
+  ConfigOption config_;
+};
+
+const Registration kCompare("compare", "Find the first stage at which two back ends differ",
+                            "tpctrack compare events.tpc --backend cuda --against cpu-scalar", makeCommand<Compare>);
+
+}  // namespace
+}  // namespace tpctrack

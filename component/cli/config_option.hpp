@@ -1,0 +1,23 @@
+// The --config option of the file tools.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "component/cli/command.hpp"
+#include "component/config/config.hpp"
+
+namespace tpctrack {
+
+class ConfigOption {
+ public:
+  void declare(Arguments& arguments) {
+    arguments.option("--config", &file_, "TOML that overlays the built-in configuration").valueName("FILE");
+  }
+  [[nodiscard]] Config load() const { return loadConfig(file_); }
+
+ private:
+  std::optional<std::string> file_;
+};
+
+}  // namespace tpctrack

@@ -1,0 +1,57 @@
+#include <fmt/core.h>
+
+#include <stdexcept>
+#include <unordered_set>
+
+#include "component/cli/command.hpp"
+#include "component/files/event_reader.hpp"
+#include "component/tables/table_export.hpp"
+
+namespace tpctrack {
+namespace {
+
+class Export : public Command {
+  void declare(Arguments& arguments) override {
+    arguments.positional("recording", &input_, "Any recording");
+    arguments.option("--csv", &folder_, "The folder for the tables").valueName("DIR").required();
+    arguments.option("--nth-run", &nthRun_, "Only the recording's Nth run, from 1").valueName("N").range(1, 1e9);
+  }
+
+  void run() override {
+    EventReader reader(input_);
+    TableExport tables(folder_);
+    std::unordered_set<std::uint64_t> numbers;
+    try {
+      while (const std::optional<StoredEvent> event = reader.next()) {
+        if (nthRun_ && reader.runIndex() + 1 != *nthRun_) continue;
+        if (!numbers.insert(event->number).second) {
+          throw std::runtime_error(
+              fmt::format("{} has a second event {}, which the tables could not tell from the "
+                          "first; export one run at a time with --nth-run",
+                          input_, event->number));
+        }
+        tables.add(*event);
+      }
+    } catch (const std::runtime_error&) {
+      // The events before the fault are whole, and worth having.
+      tables.finish();
+      throw;
+    }
+    if (nthRun_ > reader.runs().size()) {
+      throw std::invalid_argument(fmt::format("--nth-run: {} has only {} runs", input_, reader.runs().size()));
+    }
+    std::string names;
+    for (const std::string& name : tables.finish()) names.append(" ").append(name);
+    fmt::print(stderr, "{}: {} events in{}\n", folder_, numbers.size(), names.empty() ? " no tables" : names);
+  }
+
+  std::string input_;
+  std::string folder_;
+  std::optional<std::uint64_t> nthRun_;
+};
+
+const Registration kExport("export", "Write a recording as CSV tables", "tpctrack export tracks.tpc --csv tables",
+                           makeCommand<Export>);
+
+}  // namespace
+}  // namespace tpctrack

@@ -1,0 +1,46 @@
+// Splits a CSV file into records and fields, a piece of the file at a time.
+#pragma once
+
+#include <cstdint>
+#include <cstdio>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tpctrack {
+
+class CsvRecords {
+ public:
+  static constexpr std::size_t kMaxRecordBytes = 1U << 20U;
+
+  /// "-" is standard input. Throws std::system_error if the file cannot be read.
+  explicit CsvRecords(const std::string& path);
+
+  /// Splits the next record without moving past it; false at the end of the file. The separator ' ' stands for any
+  /// run of blanks. Fields come without surrounding blanks and quotes, and are valid until the next call.
+  bool peek(char separator);
+  /// Moves past the record that was peeked at.
+  void advance();
+
+  [[nodiscard]] const std::vector<std::string_view>& fields() const { return fields_; }
+  [[nodiscard]] const std::string& name() const { return name_; }
+  /// The line, from 1, on which the record starts.
+  [[nodiscard]] std::uint64_t line() const { return line_; }
+
+ private:
+  void refill();
+  const char* readField(const char* at, const char* end, char separator);
+
+  std::string name_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+  std::vector<char> buffer_;
+  std::string_view unread_;
+  std::vector<std::string_view> fields_;
+  std::size_t recordBytes_ = 0;
+  std::uint64_t recordLines_ = 0;
+  std::uint64_t line_ = 1;
+  bool exhausted_ = false;
+};
+
+}  // namespace tpctrack

@@ -1,0 +1,32 @@
+// JSON output, behind a header that is cheap to include.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <variant>
+
+namespace tpctrack {
+
+class JsonDocument {
+ public:
+  using Value = std::variant<bool, std::uint64_t, double, std::string>;
+
+  JsonDocument();
+  ~JsonDocument();
+  JsonDocument(const JsonDocument&) = delete;
+  JsonDocument& operator=(const JsonDocument&) = delete;
+
+  /// `pointer` is a JSON pointer, such as "/runs/0/events"; what lies on its way is made. NaN becomes null.
+  void set(const std::string& pointer, const Value& value);
+  /// Makes an empty array, for a list that may stay so.
+  void setList(const std::string& pointer);
+  /// To standard output, with keys in the order in which they were set.
+  void print() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tpctrack
