@@ -14,3 +14,9 @@ add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wall> $<$<COMPILE_LANGUAGE:CXX>:-
 add_subdirectory(gpu)
 add_subdirectory(proto)
 add_subdirectory(component)
+
+option(TPCTRACK_TESTS "Build the tests" ON)
+if(TPCTRACK_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -10,6 +10,7 @@ add_executable(tpctrack
   import.cpp
   inspect.cpp
   main.cpp
+  qa.cpp
   simulate.cpp
 )
 target_link_libraries(tpctrack PRIVATE
@@ -19,6 +20,7 @@ target_link_libraries(tpctrack PRIVATE
   tpctrack_files
   tpctrack_json
   tpctrack_log
+  tpctrack_qa
   tpctrack_recording
   tpctrack_simulation
   tpctrack_tables

@@ -31,7 +31,10 @@ void readValue(const TomlValue& value, const ConfigField& field, Number* target)
   if (!value.node.is_number() || !number) failType(value, whole ? "a whole number" : "a number");
   const double lowest = std::max(field.lowest, static_cast<double>(std::numeric_limits<Number>::lowest()));
   const double highest = std::min(field.highest, static_cast<double>(std::numeric_limits<Number>::max()));
-  if (const auto real = static_cast<double>(*number); !(real >= lowest && real <= highest)) {
+  // A float is compared as a float, so that a bound such as 0.1F is itself allowed.
+  using Real = std::conditional_t<std::is_same_v<Number, float>, float, double>;
+  if (const auto real = static_cast<Real>(*number);
+      !(real >= static_cast<Real>(lowest) && real <= static_cast<Real>(highest))) {
     std::ostringstream complaint;
     complaint.precision(12);
     complaint << "is " << *number << ", outside " << lowest << " to " << highest;

@@ -107,12 +107,13 @@ void CsvReader::takeHeader(const std::vector<std::string>& names) {
 
 bool CsvReader::next() {
   for (records_.advance(); records_.peek(separator_); records_.advance()) {
+    if (records_.hasOpenQuote()) throw std::runtime_error(place() + "a quote is never closed");
     const std::vector<std::string_view>& fields = records_.fields();
     std::size_t filled = fields.size();
     while (filled > 0 && fields[filled - 1].empty()) --filled;
-    // A # in a column that is not read may be data, such as a label.
-    const bool comment =
-        fields[0].starts_with('#') && (fields.size() < headerFields_ || std::ranges::count(positions_, 0) > 0);
+    // In a line as wide as the table, a # may be data: a label, or a spreadsheet's #N/A.
+    const bool comment = fields[0].starts_with('#') &&
+                         (fields.size() < headerFields_ || fields[0].starts_with("# ") || fields[0] == "#");
     if (filled == 0 || comment) continue;
     if (filled <= headerFields_ && fields.size() >= headerFields_) return true;
     throw std::runtime_error(place() + "the line has " + std::to_string(fields.size()) +

@@ -49,9 +49,13 @@ const char* CsvRecords::readField(const char* at, const char* end, char separato
   const char* close = nullptr;
   if (at != end && *at == '"') {
     close = closingQuote(at + 1, end);
-    if (close == end) throw std::runtime_error(name_ + ":" + std::to_string(line_) + ": a quote is never closed");
-    recordLines_ += std::count(at, close, '\n');
-    at = close + 1;
+    if (close == end) {
+      openQuote_ = true;
+      close = nullptr;
+    } else {
+      recordLines_ += std::count(at, close, '\n');
+      at = close + 1;
+    }
   }
   const char other = separator == ' ' ? '\t' : separator;
   while (at != end && *at != separator && *at != other && !endsLine(*at)) ++at;
@@ -72,6 +76,7 @@ bool CsvRecords::peek(char separator) {
   if (unread_.empty()) return false;
   fields_.clear();
   recordLines_ = 1;
+  openQuote_ = false;
   const char* const end = unread_.data() + unread_.size();
   const char* at = readField(unread_.data(), end, separator);
   while (at != end && !endsLine(*at)) at = readField(at + 1, end, separator);

@@ -24,6 +24,8 @@ class CsvRecords {
   void advance();
 
   [[nodiscard]] const std::vector<std::string_view>& fields() const { return fields_; }
+  /// Whether a field starts with a quote that nothing closes, and that was taken as plain text.
+  [[nodiscard]] bool hasOpenQuote() const { return openQuote_; }
   [[nodiscard]] const std::string& name() const { return name_; }
   /// The line, from 1, on which the record starts.
   [[nodiscard]] std::uint64_t line() const { return line_; }
@@ -40,6 +42,7 @@ class CsvRecords {
   std::size_t recordBytes_ = 0;
   std::uint64_t recordLines_ = 0;
   std::uint64_t line_ = 1;
+  bool openQuote_ = false;
   bool exhausted_ = false;
 };
 

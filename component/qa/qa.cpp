@@ -1,0 +1,43 @@
+#include "component/qa/qa.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tpctrack {
+
+std::vector<Tally*> Qa::talliesFor(double pt, double tanLambda) {
+  std::vector<Tally*> tallies{&overall_};
+  for (const auto& [binned, value] : {std::pair(&byPt_, pt), std::pair(&byEta_, std::asinh(tanLambda))}) {
+    const auto bin = std::ranges::upper_bound(binned->edges, value) - binned->edges.begin() - 1;
+    if (bin >= 0 && bin < std::ssize(binned->bins)) tallies.push_back(&binned->bins[bin]);
+  }
+  return tallies;
+}
+
+void Qa::add(const QaEvent& event) {
+  const EventMatch match = matchEvent(event);
+  ++events_;
+  clusters_ += match.clusters;
+  clustersOnTrueTracks_ += match.clustersOnTrueTracks;
+  for (std::size_t i = 0; i < match.tracks.size(); ++i) {
+    const TrackParameters& first = event.tracks[i].first;
+    for (Tally* tally : talliesFor(1 / std::abs(first.qOverPt), first.tanLambda)) tally->addTrack(match.tracks[i]);
+  }
+  for (std::size_t i = 0; i < match.particles.size(); ++i) {
+    const TrueParticle& particle = event.truth.particles[i];
+    const ParticleMatch& found = match.particles[i];
+    const Track* best = found.bestTrack < 0 ? nullptr : &event.tracks[found.bestTrack];
+    const auto [px, py, pz] = particle.firstMomentum;
+    const double pt = std::hypot(px, py);
+    for (Tally* tally : talliesFor(pt, pz / pt)) tally->addParticle(particle, found, best, detector_);
+  }
+}
+
+std::vector<Figure> Qa::overall() const {
+  std::vector<Figure> figures{{"events", events_},
+                              {"clusters_on_tracks_percent", percent(clustersOnTrueTracks_, clusters_)}};
+  for (Figure& figure : overall_.figures()) figures.push_back(std::move(figure));
+  return figures;
+}
+
+}  // namespace tpctrack

@@ -1,0 +1,160 @@
+#include "component/config/config.hpp"
+
+#include <random>
+#include <set>
+
+#include "gpu/api/setting_fields.hpp"
+#include "tests/component/support.hpp"
+
+namespace tpctrack {
+namespace {
+
+Config parse(const std::string& text) { return parseConfig(text, "my.toml"); }
+Config builtIn(const std::string& name) { return parse("detector.file = '" + name + "'"); }
+
+testing::AssertionResult refused(const std::string& text, const std::string& message) {
+  return failsWith<ConfigError>([&] { parse(text); }, message);
+}
+
+TEST(Config, DefaultIsAliceRun2) {
+  Config config = loadConfig();
+  const std::vector<PadRow>& rows = config.detector.rows;
+  EXPECT_EQ(config.detector.sliceCount(), 36);
+  ASSERT_EQ(rows.size(), 159U);
+  EXPECT_EQ(rows[0].x, 85.195F);
+  EXPECT_EQ(rows[62].x, 131.695F);
+  EXPECT_EQ(rows[63].x, 135.18F);
+  EXPECT_EQ(rows[158].x, 245.93F);
+  EXPECT_EQ(rows[158].pads, 140);
+  EXPECT_EQ(rows[127].resolutionZ, (Resolution{6e-4F, 2.1e-5F, 0.07F, 1.9e-4F}));
+  EXPECT_NO_THROW(checkSettings(config.settings));
+}
+
+TEST(Config, OtherDetectorsAreBuiltIn) {
+  const Detector run3 = builtIn("alice-run3").detector;
+  ASSERT_EQ(run3.rows.size(), 152U);
+  EXPECT_EQ(run3.rows[126].x, 206.2F);
+  EXPECT_EQ(run3.rows[126].padWidth, 0.588F);
+  EXPECT_EQ(builtIn("generic-12").detector.sliceCount(), 24);
+}
+
+TEST(Config, UserKeysOverlayADetectorFileBesideTheirs) {
+  const ScratchFolder folder;
+  const std::string text = toToml(builtIn("generic-12"));
+  folder.write("tpc.toml", text.substr(0, text.find("[tracking")));
+  const Config config = loadConfig(folder.write("farm.toml", "[detector]\nfile = 'tpc.toml'\nedge_width = 2"));
+  EXPECT_EQ(config.detector.rows.size(), 72U);
+  EXPECT_EQ(config.detector.edgeWidth, 2);
+
+  folder.write("tpc.toml", "[detector]\nname = 'half done'");
+  EXPECT_TRUE(failsWith([&] { loadConfig(folder.path("farm.toml")); }, "lacks the key detector.slices_per_side"));
+}
+
+TEST(Config, EverySettingIsReadWrittenHashedAndBounded) {
+  Config defaults = loadConfig();
+  const std::vector<SettingField> fields = settingFields(defaults.settings);
+  const auto valueOf = [](const SettingField& field) {
+    return std::visit([](const auto* number) { return static_cast<float>(*number); }, field.value);
+  };
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    const std::string key = "tracking." + fields[i].key;
+    const auto assign = [&](double value) { return key + " = " + testing::PrintToString(value); };
+    const double other =
+        valueOf(fields[i]) == static_cast<float>(fields[i].lowest) ? fields[i].highest : fields[i].lowest;
+    Config changed = parse(toToml(parse(assign(other))));
+    EXPECT_EQ(valueOf(settingFields(changed.settings)[i]), static_cast<float>(other)) << key;
+    EXPECT_NE(configHash(changed), configHash(defaults)) << key;
+    EXPECT_TRUE(refused(assign(2 * std::abs(fields[i].highest) + 1), "my.toml:1: " + key));
+  }
+}
+
+TEST(Config, AnyRowsLoadBackExactly) {
+  std::mt19937 engine(1);
+  std::uniform_real_distribution<float> step(0.5F, 2);
+  Config config = loadConfig();
+  config.detector.name = "a \"name\"\n[with] \\ marks, é";
+  float x = 50;
+  for (PadRow& row : config.detector.rows) {
+    if (engine() % 4 == 0) row.padLength = step(engine);
+    row.x = x += row.padLength;
+  }
+  const Config again = parse(toToml(config));
+  EXPECT_EQ(again.detector.name, config.detector.name);
+  ASSERT_EQ(again.detector.rows.size(), config.detector.rows.size());
+  for (std::size_t i = 0; i < again.detector.rows.size(); ++i) {
+    EXPECT_EQ(again.detector.rows[i].x, config.detector.rows[i].x);
+    EXPECT_EQ(again.detector.rows[i].padLength, config.detector.rows[i].padLength);
+  }
+}
+
+TEST(Config, ConditionsLoadBack) {
+  const Conditions conditions = parse(toToml(parse(R"([conditions]
+      dead_slices = [1]
+      dead_rows = [{ first = 10, last = 19 }, { slice = 0, first = 20, last = 22 }]
+      drift_scale = [1.01, 0.99]
+      z_offset = [0.5, -1]
+      beam = [0.07, 0.33])")))
+                                    .detector.conditions;
+  ASSERT_EQ(conditions.deadRows.size(), 36U);
+  const auto span = [&](int i) { return std::pair(conditions.deadRows[i].firstRow, conditions.deadRows[i].lastRow); };
+  EXPECT_EQ(span(0), std::pair(10, 22));
+  EXPECT_EQ(span(1), std::pair(0, 158));
+  EXPECT_EQ(span(35), std::pair(10, 19));
+  EXPECT_EQ(conditions.driftScale, (std::array{1.01F, 0.99F}));
+  EXPECT_EQ(conditions.zOffset, (std::array{0.5F, -1.0F}));
+  EXPECT_EQ(conditions.beam, (std::array{0.07F, 0.33F}));
+}
+
+TEST(Config, HashFollowsOnlyWhatDecidesTracks) {
+  std::set<std::uint64_t> hashes;
+  for (const char* text : {"", "detector.edge_width = 1", "detector.file = 'alice-run3'",
+                           "conditions.dead_slices = [2]", "conditions.beam = [0, 0.1]"}) {
+    EXPECT_TRUE(hashes.insert(configHash(parse(text))).second) << text;
+  }
+  EXPECT_EQ(configHash(parse("detector.name = 'mine'")), configHash(parse("")));
+  EXPECT_EQ(configHash(parse("conditions.dead_rows = [{ slice = 2, first = 0, last = 158 }]")),
+            configHash(parse("conditions.dead_slices = [2, 2]")));
+}
+
+TEST(Config, ErrorsNameTheirPlaceAndCause) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"[detector]\n\nedge_widht = 1",
+       "my.toml:3: unknown key detector.edge_widht; the nearest valid key is detector.edge_width"},
+      {"[Conditions]\nbeam = [0, 0]", "my.toml:1: unknown key Conditions; the nearest valid key is conditions"},
+      {"[detector]\nbeam = [0, 0]", "the nearest valid key is conditions.beam"},
+      {"'detector.name' = 'a'", "unknown key \"detector.name\"; the nearest valid key is detector.name"},
+      {"conditions.dead_rows = [{ first = 1, lst = 2 }]", "the nearest valid key is conditions.dead_rows.last"},
+      {"conditions.dead_rows = [{ first = 1 }]", "my.toml:1: conditions.dead_rows lacks the key last"},
+      {"detector.edge_width = '1'", "detector.edge_width must be a number, but its type is string"},
+      {"detector.edge_width = true", "must be a number"},
+      {"detector.edge_width = nan", "detector.edge_width is nan"},
+      {"detector.slices_per_side = 12.5", "must be a whole number"},
+      {"detector.slices_per_side = 4294967314", "is 4294967314, outside"},
+      {"detector = 3", "detector must be a table"},
+      {"conditions.beam = [1]", "conditions.beam must have 2 numbers, but has 1"},
+      {"conditions.dead_slices = [36]", "my.toml: a dead slice is 36, outside 0 to 35"},
+      {"detector.file = 'star'", "none of the built-in detectors: alice-run2 alice-run3 generic-12"},
+      {"\ndetector.name = alice", "my.toml:2: column 17"},
+  };
+  for (const auto& [text, message] : cases) EXPECT_TRUE(refused(text, message)) << text;
+}
+
+TEST(Config, RefusesAZeroError) {
+  std::string text = toToml(loadConfig());
+  text.replace(text.find("0.00065"), 7, "0.0");
+  EXPECT_TRUE(refused(text, "row 0: the y resolution's c0 is 0"));
+}
+
+TEST(Config, RefusesWhatIsNoConfigurationFile) {
+  const ScratchFolder folder;
+  EXPECT_TRUE(failsWith<ConfigError>([&] { loadConfig(folder.path("absent")); }, "absent: No such file"));
+  EXPECT_TRUE(failsWith<ConfigError>([&] { loadConfig(folder.path("")); }, "Is a directory"));
+  EXPECT_TRUE(failsWith<ConfigError>([&] { loadConfig(folder.write("big", std::string(2 << 20, '#'))); }, "1 MiB"));
+  std::string deep;
+  for (int i = 0; i < 10000; ++i) deep += "a.";
+  EXPECT_TRUE(refused(deep + "a = 1", "unknown key a"));
+  EXPECT_TRUE(refused(deep + "a.a = 1", "more than 10000 dots"));
+}
+
+}  // namespace
+}  // namespace tpctrack
