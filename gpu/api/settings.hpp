@@ -3,8 +3,83 @@
 
 namespace tpctrack {
 
+enum : int { kSeedingRounds = 5 };
+
+struct SeedingRound {
+  float firstBand;
+  float bandSpacing;
+  int bands;
+  int bandRows;
+  float maxSlopeY;
+  float maxSlopeZ;
+  int minChain;
+  float sigmaQOverPt;
+};
+
 struct Settings {
-  int minTrackClusters;
+  struct Model {
+    float minField;
+    float unmeasuredPt;
+    float minBeta;
+    float maxSinPhi;
+    float kneeChi2;
+    float sharedErrorScale;
+  } model;
+
+  struct Seeding {
+    float maxBend;
+    SeedingRound round[kSeedingRounds];
+  } seeding;
+
+  struct Follow {
+    float maxChi2;
+    float maxArea;
+    float scatteringScale;
+    float straggling;
+    float returnErrorScale;
+    int maxMisses;
+    int maxClaimedRun;
+  } follow;
+
+  struct Select {
+    int minClusters;
+    float sharedPenalty;
+    float missPenalty;
+    int maxSharedAtEnd;
+  } select;
+
+  struct Link {
+    float maxChi2;
+    float maxCost;
+    float maxGap;
+    float maxOverlap;
+    float errorScale;
+    float electrodeSigmaZ;
+    int maxTurns;
+    float wallThickness;
+    float wallLoss;
+  } link;
+
+  struct Stub {
+    int minClusters;
+    float maxPath;
+  } stub;
+
+  struct Fit {
+    float scatteringScale;
+    float straggling;
+    float outlierChi2;
+    float kinkChi2;
+    float legSigmaPt;
+    int minClusters;
+    float softPt;
+    int minSoftClusters;
+    float dEdxFraction;
+  } fit;
+
+  struct Limits {
+    int maxRetries;
+  } limits;
 };
 
 }  // namespace tpctrack

@@ -1,0 +1,53 @@
+#include "gpu/api/backend_module.hpp"
+
+#include <dlfcn.h>
+
+#include <filesystem>
+#include <stdexcept>
+
+namespace tpctrack {
+namespace {
+
+/// Even a module's start-up code uses its instruction set, so this comes before it is loaded.
+void checkProcessor(std::string_view name) {
+  const auto require = [](bool present, const char* what) {
+    if (!present) throw std::runtime_error(std::string("this processor has no ") + what);
+  };
+  if (!name.starts_with("cpu-")) return;
+  require(__builtin_cpu_supports("fma"), "fused multiply-add");
+  if (name == "cpu-avx2") require(__builtin_cpu_supports("x86-64-v3"), "AVX2");
+  if (name == "cpu-avx512") require(__builtin_cpu_supports("x86-64-v4"), "AVX-512");
+}
+
+}  // namespace
+
+const TpctrackBackend& loadBackend(std::string_view name) {
+  checkProcessor(name);
+  const std::filesystem::path path = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() /
+                                     "lib" / "tpctrack" / (std::string(name) + ".so");
+  if (!std::filesystem::exists(path)) throw std::runtime_error("it was not built: there is no " + path.string());
+  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* entry = library != nullptr ? dlsym(library, "tpctrack_backend_v1") : nullptr;
+  if (entry == nullptr) throw std::runtime_error(dlerror());  // NOLINT(concurrency-mt-unsafe): glibc's is per thread
+
+  const TpctrackBackend& functions = *reinterpret_cast<decltype(&tpctrack_backend_v1)>(entry)();
+  if (functions.layout != kernel::kModuleLayout) throw std::runtime_error(path.string() + " is of another build");
+  if (TpctrackError error{}; functions.probe(&error) != 0) throw std::runtime_error(error.message);
+  return functions;
+}
+
+BackendInstance::BackendInstance(const TpctrackBackend& functions, const TpctrackSetup& setup) : functions_(functions) {
+  if (TpctrackError error{}; functions_.create(&setup, &instance_, &error) != 0)
+    throw std::runtime_error(error.message);
+}
+
+BackendInstance::~BackendInstance() { functions_.destroy(instance_); }
+
+TpctrackResult BackendInstance::run(const TpctrackJob& job) {
+  TpctrackResult result{};
+  if (TpctrackError error{}; functions_.run(instance_, &job, &result, &error) != 0)
+    throw std::runtime_error(error.message);
+  return result;
+}
+
+}  // namespace tpctrack

@@ -1,0 +1,89 @@
+#include "gpu/api/job_builder.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <stdexcept>
+
+#include "gpu/api/setting_fields.hpp"
+#include "gpu/detector/make_geometry.hpp"
+
+namespace tpctrack {
+namespace {
+
+static_assert(TPC_MAX_COORDINATE == kMaxCoordinate);
+
+kernel::Material gasOf(const Detector& detector, const Settings::Model& model, float scatteringScale,
+                       float straggling) {
+  // GeV, of Highland's formula. Its logarithm is left to the scale.
+  constexpr float kHighland = 0.0136F;
+  return {kernel::square(kHighland * scatteringScale) / detector.gasRadiationLength,
+          detector.gasEnergyLoss,
+          kernel::square(straggling),
+          kernel::square(kMassHypothesis),
+          1 / kernel::square(model.minBeta),
+          1 / kernel::square(model.unmeasuredPt)};
+}
+
+}  // namespace
+
+JobBuilder::JobBuilder(const Detector& detector, const Settings& settings)
+    : detector_(detector), geometry_(std::make_unique<kernel::Geometry>()) {
+  checkDetector(detector);
+  checkSettings(settings);
+  kernel::makeGeometry(detector, *geometry_);
+  constants_.settings = settings;
+  constants_.followMaterial =
+      gasOf(detector, settings.model, settings.follow.scatteringScale, settings.follow.straggling);
+  constants_.fitMaterial = gasOf(detector, settings.model, settings.fit.scatteringScale, settings.fit.straggling);
+}
+
+TpctrackJob JobBuilder::build(const EventInput& event) {
+  setField(event.bz);
+  setBlocks(event);
+  constants_.room = 1;
+  return {&constants_, blocks_.data(), blocks_.size(), event.merge ? 1 : 0, nullptr, nullptr};
+}
+
+void JobBuilder::setField(float bz) {
+  constexpr float kGevPerTeslaCm = 0.00299792458F;
+  if (!(std::abs(bz) <= kMaxField)) {
+    throw std::invalid_argument("the field is " + std::to_string(bz) + " T, not a number within " +
+                                std::to_string(static_cast<int>(kMaxField)) + " T of 0");
+  }
+  constants_.bend = std::abs(bz) < constants_.settings.model.minField ? 0 : -kGevPerTeslaCm * bz;
+}
+
+void JobBuilder::setBlocks(const EventInput& event) {
+  std::array<std::uint64_t, kernel::kSliceCapacity> clusters{};
+  blocks_.clear();
+  for (const ClusterColumns& block : event.blocks) {
+    if (block.slice >= static_cast<std::uint32_t>(detector_.sliceCount())) {
+      throw std::invalid_argument(findFault(block, detector_).value_or(""));
+    }
+    if (block.count == 0 || block.slice < event.firstSlice || block.slice > event.lastSlice) continue;
+    blocks_.push_back(block);
+    clusters.at(block.slice) += block.count;
+  }
+  std::ranges::sort(blocks_, {}, &ClusterColumns::slice);
+
+  const auto refuse = [](const std::string& what, std::uint32_t limit) {
+    throw std::invalid_argument(what + " has more than the limit of " + std::to_string(limit) + " clusters");
+  };
+  std::uint64_t total = 0;
+  for (int slice = 0; slice < kernel::kSliceCapacity; ++slice) {
+    if (clusters.at(slice) > kMaxClustersPerSlice) refuse("slice " + std::to_string(slice), kMaxClustersPerSlice);
+    total += clusters.at(slice);
+    constants_.sliceStart[slice + 1] = static_cast<int>(total);
+  }
+  if (total > kMaxClustersPerEvent) refuse("the event", kMaxClustersPerEvent);
+}
+
+void JobBuilder::throwFault() const {
+  for (const ClusterColumns& block : blocks_) {
+    if (const auto fault = findFault(block, detector_)) throw std::invalid_argument(*fault);
+  }
+  throw std::invalid_argument("the clusters changed while they were tracked");
+}
+
+}  // namespace tpctrack

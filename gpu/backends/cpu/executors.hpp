@@ -1,0 +1,145 @@
+// Runs kernels on the CPU: a batch of slices on the thread that owns it, and the whole event's stages on the team.
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <numeric>
+
+#include "gpu/backends/cpu/key_sorter.hpp"
+#include "gpu/backends/cpu/thread_team.hpp"
+#include "gpu/pipeline/trace.hpp"
+
+namespace tpctrack::kernel {
+
+/// Books the time between marks to stages.
+class StageClock {
+ public:
+  std::array<double, kStages> seconds{};
+
+  void start(Stage stage) {
+    stop();
+    stage_ = stage;
+  }
+  void stop() {
+    const auto now = std::chrono::steady_clock::now();
+    if (stage_ != Stage::kCount)
+      seconds[static_cast<int>(stage_)] += std::chrono::duration<double>(now - since_).count();
+    since_ = now;
+    stage_ = Stage::kCount;
+  }
+
+ private:
+  Stage stage_ = Stage::kCount;
+  std::chrono::steady_clock::time_point since_;
+};
+
+/// Runs a phase for all of a block's threads before the next, and keeps each thread's state in between.
+template <int Threads, class Kernel>
+void runBlock(const Kernel& kernel, Workspace& w, int block) {
+  typename Kernel::Shared shared;
+  typename Kernel::Private own[Threads] = {};
+  TPC_UNROLL
+  for (int phase = 0; phase < Kernel::kPhases; ++phase) {
+    for (int thread = Threads - 1; thread >= 0; --thread) {
+      kernel.phase(phase, w, {block, thread, Threads}, shared, own[thread]);
+    }
+  }
+}
+
+/// Shape gives the lane type Real, the threads of a block, and the order in which items are taken.
+template <class Shape>
+class BatchExecutor {
+ public:
+  BatchExecutor(Workspace& w, StageClock& clock, const TpctrackJob& job) : w_(w), clock_(clock), job_(job) {}
+
+  void stage(Stage stage) { clock_.start(stage); }
+  void trace(Trace trace) {
+    if (job_.observe != nullptr) showStage(trace, w_, job_);
+  }
+
+  template <class Kernel>
+  void each(const Kernel& kernel) {
+    for (int i = 0, count = kernel.count(w_); i < count; ++i) kernel.run(w_, Shape::pick(i, count));
+  }
+  template <class Kernel>
+  void eachLane(const Kernel& kernel) {
+    for (int i = 0, vectors = vectorsOf(kernel); i < vectors; ++i) runVector(kernel, Shape::pick(i, vectors));
+  }
+  template <class Kernel>
+  void eachBlock(const Kernel& kernel) {
+    for (int i = 0, blocks = kernel.blocks(w_); i < blocks; ++i) {
+      runBlock<Shape::kBlockThreads>(kernel, w_, Shape::pick(i, blocks));
+    }
+  }
+
+ protected:
+  static constexpr int kWidth = Lanes<typename Shape::Real>::kWidth;
+
+  template <class Kernel>
+  [[nodiscard]] int vectorsOf(const Kernel& kernel) const {
+    return (kernel.count(w_) + kWidth - 1) / kWidth;
+  }
+  template <class Kernel>
+  void runVector(const Kernel& kernel, int vector) {
+    kernel.template run<typename Shape::Real>(w_, vector * kWidth);
+  }
+
+  Workspace& w_;
+
+ private:
+  StageClock& clock_;
+  const TpctrackJob& job_;
+};
+
+template <class Shape>
+class EventExecutor : private BatchExecutor<Shape> {
+  using Base = BatchExecutor<Shape>;
+  using Base::w_;
+
+ public:
+  EventExecutor(Workspace& w, StageClock& clock, const TpctrackJob& job, ThreadTeam& team, KeySorter& sorter)
+      : Base(w, clock, job), team_(team), sorter_(sorter) {}
+
+  using Base::stage;
+  using Base::trace;
+
+  template <class Kernel>
+  void each(const Kernel& kernel) {
+    share(kernel.count(w_), kItemsPerTask, [&](int item) { kernel.run(w_, item); });
+  }
+  template <class Kernel>
+  void eachLane(const Kernel& kernel) {
+    share(Base::vectorsOf(kernel), kLanesPerTask / Base::kWidth, [&](int vector) { Base::runVector(kernel, vector); });
+  }
+  template <class Kernel>
+  void sort(const Kernel& kernel) {
+    const int count = kernel.count(w_);
+    share(count, kKeysPerTask, [&](int item) { w_.sortedKeys[item] = kernel.key(w_, item); });
+    sorter_.sort(w_.sortedKeys.data(), w_.order.data(), count);
+  }
+  template <class Kernel>
+  void scan(const Kernel& kernel) {
+    const int count = kernel.count(w_);
+    share(count, kKeysPerTask, [&](int item) { w_.sums[item] = kernel.amount(w_, item); });
+    int* sums = w_.sums.data();
+    std::exclusive_scan(sums, sums + count + 1, sums, 0);
+  }
+
+ private:
+  // A task must take far longer than handing it out, which is some 100 ns.
+  static constexpr int kItemsPerTask = 128;
+  static constexpr int kKeysPerTask = 512;
+  static constexpr int kLanesPerTask = 16;
+
+  template <class Work>
+  void share(int count, int perTask, const Work& work) {
+    team_.share((count + perTask - 1) / perTask, [&](int /*thread*/, int task) {
+      for (int i = task * perTask, end = std::min(i + perTask, count); i < end; ++i) work(Shape::pick(i, count));
+    });
+  }
+
+  ThreadTeam& team_;
+  KeySorter& sorter_;
+};
+
+}  // namespace tpctrack::kernel

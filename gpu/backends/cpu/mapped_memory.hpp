@@ -1,0 +1,53 @@
+// Zeroed memory that costs nothing until it is touched.
+#pragma once
+
+#include <sys/mman.h>
+
+#include <cerrno>
+#include <cstddef>
+#include <string>
+#include <system_error>
+
+namespace tpctrack::kernel {
+
+class MappedMemory {
+ public:
+  MappedMemory() = default;
+  ~MappedMemory() { release(); }
+  MappedMemory(const MappedMemory&) = delete;
+  MappedMemory& operator=(const MappedMemory&) = delete;
+
+  /// Drops what it held.
+  void reset(std::size_t bytes) {
+    release();
+    void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (start == MAP_FAILED) {
+      throw std::system_error(errno, std::generic_category(), "no memory for " + std::to_string(bytes) + " bytes");
+    }
+    start_ = start;
+    bytes_ = bytes;
+    // A huge page in the sparse tail of a buffer would be mostly waste.
+    madvise(start_, bytes_, MADV_NOHUGEPAGE);
+  }
+
+  /// For a range that is filled densely and read at random.
+  void preferHugePages(const void* first, const void* end) const {
+    constexpr std::size_t kPage = 4096;
+    char* start = static_cast<char*>(start_);
+    char* page = start + (static_cast<const char*>(first) - start) / kPage * kPage;
+    madvise(page, static_cast<const char*>(end) - page, MADV_HUGEPAGE);
+  }
+
+  [[nodiscard]] void* data() const { return start_; }
+
+ private:
+  void release() {
+    if (start_ != nullptr) munmap(start_, bytes_);
+    start_ = nullptr;
+  }
+
+  void* start_ = nullptr;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace tpctrack::kernel

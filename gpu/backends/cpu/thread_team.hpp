@@ -1,0 +1,61 @@
+// Threads that share out numbered tasks. The caller is one of them.
+#pragma once
+
+#include <atomic>
+#include <thread>
+#include <vector>
+
+namespace tpctrack::kernel {
+
+class ThreadTeam {
+ public:
+  /// Pinned, thread i stays on the i-th processor that the process may use.
+  ThreadTeam(int threads, bool pinned);
+  ~ThreadTeam();
+  ThreadTeam(const ThreadTeam&) = delete;
+  ThreadTeam& operator=(const ThreadTeam&) = delete;
+
+  [[nodiscard]] int size() const { return static_cast<int>(helpers_.size()) + 1; }
+
+  /// Calls work(thread, task) for each task, and returns when all are done. `work` must not throw.
+  template <class Work>
+  void share(int tasks, const Work& work) {
+    if (tasks <= 1 || helpers_.empty()) {
+      for (int task = 0; task < tasks; ++task) work(0, task);
+      return;
+    }
+    shareErased(tasks, &work,
+                [](const void* erased, int thread, int task) { (*static_cast<const Work*>(erased))(thread, task); });
+  }
+
+ private:
+  using Call = void (*)(const void*, int, int);
+
+  void shareErased(int tasks, const void* work, Call call);
+  void takeTasks(int thread);
+  void help(int thread);
+  void stop();
+
+  const void* work_ = nullptr;
+  Call call_ = nullptr;
+  std::atomic<bool> stopping_{false};
+  // A cache line each: all threads write the first two and poll the last.
+  alignas(64) std::atomic<int> untaken_{0};
+  alignas(64) std::atomic<int> unfinished_{0};
+  alignas(64) std::atomic<int> generation_{0};
+  std::vector<std::thread> helpers_;
+};
+
+/// While it lives, this thread rounds to nearest and keeps denormals, whatever its program chose.
+class StandardArithmetic {
+ public:
+  StandardArithmetic();
+  ~StandardArithmetic();
+  StandardArithmetic(const StandardArithmetic&) = delete;
+  StandardArithmetic& operator=(const StandardArithmetic&) = delete;
+
+ private:
+  unsigned saved_;
+};
+
+}  // namespace tpctrack::kernel

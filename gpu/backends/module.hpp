@@ -1,0 +1,64 @@
+// The C interface between the library and a back end's module, which exports the one function tpctrack_backend_v1.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "gpu/api/event.hpp"
+#include "gpu/pipeline/stages.hpp"
+#include "gpu/pipeline/workspace.hpp"
+
+extern "C" {
+
+struct TpctrackSetup {
+  const tpctrack::kernel::Geometry* geometry;
+  int threads;
+  int pinThreads;
+};
+
+struct TpctrackJob {
+  /// All but the capacities, which are the module's to set.
+  const tpctrack::kernel::EventConstants* constants;
+  /// By slice, and none empty.
+  const tpctrack::ClusterColumns* blocks;
+  std::size_t blockCount;
+  int merge;
+  /// May be null.
+  void (*observe)(const void* observer, const char* stage, const void* records, std::size_t count, std::size_t size);
+  const void* observer;
+};
+
+/// Points into the module's memory until its next job.
+struct TpctrackResult {
+  const tpctrack::kernel::Counts* counts;
+  const tpctrack::Segment* segments;
+  const std::uint32_t* segmentClusterIds;
+  const tpctrack::Track* tracks;
+  const std::uint32_t* trackClusterIds;
+  const std::uint8_t* trackClusterFlags;
+  double stageSeconds[tpctrack::kernel::kStages];
+};
+
+struct TpctrackError {
+  char message[512];
+};
+
+/// Calls give 0, or else fill in the error. No exception crosses them.
+struct TpctrackBackend {
+  /// A module of another build, whose records differ, is refused by this.
+  std::size_t layout;
+  int (*probe)(TpctrackError* error);
+  int (*create)(const TpctrackSetup* setup, void** backend, TpctrackError* error);
+  int (*run)(void* backend, const TpctrackJob* job, TpctrackResult* result, TpctrackError* error);
+  void (*destroy)(void* backend);
+};
+
+__attribute__((visibility("default"))) const TpctrackBackend* tpctrack_backend_v1();
+}
+
+namespace tpctrack::kernel {
+
+inline constexpr std::size_t kModuleLayout = sizeof(Geometry) ^ sizeof(EventConstants) << 20U ^ sizeof(Counts) << 32U ^
+                                             sizeof(Track) << 46U ^ sizeof(TpctrackResult) << 55U;
+
+}  // namespace tpctrack::kernel

@@ -1,0 +1,86 @@
+// The detector as kernels see it: tables of 16-byte records, so that a lane fetches each with one load.
+#pragma once
+
+#include "gpu/math/kalman.hpp"
+
+namespace tpctrack::kernel {
+
+enum : int { kRowCapacity = 256, kSectorCapacity = 32, kSliceCapacity = 2 * kSectorCapacity, kRowLookupSize = 1024 };
+
+struct alignas(16) RowPlace {
+  float x;
+  /// From the row's middle to the slice's edge.
+  float halfWidth;
+  float inverseWidth;
+  float inversePadLength;
+};
+
+struct alignas(16) StoredTurn {
+  float sin;
+  float cos;
+  float angle;
+  float unused;
+};
+
+/// A sector is the two slices, one on each side, that share a frame.
+struct Geometry {
+  RowPlace place[kRowCapacity];
+  StoredQuad resolutionY[kRowCapacity];
+  StoredQuad resolutionZ[kRowCapacity];
+  /// From one sector's frame to that of the sector which is the index further on.
+  StoredTurn turnBy[kSectorCapacity];
+  /// From the global frame to a sector's.
+  StoredTurn frame[kSectorCapacity];
+  /// How far from a row's middle a track leaves a cluster; negative for a dead row.
+  float activeHalfWidth[kSliceCapacity * kRowCapacity];
+  /// The first row beyond x = index / rowLookupScale.
+  int rowBeyond[kRowLookupSize];
+  float rowLookupScale;
+  int rows;
+  int sectors;
+  /// How many sectors away a segment's continuation may lie: further if a dead slice may be in between.
+  int linkReach;
+  float driftLength;
+  float tanHalfSector;
+  float driftScale[2];
+  float zOffset[2];
+  float beamX;
+  float beamY;
+};
+
+template <class Integer>
+TPC_INLINE Integer sectorOf(const Geometry& geometry, Integer slice) {
+  return select(slice < geometry.sectors, slice, slice - geometry.sectors);
+}
+
+/// `sector` may be up to one lap out of range.
+template <class Integer>
+TPC_INLINE Integer wrapSector(const Geometry& geometry, Integer sector) {
+  return sectorOf(geometry, select(sector < 0, sector + geometry.sectors, sector));
+}
+
+template <class Real>
+TPC_INLINE SinCos<Real> turnBetween(const Geometry& geometry, Int<Real> fromSlice, Int<Real> toSlice) {
+  const Int<Real> sectors = wrapSector(geometry, sectorOf(geometry, toSlice) - sectorOf(geometry, fromSlice));
+  const Quad<Real> turn = gatherQuad(geometry.turnBy, sectors);
+  return {turn.a, turn.b};
+}
+
+TPC_INLINE SinCos<float> turnToGlobal(const Geometry& geometry, int slice) {
+  const StoredTurn& frame = geometry.frame[sectorOf(geometry, slice)];
+  return {-frame.sin, frame.cos};
+}
+
+/// The variances of a cluster that a track leaves on a row.
+template <class Real>
+TPC_INLINE PairYz<Real> clusterVariance(const Geometry& geometry, Int<Real> row, Real z,
+                                        const Crossing<Real>& crossing) {
+  const Real drift = max(Real(geometry.driftLength) - abs(z), Real(0.0F));
+  const auto variance = [drift](const Quad<Real>& c, Real slope) {
+    return fma(fma(c.d, drift, c.c), square(slope), fma(c.b, drift, c.a));
+  };
+  return {variance(gatherQuad(geometry.resolutionY, row), crossing.slopeY),
+          variance(gatherQuad(geometry.resolutionZ, row), crossing.slopeZ)};
+}
+
+}  // namespace tpctrack::kernel

@@ -1,0 +1,64 @@
+// Turns the configuration's detector into the kernels' tables.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numbers>
+
+#include "gpu/api/detector.hpp"
+#include "gpu/detector/geometry.hpp"
+
+namespace tpctrack::kernel {
+
+static_assert(kMaxRows < kRowCapacity && kMaxSlicesPerSide <= kSectorCapacity);
+
+inline StoredTurn storedTurn(double angle) {
+  return {static_cast<float>(std::sin(angle)), static_cast<float>(std::cos(angle)), static_cast<float>(angle), 0};
+}
+
+inline void makeGeometry(const Detector& detector, Geometry& geometry) {
+  geometry = {};
+  geometry.rows = static_cast<int>(detector.rows.size());
+  geometry.sectors = detector.slicesPerSide;
+  geometry.driftLength = detector.driftLength;
+  const double sectorAngle = 2 * std::numbers::pi / geometry.sectors;
+  geometry.tanHalfSector = static_cast<float>(std::tan(sectorAngle / 2));
+  for (int sector = 0; sector < geometry.sectors; ++sector) {
+    geometry.turnBy[sector] = storedTurn(sector * sectorAngle);
+    geometry.frame[sector] = storedTurn(detector.sliceAngle(sector));
+  }
+
+  for (int row = 0; row < geometry.rows; ++row) {
+    const PadRow& pads = detector.rows[row];
+    const float halfWidth = pads.x * geometry.tanHalfSector;
+    geometry.place[row] = {pads.x, halfWidth, 0.5F / halfWidth, 1 / pads.padLength};
+    geometry.resolutionY[row] = std::bit_cast<StoredQuad>(pads.resolutionY);
+    geometry.resolutionZ[row] = std::bit_cast<StoredQuad>(pads.resolutionZ);
+    const float active = std::min(halfWidth - detector.edgeWidth, static_cast<float>(pads.pads) * pads.padWidth / 2);
+    for (int slice = 0; slice < detector.sliceCount(); ++slice) {
+      geometry.activeHalfWidth[slice * kRowCapacity + row] = active;
+    }
+  }
+  const Conditions& conditions = detector.conditions;
+  geometry.linkReach = 1;
+  for (const DeadRows& dead : conditions.deadRows) {
+    if (dead.lastRow - dead.firstRow > geometry.rows / 8) geometry.linkReach = 2;
+    float* widths = &geometry.activeHalfWidth[dead.slice * std::ptrdiff_t{kRowCapacity}];
+    std::fill(widths + dead.firstRow, widths + dead.lastRow + 1, -1.0F);
+  }
+
+  geometry.rowLookupScale = (kRowLookupSize - 2) / detector.rows.back().x;
+  for (int i = 0; i < kRowLookupSize; ++i) {
+    const auto beyond =
+        std::ranges::upper_bound(detector.rows, static_cast<float>(i) / geometry.rowLookupScale, {}, &PadRow::x);
+    geometry.rowBeyond[i] = static_cast<int>(beyond - detector.rows.begin());
+  }
+
+  std::ranges::copy(conditions.driftScale, geometry.driftScale);
+  std::ranges::copy(conditions.zOffset, geometry.zOffset);
+  geometry.beamX = conditions.beam[0];
+  geometry.beamY = conditions.beam[1];
+}
+
+}  // namespace tpctrack::kernel

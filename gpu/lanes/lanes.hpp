@@ -1,0 +1,77 @@
+// The lane type. A kernel is a template over Real, which is float (one lane, here) or a vector (simd.hpp). Both give
+// the same bits in every lane, provided that no lane's result is made to depend on any().
+#pragma once
+
+#include "gpu/lanes/platform.hpp"
+
+namespace tpctrack::kernel {
+
+/// The widest vector. Buffers that are read a vector at a time are padded to it.
+enum : int { kMaxLanes = 16 };
+
+template <class Real>
+struct Lanes;
+
+template <>
+struct Lanes<float> {
+  using Int = int;
+  using Mask = bool;
+  enum : int { kWidth = 1 };
+  static TPC_INLINE int iota() { return 0; }
+  static TPC_INLINE int load(const int* from) { return *from; }
+};
+
+template <class Real>
+using Int = typename Lanes<Real>::Int;
+template <class Real>
+using Mask = typename Lanes<Real>::Mask;
+
+/// Four values that lie together in memory, and so cost one load a lane. The last may hold an integer's bits.
+template <class Real>
+struct Quad {
+  Real a;
+  Real b;
+  Real c;
+  Real d;
+};
+
+struct alignas(16) StoredQuad : Quad<float> {};
+
+TPC_INLINE float select(bool mask, float yes, float no) { return mask ? yes : no; }
+TPC_INLINE int select(bool mask, int yes, int no) { return mask ? yes : no; }
+// As x86's vector instructions, these give their second argument when either is NaN.
+TPC_INLINE float min(float a, float b) { return a < b ? a : b; }
+TPC_INLINE float max(float a, float b) { return a > b ? a : b; }
+TPC_INLINE int min(int a, int b) { return a < b ? a : b; }
+TPC_INLINE int max(int a, int b) { return a > b ? a : b; }
+TPC_INLINE bool any(bool mask) { return mask; }
+TPC_INLINE float toReal(int a) { return static_cast<float>(a); }
+/// The argument must fit an int: what happens otherwise differs between back ends.
+TPC_INLINE int truncate(float a) { return static_cast<int>(a); }
+
+template <class T>
+TPC_INLINE T laneOf(T value, int /*lane*/) {
+  return value;
+}
+template <class T>
+TPC_INLINE void setLane(T& target, int /*lane*/, T value) {
+  target = value;
+}
+
+TPC_INLINE void store(int* to, int value) { *to = value; }
+TPC_INLINE int gather(const int* base, int index) { return base[index]; }
+TPC_INLINE void scatter(int* base, int index, int value, bool mask) {
+  if (mask) base[index] = value;
+}
+/// Record is any 16 bytes, aligned to 16.
+template <class Record>
+TPC_INLINE Quad<float> gatherQuad(const Record* base, int index) {
+  static_assert(sizeof(Record) == 16 && alignof(Record) == 16);
+  return __builtin_bit_cast(Quad<float>, base[index]);
+}
+template <class Record>
+TPC_INLINE void prefetch(const Record* base, int index) {
+  prefetch(base + index);
+}
+
+}  // namespace tpctrack::kernel

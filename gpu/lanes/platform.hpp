@@ -1,0 +1,86 @@
+// All that differs between g++, nvcc and C++ for OpenCL: qualifiers, exact arithmetic, bit casts and atomics.
+#pragma once
+
+#if defined(__CUDACC__)
+#define TPC_DEVICE __host__ __device__ inline
+#define TPC_INLINE __host__ __device__ __forceinline__
+#define TPC_UNROLL _Pragma("unroll")
+#else
+#define TPC_DEVICE inline
+#define TPC_INLINE inline __attribute__((always_inline))
+#define TPC_UNROLL _Pragma("GCC unroll 16")
+#endif
+
+namespace tpctrack::kernel {
+
+using Key = unsigned long;
+static_assert(sizeof(Key) == 8);
+
+#if defined(__CUDA_ARCH__)
+
+TPC_INLINE float fma(float a, float b, float c) { return __fmaf_rn(a, b, c); }
+TPC_INLINE float sqrt(float a) { return __fsqrt_rn(a); }
+TPC_INLINE float abs(float a) { return fabsf(a); }
+TPC_INLINE int bitsOf(float a) { return __float_as_int(a); }
+TPC_INLINE void prefetch(const void*) {}
+
+#else
+
+TPC_INLINE float fma(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
+TPC_INLINE float sqrt(float a) { return __builtin_sqrtf(a); }
+TPC_INLINE float abs(float a) { return __builtin_fabsf(a); }
+TPC_INLINE int bitsOf(float a) { return __builtin_bit_cast(int, a); }
+#if defined(__OPENCL_CPP_VERSION__)
+TPC_INLINE void prefetch(const void*) {}
+#else
+TPC_INLINE void prefetch(const void* address) { __builtin_prefetch(address); }
+#endif
+
+#endif
+
+// The event* atomics are for memory that all of an event's work shares. The batch* ones are for memory of one batch
+// of slices, which on a CPU belongs to one thread and needs no bus lock.
+#if defined(__CUDA_ARCH__)
+
+TPC_INLINE int eventAdd(int& target, int value) { return ::atomicAdd(&target, value); }
+TPC_INLINE void eventOr(int& target, int value) { ::atomicOr(&target, value); }
+TPC_INLINE void eventMax(int& target, int value) { ::atomicMax(&target, value); }
+TPC_INLINE void eventMin(Key& target, Key value) {
+  ::atomicMin(reinterpret_cast<unsigned long long*>(&target), static_cast<unsigned long long>(value));
+}
+TPC_INLINE int batchAdd(int& target, int value) { return eventAdd(target, value); }
+TPC_INLINE void batchMax(unsigned& target, unsigned value) { ::atomicMax(&target, value); }
+
+#elif defined(__OPENCL_CPP_VERSION__)
+
+TPC_INLINE int eventAdd(int& target, int value) { return __sync_fetch_and_add(&target, value); }
+TPC_INLINE void eventOr(int& target, int value) { __sync_fetch_and_or(&target, value); }
+TPC_INLINE void eventMax(int& target, int value) { __atomic_fetch_max(&target, value, __ATOMIC_RELAXED); }
+TPC_INLINE void eventMin(Key& target, Key value) { __atomic_fetch_min(&target, value, __ATOMIC_RELAXED); }
+TPC_INLINE int batchAdd(int& target, int value) { return eventAdd(target, value); }
+TPC_INLINE void batchMax(unsigned& target, unsigned value) { __atomic_fetch_max(&target, value, __ATOMIC_RELAXED); }
+
+#else
+
+template <class T, class Better>
+TPC_INLINE void replaceIfBetter(T& target, T value, Better better) {
+  T seen = __atomic_load_n(&target, __ATOMIC_RELAXED);
+  while (better(value, seen) &&
+         !__atomic_compare_exchange_n(&target, &seen, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+  }
+}
+
+TPC_INLINE int eventAdd(int& target, int value) { return __atomic_fetch_add(&target, value, __ATOMIC_RELAXED); }
+TPC_INLINE void eventOr(int& target, int value) { __atomic_fetch_or(&target, value, __ATOMIC_RELAXED); }
+TPC_INLINE void eventMax(int& target, int value) {
+  replaceIfBetter(target, value, [](int a, int b) { return a > b; });
+}
+TPC_INLINE void eventMin(Key& target, Key value) {
+  replaceIfBetter(target, value, [](Key a, Key b) { return a < b; });
+}
+TPC_INLINE int batchAdd(int& target, int value) { return (target += value) - value; }
+TPC_INLINE void batchMax(unsigned& target, unsigned value) { target = value > target ? value : target; }
+
+#endif
+
+}  // namespace tpctrack::kernel

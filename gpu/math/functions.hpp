@@ -1,0 +1,68 @@
+// Elementary functions as polynomials of our own, since each back end's library rounds them differently.
+#pragma once
+
+#include "gpu/lanes/lanes.hpp"
+
+namespace tpctrack::kernel {
+
+#define TPC_PI 3.14159265F
+
+template <class Real>
+TPC_INLINE Real square(Real a) {
+  return a * a;
+}
+
+/// NaN gives `lowest`.
+template <class T>
+TPC_INLINE T clamp(T value, T lowest, T highest) {
+  return min(max(value, lowest), highest);
+}
+
+template <class Real>
+struct SinCos {
+  Real sin;
+  Real cos;
+};
+
+/// Good to 1e-6 for the few turns that a looper's gap spans.
+template <class Real>
+TPC_INLINE SinCos<Real> sinCos(Real angle) {
+  const Real rounding = select(angle < 0.0F, Real(-0.5F), Real(0.5F));
+  const Int<Real> halfTurns = truncate(clamp(fma(angle, Real(1 / TPC_PI), rounding), Real(-1e6F), Real(1e6F)));
+  const Real a = fma(toReal(halfTurns), Real(-TPC_PI), angle);
+  const Real a2 = a * a;
+  Real sin = fma(a2, Real(-1.0F / 39916800), Real(1.0F / 362880));
+  sin = fma(a2, fma(a2, fma(a2, sin, Real(-1.0F / 5040)), Real(1.0F / 120)), Real(-1.0F / 6));
+  Real cos = fma(a2, fma(a2, Real(1.0F / 479001600), Real(-1.0F / 3628800)), Real(1.0F / 40320));
+  cos = fma(a2, fma(a2, fma(a2, cos, Real(-1.0F / 720)), Real(1.0F / 24)), Real(-0.5F));
+  const Real sign = select((halfTurns & 1) == 0, Real(1.0F), Real(-1.0F));
+  return {sign * fma(a * a2, sin, a), sign * fma(a2, cos, Real(1.0F))};
+}
+
+/// Good to 1e-6, and to as many digits near 0.
+TPC_DEVICE float arcTangent(float y, float x) {
+  const float ratio = min(abs(x), abs(y)) / max(max(abs(x), abs(y)), 1e-30F);
+  // Past tan(pi/8), the series is taken about pi/4.
+  const bool shifted = ratio > 0.41421356F;
+  const float t = shifted ? (ratio - 1) / (ratio + 1) : ratio;
+  const float t2 = t * t;
+  float series = fma(t2, fma(t2, 1.0F / 13, -1.0F / 11), 1.0F / 9);
+  series = fma(t2, fma(t2, fma(t2, series, -1.0F / 7), 1.0F / 5), -1.0F / 3);
+  float angle = fma(t * t2, series, t) + (shifted ? TPC_PI / 4 : 0);
+  if (abs(y) > abs(x)) angle = TPC_PI / 2 - angle;
+  if (x < 0) angle = TPC_PI - angle;
+  return y < 0 ? -angle : angle;
+}
+
+/// The natural logarithm of a positive number, to 0.03: enough to rank by likelihood.
+TPC_INLINE float roughLog(float a) { return fma(toReal(bitsOf(a)), 0.69314718F / (1 << 23), -88.0F); }
+
+/// Bits that sort as the number does.
+TPC_INLINE unsigned sortableBits(float a) {
+  const auto bits = static_cast<unsigned>(bitsOf(a));
+  return (bits & 0x80000000U) != 0 ? ~bits : bits | 0x80000000U;
+}
+
+TPC_INLINE bool isFinite(float a) { return abs(a) < 1e30F; }
+
+}  // namespace tpctrack::kernel

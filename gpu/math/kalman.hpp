@@ -1,0 +1,105 @@
+// Adding a measurement to a track.
+#pragma once
+
+#include "gpu/math/track_state.hpp"
+
+namespace tpctrack::kernel {
+
+/// How a track meets the plane of constant x that it stands on.
+template <class Real>
+struct Crossing {
+  /// dy/du at constant x
+  Real yByU;
+  /// dy/dx and dz/dx
+  Real slopeY;
+  Real slopeZ;
+
+  TPC_INLINE explicit Crossing(const TrackState<Real>& track)
+      : yByU(Real(1.0F) / track.cosPhi), slopeY(track.sinPhi * yByU), slopeZ(track.tanLambda * yByU) {}
+  [[nodiscard]] TPC_INLINE Real zByU(const TrackState<Real>& track) const { return track.tanLambda * slopeY; }
+};
+
+template <class Real>
+struct PairYz {
+  Real y;
+  Real z;
+};
+
+/// The track's own variances on its plane.
+template <class Real>
+TPC_INLINE PairYz<Real> varianceOnPlane(const TrackState<Real>& track, const Crossing<Real>& crossing) {
+  const Real k = crossing.zByU(track);
+  return {square(crossing.yByU) * track.cov(kU, kU),
+          fma(k, fma(k, track.cov(kU, kU), track.cov(kU, kZ) * 2.0F), track.cov(kZ, kZ))};
+}
+
+/// One scalar measurement, whose covariance with each parameter is `with`. Adds to `shift`, and gives the chi2.
+/// Past kneeChi2 the residual is taken to have a larger error, so that tails pull the track less.
+template <class Real>
+TPC_INLINE Real filterOne(TrackState<Real>& track, const Real (&with)[kParameters], Real residual, Real variance,
+                          float kneeChi2, Real (&shift)[kParameters]) {
+  const Real residualSquared = square(residual);
+  const Real weight = Real(1.0F) / max(variance, residualSquared * (1 / kneeChi2));
+  TPC_UNROLL
+  for (int i = 0; i < kParameters; ++i) {
+    const Real gain = with[i] * weight;
+    shift[i] = fma(gain, residual, shift[i]);
+    TPC_UNROLL
+    for (int j = 0; j <= i; ++j) track.cov(i, j) = fma(-gain, with[j], track.cov(i, j));
+  }
+  return residualSquared / variance;
+}
+
+template <class Real>
+TPC_INLINE void applyShift(TrackState<Real>& track, const Real (&shift)[kParameters]) {
+  track.x = fma(-track.sinPhi, shift[kU], track.x);
+  track.y = fma(track.cosPhi, shift[kU], track.y);
+  track.z = track.z + shift[kZ];
+  track.tanLambda = track.tanLambda + shift[kTanLambda];
+  track.qOverPt = track.qOverPt + shift[kQOverPt];
+  // Turns by the series for a small angle; one Newton step keeps the direction a unit vector.
+  const Real turn = clamp(shift[kPhi], Real(-0.5F), Real(0.5F));
+  turnFrame(track.cosPhi, track.sinPhi, {-turn, fma(square(turn), Real(-0.5F), Real(1.0F))});
+  const Real scale = fma(fma(track.cosPhi, track.cosPhi, square(track.sinPhi)), Real(-0.5F), Real(1.5F));
+  track.cosPhi = track.cosPhi * scale;
+  track.sinPhi = track.sinPhi * scale;
+}
+
+/// Adds a cluster that lies `residual` from the track on its plane. Gives the chi2 of the prediction, with 2 degrees of
+/// freedom.
+template <class Real>
+TPC_INLINE Real filter(TrackState<Real>& track, const Crossing<Real>& crossing, PairYz<Real> residual,
+                       PairYz<Real> variance, float kneeChi2) {
+  Real shift[kParameters];
+  Real with[kParameters];
+  TPC_UNROLL
+  for (int i = 0; i < kParameters; ++i) {
+    shift[i] = 0.0F;
+    with[i] = track.cov(kU, i);
+  }
+  const Real chi2Y = filterOne(track, with, residual.y * track.cosPhi, fma(variance.y, square(track.cosPhi), with[kU]),
+                               kneeChi2, shift);
+  const Real k = crossing.zByU(track);
+  TPC_UNROLL
+  for (int i = 0; i < kParameters; ++i) with[i] = fma(k, track.cov(kU, i), track.cov(kZ, i));
+  const Real chi2Z = filterOne(track, with, residual.z - fma(k, shift[kU], shift[kZ]),
+                               fma(k, with[kU], with[kZ]) + variance.z, kneeChi2, shift);
+  applyShift(track, shift);
+  return chi2Y + chi2Z;
+}
+
+/// Adds a measurement of tanLambda or qOverPt that lies `residual` from the track's.
+template <int Which, class Real>
+TPC_INLINE void constrain(TrackState<Real>& track, Real residual, Real variance, float kneeChi2) {
+  Real shift[kParameters];
+  Real with[kParameters];
+  TPC_UNROLL
+  for (int i = 0; i < kParameters; ++i) {
+    shift[i] = 0.0F;
+    with[i] = track.cov(Which, i);
+  }
+  filterOne(track, with, residual, with[Which] + variance, kneeChi2, shift);
+  applyShift(track, shift);
+}
+
+}  // namespace tpctrack::kernel

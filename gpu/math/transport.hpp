@@ -1,0 +1,144 @@
+// Moving a track and its covariance along the helix. `bend` is the curvature, in 1/cm and positive to the left, of a
+// track with qOverPt = 1/GeV. Arcs are lengths in the x-y plane.
+#pragma once
+
+#include "gpu/math/track_state.hpp"
+
+namespace tpctrack::kernel {
+
+/// A piece of helix, seen from its start. Each length stays finite as the curvature goes to 0.
+template <class Real>
+struct HelixStep {
+  Real arc;
+  /// sin(turn) / curvature
+  Real ahead;
+  /// (1 - cos(turn)) / curvature
+  Real left;
+  /// (1 - cos(turn)) / curvature^2
+  Real halfChordSquared;
+  /// (arc - ahead) / curvature
+  Real lag;
+};
+
+/// Offsets from a circle oscillate: u'' = -curvature^2 u + d(curvature). z follows the change in path length.
+template <class Real>
+TPC_INLINE void transportCovariance(TrackState<Real>& track, const HelixStep<Real>& step, float bend) {
+  const Real curvature = track.qOverPt * bend;
+  const Real sinTurn = curvature * step.ahead;
+  const Real cosTurn = fma(-curvature, step.left, Real(1.0F));
+  const Real uByQ = step.halfChordSquared * bend;
+  const Real phiByU = -(curvature * sinTurn);
+  const Real phiByQ = step.ahead * bend;
+  const Real zByU = -(track.tanLambda * sinTurn);
+  const Real zByPhi = -(track.tanLambda * step.left);
+  const Real zByQ = -(track.tanLambda * step.lag) * bend;
+
+  const auto newU = [&](Real u, Real phi, Real q) { return fma(cosTurn, u, fma(step.ahead, phi, uByQ * q)); };
+  const auto newPhi = [&](Real u, Real phi, Real q) { return fma(phiByU, u, fma(cosTurn, phi, phiByQ * q)); };
+  const auto newZ = [&](Real u, Real z, Real phi, Real t, Real q) {
+    return fma(zByU, u, fma(zByPhi, phi, fma(step.arc, t, fma(zByQ, q, z))));
+  };
+  Real u[kParameters];
+  Real z[kParameters];
+  Real phi[kParameters];
+  TPC_UNROLL
+  for (int j = 0; j < kParameters; ++j) {
+    u[j] = newU(track.cov(kU, j), track.cov(kPhi, j), track.cov(kQOverPt, j));
+    phi[j] = newPhi(track.cov(kU, j), track.cov(kPhi, j), track.cov(kQOverPt, j));
+    z[j] =
+        newZ(track.cov(kU, j), track.cov(kZ, j), track.cov(kPhi, j), track.cov(kTanLambda, j), track.cov(kQOverPt, j));
+  }
+  track.cov(kU, kU) = newU(u[kU], u[kPhi], u[kQOverPt]);
+  track.cov(kZ, kU) = newU(z[kU], z[kPhi], z[kQOverPt]);
+  track.cov(kPhi, kU) = newU(phi[kU], phi[kPhi], phi[kQOverPt]);
+  track.cov(kZ, kZ) = newZ(z[kU], z[kZ], z[kPhi], z[kTanLambda], z[kQOverPt]);
+  track.cov(kZ, kPhi) = newPhi(z[kU], z[kPhi], z[kQOverPt]);
+  track.cov(kPhi, kPhi) = newPhi(phi[kU], phi[kPhi], phi[kQOverPt]);
+  TPC_UNROLL
+  for (int j = kTanLambda; j < kParameters; ++j) {
+    track.cov(kU, j) = u[j];
+    track.cov(kZ, j) = z[j];
+    track.cov(kPhi, j) = phi[j];
+  }
+}
+
+/// Moves tracks to the plane x, forward or back, by a turn of up to about a radian. Gives the lanes that meet it at
+/// |sinPhi| < maxSinPhi; the others are left with finite nonsense.
+template <class Real>
+TPC_INLINE Mask<Real> transport(TrackState<Real>& track, Real x, float bend, float maxSinPhi, Real& arc) {
+  const Real dx = x - track.x;
+  const Real curvature = track.qOverPt * bend;
+  const Real wantedSin = fma(curvature, dx, track.sinPhi);
+  const Real sinPhi = clamp(wantedSin, Real(-maxSinPhi), Real(maxSinPhi));
+  const Real absCos = sqrt(fma(-sinPhi, sinPhi, Real(1.0F)));
+  const Real cosPhi = select(track.cosPhi < 0.0F, -absCos, absCos);
+  const Real dy = dx * (track.sinPhi + sinPhi) / (track.cosPhi + cosPhi);
+
+  HelixStep<Real> step;
+  step.ahead = fma(dx, track.cosPhi, dy * track.sinPhi);
+  step.left = fma(dy, track.cosPhi, -(dx * track.sinPhi));
+  step.halfChordSquared = fma(dx, dx, dy * dy) * 0.5F;
+  // turn / sin(turn) = 1 + v * series(v), with v = 1 - cos(turn).
+  const Real v = curvature * step.left;
+  const Real series = fma(v, fma(v, fma(v, Real(8.0F / 315), Real(2.0F / 35)), Real(2.0F / 15)), Real(1.0F / 3));
+  step.lag = step.ahead * step.left * series;
+  step.arc = arc = fma(step.lag, curvature, step.ahead);
+
+  transportCovariance(track, step, bend);
+  track.x = x;
+  track.y = track.y + dy;
+  track.z = fma(arc, track.tanLambda, track.z);
+  track.sinPhi = sinPhi;
+  track.cosPhi = cosPhi;
+  return abs(wantedSin) < maxSinPhi;
+}
+
+/// Moves tracks by any arc.
+template <class Real>
+TPC_INLINE void advance(TrackState<Real>& track, Real arc, float bend) {
+  const Real halfTurn = track.qOverPt * bend * arc * 0.5F;
+  const SinCos<Real> halfWay = sinCos(halfTurn);
+  const Mask<Real> slight = abs(halfTurn) < 0.05F;
+  const Real radius = arc * 0.5F / select(slight, Real(1.0F), halfTurn);
+  const Real chord =
+      select(slight, arc * fma(square(halfTurn), Real(-1.0F / 6), Real(1.0F)), radius * halfWay.sin * 2.0F);
+
+  HelixStep<Real> step;
+  step.arc = arc;
+  step.ahead = chord * halfWay.cos;
+  step.left = chord * halfWay.sin;
+  step.halfChordSquared = square(chord) * 0.5F;
+  step.lag = select(slight, square(arc) * halfTurn * (1.0F / 3), (arc - step.ahead) * radius);
+
+  transportCovariance(track, step, bend);
+  track.x = track.x + fma(step.ahead, track.cosPhi, -(step.left * track.sinPhi));
+  track.y = track.y + fma(step.ahead, track.sinPhi, step.left * track.cosPhi);
+  track.z = fma(arc, track.tanLambda, track.z);
+  const SinCos<Real> back{halfWay.sin * halfWay.cos * -2.0F, fma(square(halfWay.sin), Real(-2.0F), Real(1.0F))};
+  turnFrame(track.cosPhi, track.sinPhi, back);
+}
+
+struct Approach {
+  /// Within half a turn, either way.
+  float arc;
+  /// How far to the track's left the point lies.
+  float miss;
+};
+
+/// Where a circle comes closest to a point, which lies `ahead` and `left` of its start.
+TPC_DEVICE Approach closestApproach(float ahead, float left, float curvature) {
+  const float sinLike = curvature * ahead;
+  const float cosLike = fma(-curvature, left, 1.0F);
+  const float arc = abs(curvature) < 1e-9F ? ahead : arcTangent(sinLike, cosLike) / curvature;
+  return {arc, (2 * left - curvature * fma(ahead, ahead, left * left)) /
+                   (1 + sqrt(fma(sinLike, sinLike, cosLike * cosLike)))};
+}
+
+TPC_DEVICE Approach closestApproach(const TrackState<float>& track, float x, float y, float bend) {
+  float ahead = x - track.x;
+  float left = y - track.y;
+  turnFrame(ahead, left, {track.sinPhi, track.cosPhi});
+  return closestApproach(ahead, left, track.qOverPt * bend);
+}
+
+}  // namespace tpctrack::kernel

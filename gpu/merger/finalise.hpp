@@ -1,0 +1,129 @@
+// Sorts the tracks by qOverPt, gives each shared cluster one owner, and publishes them with what a trigger cuts on.
+#pragma once
+
+#include "gpu/math/truncated_mean.hpp"
+#include "gpu/merger/fit.hpp"
+
+namespace tpctrack::kernel {
+
+struct OrderTracks : OverTracks {
+  static TPC_DEVICE Key key(const Workspace& w, int item) {
+    const TrackData& data = w.tracks[item];
+    const Settings::Fit& cuts = w.settings.fit;
+    if (!isSound(data.track.first) || !isSound(data.track.last) || !isFinite(data.track.chi2)) {
+      eventAdd(w.counts->failedFits, 1);
+      return lastKey();
+    }
+    const bool soft = abs(data.track.first.qOverPt) * cuts.softPt > 1;
+    if (data.usedHits < (soft ? cuts.minSoftClusters : cuts.minClusters)) return lastKey();
+    return makeKey(sortableBits(data.track.first.qOverPt), static_cast<unsigned>(data.name));
+  }
+
+  static TPC_DEVICE int amount(const Workspace& w, int rank) {
+    return w.sortedKeys[rank] != lastKey() ? static_cast<int>(w.tracks[w.order[rank]].track.clusterCount) : 0;
+  }
+
+  static TPC_DEVICE void run(Workspace& w, int rank) {
+    w.tracks[w.order[rank]].rank = w.sortedKeys[rank] != lastKey() ? rank : kNone;
+    if (rank > 0) return;
+    w.counts->publishedTracks = keysBelow(w, count(w), lastKey());
+    w.counts->publishedTrackClusters = w.sums[count(w)];
+  }
+};
+
+/// A track that uses the hit beats one that does not, and then the longer wins. It is above any tag, which it replaces.
+TPC_INLINE int ownershipBid(const TrackData& data, int note) {
+  return 1 << 30 | (note & kNoteUsed) << 29 | min(data.usedHits / 2, 63) << 23 | data.rank;
+}
+
+struct DescribeTracks : OverTracks {
+  static TPC_DEVICE void run(Workspace& w, int item) {
+    const TrackData& data = w.tracks[item];
+    if (data.rank == kNone) return;
+    Track track = data.track;
+    const int* entries = &w.trackEntries[static_cast<int>(track.firstCluster)];
+    const int* notes = &w.notes[static_cast<int>(track.firstCluster)];
+    const auto count = static_cast<int>(track.clusterCount);
+    track.firstCluster = static_cast<unsigned>(w.sums[data.rank]);
+
+    const HitSource* sources = w.sources.data();
+    const int firstOfSecondSide = w.sliceStart[w.geometry->sectors];
+    unsigned* ids = &w.outTrackIds[static_cast<int>(track.firstCluster)];
+    int onSecondSide = 0;
+    int marks = 0;
+    for (int i = 0; i < count; ++i) {
+      const int hit = entries[i] & kHitBits;
+      ids[i] = sources[hit].id;
+      onSecondSide += hit >= firstOfSecondSide ? 1 : 0;
+      marks |= i > 0 ? entries[i] : 0;
+    }
+    if (w.bend == 0) track.flags |= kMomentumNotMeasured;
+    if (onSecondSide > 0 && onSecondSide < count) track.flags |= kCrossesCentralElectrode;
+    if ((marks & kEntryTurnsBack) != 0) track.flags |= kLooper;
+    track.dEdx = energyLoss(w, entries, notes, count);
+    approachBeam(w, track);
+    w.outTracks[data.rank] = track;
+  }
+
+ private:
+  /// A shared cluster holds two tracks' charge, and is left out.
+  static TPC_INLINE float energyLoss(const Workspace& w, const int* entries, const int* notes, int count) {
+    const HitSource* sources = w.sources.data();
+    const auto chargePerCm = [&](int i) {
+      return min(sources[entries[i] & kHitBits].charge, 1e20F) *
+             (toReal(notes[i] >> kNoteFlagBits) * (1 / toReal(kNoteUnit)));
+    };
+    const float a = chargePerCm(count / 4);
+    const float b = chargePerCm(count / 2);
+    const float median = clamp(chargePerCm(3 * count / 4), min(a, b), max(a, b));
+    TruncatedMean mean(median);
+    for (int i = 0; i < count; ++i) {
+      if ((notes[i] & (kNoteUsed | kNoteShared)) == kNoteUsed) mean.add(chargePerCm(i));
+    }
+    return mean.ofLowest(w.settings.fit.dEdxFraction);
+  }
+
+  static TPC_INLINE void approachBeam(const Workspace& w, Track& track) {
+    const TrackParameters& at = track.first;
+    float ahead = w.geometry->beamX;
+    float left = w.geometry->beamY;
+    turnFrame(ahead, left, sinCos(at.alpha));
+    ahead -= at.x;
+    left -= at.y;
+    turnFrame(ahead, left, {at.sinPhi, sqrt(fma(-at.sinPhi, at.sinPhi, 1.0F))});
+    const Approach approach = closestApproach(ahead, left, at.qOverPt * w.bend);
+    track.dcaXy = -approach.miss;
+    track.dcaZ = fma(approach.arc, at.tanLambda, at.z);
+  }
+};
+
+struct BidForOwnership : OverTracks {
+  static TPC_DEVICE void run(Workspace& w, int item) {
+    const TrackData& data = w.tracks[item];
+    if (data.rank == kNone) return;
+    const auto first = static_cast<int>(data.track.firstCluster);
+    const int* notes = w.notes.data();
+    for (int i = first, end = first + static_cast<int>(data.track.clusterCount); i < end; ++i) {
+      if ((notes[i] & kNoteShared) != 0)
+        eventMax(w.hits[w.trackEntries[i] & kHitBits].tag, ownershipBid(data, notes[i]));
+    }
+  }
+};
+
+struct FlagClusters : OverTracks {
+  static TPC_DEVICE void run(Workspace& w, int item) {
+    static_assert(int{kNoteUsed} == kClusterUsed && int{kNoteShared} == kClusterShared);
+    const TrackData& data = w.tracks[item];
+    if (data.rank == kNone) return;
+    const int* entries = &w.trackEntries[static_cast<int>(data.track.firstCluster)];
+    const int* notes = &w.notes[static_cast<int>(data.track.firstCluster)];
+    unsigned char* flags = &w.outTrackFlags[w.sums[data.rank]];
+    for (int i = 0, count = static_cast<int>(data.track.clusterCount); i < count; ++i) {
+      const int note = notes[i];
+      const bool owned = (note & kNoteShared) == 0 || w.hits[entries[i] & kHitBits].tag == ownershipBid(data, note);
+      flags[i] = static_cast<unsigned char>((note & (kNoteUsed | kNoteShared)) | (owned ? kClusterOwned : 0));
+    }
+  }
+};
+
+}  // namespace tpctrack::kernel

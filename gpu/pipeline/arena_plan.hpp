@@ -1,0 +1,127 @@
+// Where each buffer lies in the arena. A plan is kept until an event outgrows it, so the same pages serve every event
+// and the unused tail of a buffer is never touched.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+#include "gpu/merger/collect.hpp"
+
+namespace tpctrack::kernel {
+
+inline Capacities capacitiesFor(const Settings& settings, int hits, int batchHits, int room) {
+  Capacities capacity{};
+  capacity.seeds = seedsFor(batchHits, kSliceCapacity, room);
+  capacity.segments = hits / settings.select.minClusters + 1;
+  capacity.stubs = std::min((hits / 32 + 256) * room, 2 * capacity.segments);
+  capacity.stubEntriesStart = 2 * hits;
+  capacity.tracks =
+      std::min((2 * hits + capacity.stubs * kMaxStubHits) / fewestTrackHits(settings) + 1, 4 * capacity.segments);
+  capacity.items = 4 * capacity.segments;
+  return capacity;
+}
+
+struct ArenaSize {
+  int hits = 0;
+  int batchHits = 0;
+  int room = 0;
+
+  /// Grows to hold `needed`, with a quarter to spare, and says whether it had to.
+  bool cover(const ArenaSize& needed) {
+    if (needed.hits <= hits && needed.batchHits <= batchHits && needed.room <= room) return false;
+    hits = std::max(hits, needed.hits + needed.hits / 4);
+    batchHits = std::max(batchHits, needed.batchHits + needed.batchHits / 4);
+    room = std::max(room, needed.room);
+    return true;
+  }
+};
+
+class ArenaPlanner {
+ public:
+  /// `origin` is where the arena starts, seen from the workspaces that are planned. The first `reserved` bytes are
+  /// left alone.
+  ArenaPlanner(const void* origin, std::size_t reserved, const Settings& settings, int rows, ArenaSize size)
+      : origin_(reinterpret_cast<std::intptr_t>(origin)),
+        used_(reserved),
+        rows_(rows),
+        size_(size),
+        capacity_(capacitiesFor(settings, size.hits, size.batchHits, size.room)) {}
+
+  [[nodiscard]] std::size_t bytes() const { return used_; }
+
+  /// Planners that start alike give several workspaces the same event.
+  void planEvent(Workspace& w) {
+    const std::size_t hits = size_.hits;
+    const std::size_t pieces = capacity_.segments + capacity_.stubs;
+    const std::size_t ends = std::size_t{2} * capacity_.segments;
+    const std::size_t entries = 2 * hits + std::size_t{kMaxStubHits} * capacity_.stubs;
+    place(w.geometry, 1);
+    place(w.counts, 1);
+    place(w.grids, std::size_t{kSliceCapacity} * rows_);
+    place(w.hits, hits + 1);
+    w.hits.offset += sizeof(Hit);
+    place(w.sources, hits);
+    place(w.cellStart, kCellsPerHit * hits + std::size_t{kSliceCapacity} * (rows_ + 1));
+    place(w.sliceSegments, capacity_.segments);
+    place(w.segments, pieces);
+    place(w.segmentEntries, entries);
+    place(w.endPoints, 2 * ends);
+    place(w.offers, ends);
+    place(w.bestOffer, ends);
+    place(w.partner, 2 * pieces);
+    place(w.stubParent, capacity_.stubs);
+    place(w.tracks, capacity_.tracks);
+    place(w.trackEntries, entries);
+    place(w.notes, entries);
+    place(w.rankOfSegment, pieces);
+    place(w.order, capacity_.items);
+    place(w.sortedKeys, capacity_.items);
+    place(w.sums, capacity_.items + 1);
+    place(w.outSegments, pieces);
+    place(w.outSegmentIds, entries);
+    place(w.outTracks, capacity_.tracks);
+    place(w.outTrackIds, entries);
+    place(w.outTrackFlags, entries);
+  }
+
+  void planBatch(Workspace& w) {
+    const std::size_t hits = size_.batchHits;
+    const std::size_t seeds = capacity_.seeds + kMaxLanes;
+    place(w.inputId, hits);
+    place(w.inputRow, hits);
+    place(w.inputX, hits);
+    place(w.inputY, hits);
+    place(w.inputZ, hits);
+    place(w.inputCharge, hits);
+    place(w.cellOfInput, hits);
+    place(w.inputOfPlace, hits);
+    place(w.nodeOfHit, hits);
+    place(w.bids, hits);
+    place(w.nodes, hits);
+    place(w.seeds, seeds);
+    place(w.tracklets, seeds);
+    place(w.trackletEntries, seeds * rows_);
+  }
+
+  /// Leaves out bytes that another workspace's batch has.
+  void skipTo(std::size_t bytes) { used_ = bytes; }
+
+ private:
+  template <class T>
+  void place(Buffer<T>& buffer, std::size_t count) {
+    constexpr std::size_t kAlignment = 256;
+    const std::size_t start = (used_ + kAlignment - 1) / kAlignment * kAlignment;
+    buffer.offset = origin_ + static_cast<std::intptr_t>(start) - reinterpret_cast<std::intptr_t>(&buffer);
+    // Idle lanes read the first element, so even an empty buffer has one.
+    used_ = start + std::max<std::size_t>(count, 1) * sizeof(T);
+  }
+
+  std::intptr_t origin_;
+  std::size_t used_;
+  int rows_;
+  ArenaSize size_;
+  Capacities capacity_;
+};
+
+}  // namespace tpctrack::kernel

@@ -1,0 +1,122 @@
+// The order of the stages, for every back end. A back end brings an executor, which has
+//
+//   stage(Stage)       starts a stage's clock
+//   each(kernel)       kernel.run(w, item) for every item below count(w), in any order
+//   eachLane(kernel)   kernel.run<Real>(w, first) for every vector of items
+//   eachBlock(kernel)  kernel.phase(...) for every block and thread, with a barrier after each phase
+//   sort(kernel)       orders the items by kernel.key(w, item), into w.order and w.sortedKeys
+//   scan(kernel)       sums kernel.amount(w, item) into w.sums
+//   trace(Trace)       shows a stage's output to an observer, if there is one
+//
+// bound(w) is the most that count(w) can be, and reads nothing that kernels write: a host can launch a whole event
+// without waiting for its device.
+#pragma once
+
+#include "gpu/merger/finalise.hpp"
+#include "gpu/merger/stubs.hpp"
+#include "gpu/pipeline/stages.hpp"
+#include "gpu/slice/index.hpp"
+#include "gpu/slice/neighbours.hpp"
+#include "gpu/slice/select.hpp"
+#include "gpu/slice/slice_output.hpp"
+
+namespace tpctrack::kernel {
+
+/// Runs on a batch of slices. Batches need nothing of each other.
+template <class Executor>
+void trackSlices(Executor& run, const Settings& settings) {
+  run.stage(Stage::kIndex);
+  run.eachBlock(IndexSlice{});
+  run.trace(Trace::kHits);
+  for (int round = 0; round < kSeedingRounds; ++round) {
+    if (settings.seeding.round[round].bands == 0) continue;
+    run.stage(Stage::kNeighbours);
+    run.each(BeginRound{});
+    run.eachBlock(ListNodes{round});
+    run.eachLane(FindNeighbours{round});
+    run.stage(Stage::kSeeds);
+    run.each(CleanLinks{});
+    run.trace(Trace::kNodes);
+    run.each(FindStartHits{{}, round});
+    run.trace(Trace::kSeeds);
+    run.stage(Stage::kFollow);
+    run.eachLane(FollowSeeds{{}, round});
+    run.trace(Trace::kTracklets);
+    run.stage(Stage::kSelect);
+    run.each(BidForHits{{}, round});
+    run.each(SelectTracklets{{}, round});
+  }
+}
+
+template <class Executor>
+void linkSegments(Executor& run) {
+  // An end that loses its first choice gets its next in the following round.
+  constexpr int kBiddingRounds = kOffersPerEnd;
+  run.stage(Stage::kLink);
+  run.sort(OrderEnds{});
+  run.each(OrderEnds{});
+  run.each(MakeOffers{});
+  for (int round = 0; round < kBiddingRounds; ++round) {
+    if (round > 0) run.each(ClearBids{});
+    run.each(BidForEnds{});
+    run.each(AcceptOffers{});
+  }
+  run.trace(Trace::kLinks);
+
+  run.stage(Stage::kStubs);
+  run.scan(ListStubs{});
+  run.each(ListStubs{});
+  run.eachLane(FollowStubs{});
+  run.each(LinkStubs{});
+  run.each(ClaimStubHits{});
+  run.trace(Trace::kStubs);
+}
+
+template <class Executor>
+void makeTracks(Executor& run) {
+  // A track's name has room for two splits.
+  constexpr int kSplits = 2;
+  run.stage(Stage::kCollect);
+  run.each(CollectTracks{});
+  run.trace(Trace::kCollected);
+  run.stage(Stage::kFit);
+  for (int split = 0; split <= kSplits; ++split) {
+    if (split > 0) {
+      run.each(BeginSplit{});
+      run.each(SplitAtKinks{});
+    }
+    run.sort(OrderFits{});
+    run.eachLane(FitTracks{});
+  }
+  run.trace(Trace::kFitted);
+
+  run.stage(Stage::kFinalise);
+  run.sort(OrderTracks{});
+  run.scan(OrderTracks{});
+  run.each(OrderTracks{});
+  run.each(DescribeTracks{});
+  run.each(BidForOwnership{});
+  run.each(FlagClusters{});
+}
+
+/// Runs on the whole event, once BeginEvent and all its batches are done.
+template <class Executor>
+void finishEvent(Executor& run, bool merge) {
+  run.stage(Stage::kSegments);
+  run.each(CountSegments{});
+  run.sort(OrderSegments{});
+  run.each(OrderSegments{});
+  run.sort(OrderRefits{});
+  run.eachLane(RefitSegments{});
+  run.trace(Trace::kSegments);
+  if (merge) linkSegments(run);
+
+  run.stage(Stage::kSliceOutput);
+  run.sort(OrderSliceOutput{});
+  run.scan(OrderSliceOutput{});
+  run.each(OrderSliceOutput{});
+  run.each(PublishSegments{});
+  if (merge) makeTracks(run);
+}
+
+}  // namespace tpctrack::kernel

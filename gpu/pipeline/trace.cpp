@@ -1,0 +1,95 @@
+#include "gpu/pipeline/trace.hpp"
+
+#include <algorithm>
+#include <tuple>
+#include <vector>
+
+#include "gpu/slice/follow.hpp"
+
+namespace tpctrack::kernel {
+namespace {
+
+template <class Record>
+void show(const TpctrackJob& job, const char* stage, const Record* records, std::size_t count) {
+  job.observe(job.observer, stage, records, count, sizeof(Record));
+}
+
+template <class Record, class Name>
+void showSorted(const TpctrackJob& job, const char* stage, std::vector<Record>& records, Name name) {
+  std::ranges::sort(records, {}, name);
+  show(job, stage, records.data(), records.size());
+}
+
+/// Stands for a list in a record of fixed size.
+int digest(const int* list, int count, std::ptrdiff_t stride = 1) {
+  unsigned hash = 0;
+  for (int i = 0; i < count; ++i) hash = (hash ^ static_cast<unsigned>(list[i * stride])) * 16777619U + 1;
+  return static_cast<int>(hash);
+}
+
+void showNodes(const Workspace& w, const TpctrackJob& job) {
+  std::vector<Node> nodes(w.nodes.data(), w.nodes.data() + w.nodeCount);
+  for (Node& node : nodes) node.next = node.next == kNone ? kNone : w.nodes[node.next].hit;
+  showSorted(job, "neighbours", nodes, &Node::hit);
+}
+
+void showSeeds(const Workspace& w, const TpctrackJob& job) {
+  std::vector<Seed> seeds(w.seeds.data(), w.seeds.data() + w.seedCount);
+  std::erase_if(seeds, [&](const Seed& seed) { return !seedsFit(w, seed.slice); });
+  showSorted(job, "seeds", seeds, [](const Seed& seed) { return std::pair(seed.slice, seed.name); });
+}
+
+void showTracklets(const Workspace& w, const TpctrackJob& job) {
+  std::vector<Tracklet> tracklets;
+  for (int i = 0; i < w.seedCount; ++i) {
+    if (w.tracklets[i].steps == 0) continue;
+    tracklets.push_back(w.tracklets[i]);
+    tracklets.back().bid = digest(entriesOfTracklet(w, i), w.tracklets[i].steps, kMaxLanes);
+  }
+  showSorted(job, "follow", tracklets, [](const Tracklet& one) { return std::pair(one.slice, one.name); });
+}
+
+void showSegments(const Workspace& w, const TpctrackJob& job, const char* stage, int first, int count) {
+  std::vector<SegmentData> segments(&w.segments[first], &w.segments[first + count]);
+  std::erase_if(segments, [](const SegmentData& segment) { return segment.hitCount == 0; });
+  for (SegmentData& segment : segments) {
+    segment.firstEntry = digest(&w.segmentEntries[segment.firstEntry], segment.hitCount);
+  }
+  show(job, stage, segments.data(), segments.size());
+}
+
+void showTracks(const Workspace& w, const TpctrackJob& job, const char* stage, const Buffer<int>& lists) {
+  std::vector<TrackData> tracks(w.tracks.data(), w.tracks.data() + w.counts->tracks);
+  for (TrackData& data : tracks) {
+    Track& track = data.track;
+    track.firstCluster = digest(lists.data() + track.firstCluster, static_cast<int>(track.clusterCount));
+  }
+  showSorted(job, stage, tracks, &TrackData::name);
+}
+
+}  // namespace
+
+void showStage(Trace trace, const Workspace& w, const TpctrackJob& job) {
+  switch (trace) {
+    case Trace::kHits:
+      return show(job, "index", w.hits.data(), w.batchHits());
+    case Trace::kNodes:
+      return showNodes(w, job);
+    case Trace::kSeeds:
+      return showSeeds(w, job);
+    case Trace::kTracklets:
+      return showTracklets(w, job);
+    case Trace::kSegments:
+      return showSegments(w, job, "segments", 0, w.counts->segments);
+    case Trace::kLinks:
+      return show(job, "link", w.partner.data(), std::size_t{2} * w.counts->segments);
+    case Trace::kStubs:
+      return showSegments(w, job, "stubs", w.counts->segments, w.counts->stubs);
+    case Trace::kCollected:
+      return showTracks(w, job, "collect", w.trackEntries);
+    case Trace::kFitted:
+      return showTracks(w, job, "fit", w.notes);
+  }
+}
+
+}  // namespace tpctrack::kernel

@@ -1,0 +1,136 @@
+// What the stages hand to each other. A hit is a cluster in its place in the grid.
+#pragma once
+
+#include "gpu/api/records.hpp"
+#include "gpu/math/track_state.hpp"
+
+namespace tpctrack::kernel {
+
+enum : int { kNone = -1 };
+
+struct alignas(16) Hit {
+  float x;
+  float y;
+  float z;
+  /// From the low bits: the row (8), the slice (8), and how many segments hold the hit.
+  int tag;
+};
+
+enum : int { kOneHolder = 1 << 16 };
+
+template <class Integer>
+TPC_INLINE Integer rowOfTag(Integer tag) {
+  return tag & 255;
+}
+template <class Integer>
+TPC_INLINE Integer sliceOfTag(Integer tag) {
+  return (tag >> 8) & 255;
+}
+
+struct alignas(8) HitSource {
+  unsigned id;
+  float charge;
+};
+
+/// One row of one slice: strips in y, each cut into bins in z.
+struct alignas(16) RowGrid {
+  float strips;
+  float bins;
+  float activeHalfWidth;
+  int firstCell;
+};
+
+/// A hit that the cellular automaton works on, with its links.
+struct Node {
+  int hit;
+  /// Hits in the rows below and above.
+  int down;
+  int up;
+  /// The node above, if it links back.
+  int next;
+};
+
+enum : int { kIntsPerNode = sizeof(Node) / sizeof(int), kMaxSeedHits = 6 };
+
+struct Seed {
+  /// Unique within the slice and round.
+  int name;
+  int slice;
+  int count;
+  int hits[kMaxSeedHits];
+};
+
+enum End : int { kInnerEnd, kOuterEnd };
+
+struct Tracklet {
+  /// At the end hits, flying away from the rest.
+  TrackState<float> end[2];
+  float chi2;
+  int name;
+  int slice;
+  int steps;
+  unsigned bid;
+};
+
+/// Ends are numbered 2 * segment + End.
+struct SegmentData {
+  TrackState<float> end[2];
+  float chi2;
+  /// Unique within the slice.
+  int name;
+  int slice;
+  int firstEntry;
+  int hitCount;
+  int parent;
+  int needsRefit;
+};
+
+/// A segment's end in the global frame, for a quick look at whether two may meet.
+struct EndPoint {
+  float x;
+  float y;
+  float z;
+  float cosPhi;
+  float sinPhi;
+  float curvature;
+  float varianceTanLambda;
+  int end;
+};
+
+enum : int { kOffersPerEnd = 3 };
+
+/// An end's cheapest partners, as (cost bits, end), cheapest first.
+struct Offers {
+  Key offer[kOffersPerEnd];
+};
+
+/// In lists of hits, the bits above the hit's index.
+enum Entry : int {
+  kHitBits = (1 << 28) - 1,
+  /// Of a tracklet: a segment of an earlier round holds the hit.
+  kEntryClaimed = 1 << 28,
+  /// Of a track: the way from the hit before is too long or too curled for the filter to bridge.
+  kEntryStartsLeg = 1 << 29,
+  /// Of a track: from this hit on it crosses the rows the other way.
+  kEntryTurnsBack = 1 << 30,
+};
+
+/// What the fit leaves for each entry of a track: these bits, below 1 / (path length in cm) in fixed point.
+enum Note : int { kNoteUsed = 1, kNoteShared = 2, kNoteFlagBits = 2, kNoteUnit = 1 << 16 };
+
+struct TrackData {
+  /// Until it is published, firstCluster is the track's first entry, and before the first fit only the
+  /// tanLambda and qOverPt of `first` are set.
+  Track track;
+  /// Unique within the event.
+  int name;
+  int usedHits;
+  /// Waits for a fit.
+  int pending;
+  /// The entry, from the first, that follows the track's sharpest kink; 0 for none.
+  int kink;
+  /// Place in the output.
+  int rank;
+};
+
+}  // namespace tpctrack::kernel

@@ -1,0 +1,101 @@
+// Looking hits up by position. A row's hits lie strip by strip, and within a strip by z:
+//
+//   y ^  strip 1 | | | |#|#| | | |      A window touches two strips at most,
+//     |  strip 0 | | | |#|#| | | |      so its hits are two runs of the array.
+//     +----------------------------> z
+#pragma once
+
+#include "gpu/pipeline/workspace.hpp"
+
+namespace tpctrack::kernel {
+
+/// A search looks at no more hits than this. Windows in the densest events hold a quarter as many.
+enum : int { kMaxCandidates = 96 };
+
+TPC_INLINE RowGrid shapeOfGrid(const RowPlace& place, int hits) {
+  // Strips are wider than a search window, and are worth their second run only in a well-filled row.
+  constexpr float kMinStripWidth = 6;
+  constexpr int kMinStripHits = 24;
+  const int strips = max(min(hits / kMinStripHits, truncate(place.halfWidth * (2 / kMinStripWidth))), 1);
+  return {toReal(strips), toReal(max(kCellsPerHit * hits / strips, 1)), 0, 0};
+}
+
+template <class Real>
+struct GridView {
+  Real x;
+  Real halfWidth;
+  Real activeHalfWidth;
+  Real strips;
+  Real bins;
+  Real stripsPerCm;
+  Real binsPerCm;
+  Real lowestZ;
+  Int<Real> firstCell;
+
+  TPC_INLINE GridView(const Workspace& w, Int<Real> slice, Int<Real> row) {
+    const Geometry& geometry = *w.geometry;
+    const Quad<Real> place = gatherQuad(geometry.place, row);
+    const Quad<Real> grid = gatherQuad(w.grids.data(), slice * geometry.rows + row);
+    x = place.a;
+    halfWidth = place.b;
+    strips = grid.a;
+    bins = grid.b;
+    activeHalfWidth = grid.c;
+    firstCell = bitsOf(grid.d);
+    stripsPerCm = strips * place.c;
+    // Pile-up puts clusters beyond the central electrode, so the bins reach a tenth of the drift length past it.
+    binsPerCm = bins * (1 / (1.1F * geometry.driftLength));
+    lowestZ = select(slice < geometry.sectors, Real(-0.1F * geometry.driftLength), Real(-geometry.driftLength));
+  }
+
+  /// As floats they would be exact too, but need rounding down.
+  [[nodiscard]] TPC_INLINE Int<Real> strip(Real y) const {
+    return truncate(clamp((y + halfWidth) * stripsPerCm, Real(0.0F), strips - 1.0F));
+  }
+  [[nodiscard]] TPC_INLINE Int<Real> bin(Real z) const {
+    return truncate(clamp((z - lowestZ) * binsPerCm, Real(0.0F), bins - 1.0F));
+  }
+};
+
+/// The hits of the cells that a box touches.
+template <class Real>
+struct Window {
+  Int<Real> firstStart;
+  Int<Real> firstCount;
+  Int<Real> secondShift;
+  Int<Real> count;
+
+  TPC_INLINE Window(const Workspace& w, const GridView<Real>& grid, PairYz<Real> centre, PairYz<Real> reach,
+                    Mask<Real> wanted) {
+    const int* cellStart = w.cellStart.data();
+    const Real reachY = min(reach.y, grid.halfWidth / grid.strips);
+    const Int<Real> strip = grid.strip(centre.y - reachY);
+    const Mask<Real> straddles = wanted && grid.strip(centre.y + reachY) > strip;
+    const Int<Real> bins = truncate(grid.bins);
+    const Int<Real> stripStart = grid.firstCell + strip * bins;
+    const Int<Real> low = stripStart + grid.bin(centre.z - reach.z);
+    const Int<Real> high = stripStart + grid.bin(centre.z + reach.z) + 1;
+    firstStart = gather(cellStart, low);
+    count = firstCount = select(wanted, gather(cellStart, high) - firstStart, Int<Real>(0));
+    secondShift = 0;
+    if (any(straddles)) {
+      const Int<Real> secondStart = gather(cellStart, select(straddles, low + bins, low));
+      count = count + (gather(cellStart, select(straddles, high + bins, low)) - secondStart);
+      secondShift = secondStart - firstCount;
+    }
+    count = min(count, Int<Real>(kMaxCandidates));
+  }
+
+  [[nodiscard]] TPC_INLINE Mask<Real> has(int i) const { return count > i; }
+  /// kNone past the last.
+  [[nodiscard]] TPC_INLINE Int<Real> hit(int i) const {
+    return select(has(i), select(firstCount > i, firstStart, secondShift) + i, Int<Real>(kNone));
+  }
+};
+
+TPC_INLINE int firstHitOfRow(const Workspace& w, int slice, int row) {
+  const int rows = w.geometry->rows;
+  return row < rows ? w.cellStart[w.grids[slice * rows + row].firstCell] : w.sliceStart[slice + 1];
+}
+
+}  // namespace tpctrack::kernel

@@ -1,0 +1,79 @@
+// Brings the slices' segments into one list, in an order that depends on nothing but the event, and refits those that
+// the selector cut short, whose ends the follower's fit does not describe.
+#pragma once
+
+#include "gpu/merger/list_fit.hpp"
+
+namespace tpctrack::kernel {
+
+struct CountSegments {
+  static TPC_DEVICE int bound(const Workspace& /*w*/) { return 1; }
+  static TPC_DEVICE int count(const Workspace& /*w*/) { return 1; }
+  static TPC_DEVICE void run(Workspace& w, int /*item*/) {
+    Counts& counts = *w.counts;
+    for (SliceCounts& slice : counts.slice) {
+      slice.segmentsBefore = counts.segments;
+      counts.segments += slice.segments;
+    }
+  }
+};
+
+struct OverSegments {
+  static TPC_DEVICE int bound(const Workspace& w) { return w.capacity.segments; }
+  static TPC_DEVICE int count(const Workspace& w) { return w.counts->segments; }
+};
+
+struct OrderSegments : OverSegments {
+  static TPC_DEVICE const SegmentData& found(const Workspace& w, int item) {
+    int slice = 0;
+    for (int step = kSliceCapacity / 2; step > 0; step /= 2) {
+      slice += w.counts->slice[slice + step].segmentsBefore <= item ? step : 0;
+    }
+    return w.sliceSegments[w.firstSegmentOf(slice) + item - w.counts->slice[slice].segmentsBefore];
+  }
+  static TPC_DEVICE Key key(const Workspace& w, int item) {
+    const SegmentData& segment = found(w, item);
+    return static_cast<Key>(segment.slice) << 24U | static_cast<Key>(segment.name);
+  }
+  static TPC_DEVICE void run(Workspace& w, int rank) {
+    w.segments[rank] = found(w, w.order[rank]);
+    for (int end = 2 * rank; end < 2 * rank + 2; ++end) w.partner[end] = kNone;
+  }
+};
+
+/// Lanes that work side by side should have lists of like length, in hits that lie close in memory.
+TPC_INLINE Key fitOrderKey(int firstHit, int hitCount) {
+  return static_cast<Key>(firstHit & kHitBits) >> 15U << 8U | static_cast<Key>(min(hitCount / 2, 255));
+}
+
+struct OrderRefits : OverSegments {
+  static TPC_DEVICE Key key(const Workspace& w, int item) {
+    const SegmentData& segment = w.segments[item];
+    return segment.needsRefit != 0 ? fitOrderKey(w.segmentEntries[segment.firstEntry], segment.hitCount) : lastKey();
+  }
+};
+
+struct RefitSegments : OverSegments {
+  template <class Real>
+  static TPC_DEVICE void run(Workspace& w, int first) {
+    ListFit<Real> fit(w, w.segmentEntries.data());
+    int lanes = 0;
+    for (; lanes < Lanes<Real>::kWidth && first + lanes < count(w) && w.sortedKeys[first + lanes] != lastKey();
+         ++lanes) {
+      const SegmentData& segment = w.segments[w.order[first + lanes]];
+      const TrackState<float>& inward = segment.end[kInnerEnd];
+      fit.setList(lanes, segment.firstEntry, segment.hitCount, -inward.tanLambda, -inward.qOverPt);
+    }
+    if (lanes == 0) return;
+    fit.run();
+    reverse(fit.first);
+    for (int lane = 0; lane < lanes; ++lane) {
+      SegmentData& segment = w.segments[w.order[first + lane]];
+      segment.end[kInnerEnd] = stateOfLane(fit.first, lane);
+      segment.end[kOuterEnd] = stateOfLane(fit.last, lane);
+      segment.chi2 = laneOf(fit.chi2, lane);
+    }
+  }
+};
+
+}  // namespace tpctrack::kernel

@@ -1,0 +1,111 @@
+// The tracklet selector. Tracklets bid for their free hits, and the longest wins each. A tracklet then keeps its best
+// stretch as a segment, if enough of that is its own; hits that it shares within the stretch stay on it.
+#pragma once
+
+#include "gpu/slice/follow.hpp"
+
+namespace tpctrack::kernel {
+
+struct BidForHits : OverSeeds {
+  int round;
+
+  TPC_DEVICE void run(Workspace& w, int item) const {
+    Tracklet& tracklet = w.tracklets[item];
+    const int* entries = entriesOfTracklet(w, item);
+    const int end = tracklet.steps * kMaxLanes;
+    // kNone has the bit kEntryClaimed too.
+    int freeHits = 0;
+    for (int i = 0; i < end; i += kMaxLanes) freeHits += (entries[i] & kEntryClaimed) == 0 ? 1 : 0;
+    if (freeHits < w.settings.select.minClusters) return;
+
+    // From the high bits: the round (3), so that older bids lose; the quality (9); the name (20), against ties.
+    const int quality = truncate(clamp(fma(tracklet.chi2, -0.125F, toReal(2 * freeHits)), 1.0F, 511.0F));
+    const unsigned bid = static_cast<unsigned>(round) << 29U | static_cast<unsigned>(quality << 20 | tracklet.name);
+    tracklet.bid = bid;
+    unsigned* bids = w.bids.data() - w.batchStart();
+    for (int i = 0; i < end; i += kMaxLanes) {
+      if ((entries[i] & kEntryClaimed) == 0) batchMax(bids[entries[i]], bid);
+    }
+  }
+};
+
+struct SelectTracklets : OverSeeds {
+  int round;
+
+  TPC_DEVICE void run(Workspace& w, int item) const {
+    const Tracklet& tracklet = w.tracklets[item];
+    if (tracklet.bid == 0) return;
+    const Settings::Select& cuts = w.settings.select;
+    const int* entries = entriesOfTracklet(w, item);
+    const unsigned* bids = w.bids.data() - w.batchStart();
+    const auto entryAt = [entries](int step) { return entries[step * kMaxLanes]; };
+    const auto isOwn = [&](int entry) { return (entry & kEntryClaimed) == 0 && bids[entry] == tracklet.bid; };
+
+    Stretch best{};
+    Stretch current{};
+    for (int step = 0; step < tracklet.steps; ++step) {
+      const int entry = entryAt(step);
+      if (isOwn(entry)) {
+        if (current.score <= 0) current = {step, step, 0, 0, 0};
+        current = {current.first, step, current.own + 1, current.shared, current.score + 1};
+        if (current.score > best.score) best = current;
+      } else if (entry != kNone) {
+        ++current.shared;
+        current.score -= cuts.sharedPenalty;
+      } else {
+        // A gap costs as much as the misses that end following: a longer one lay in dead rows.
+        const int before = step - w.settings.follow.maxMisses;
+        if (before < current.last || entryAt(before) != kNone) current.score -= cuts.missPenalty;
+      }
+    }
+    if (best.own < cuts.minClusters || best.shared > best.own) return;
+
+    // Two tracks may end in the same few clusters.
+    const auto extend = [&](int& step, int direction) {
+      for (int i = 0; i < cuts.maxSharedAtEnd && best.shared < best.own; ++i) {
+        const int next = step + direction;
+        if (next < 0 || next >= tracklet.steps || entryAt(next) == kNone || isOwn(entryAt(next))) return;
+        step = next;
+        ++best.shared;
+      }
+    };
+    extend(best.last, 1);
+    extend(best.first, -1);
+    keep(w, tracklet, entries, best);
+  }
+
+ private:
+  struct Stretch {
+    int first;
+    int last;
+    int own;
+    int shared;
+    float score;
+  };
+
+  TPC_INLINE void keep(Workspace& w, const Tracklet& tracklet, const int* entries, const Stretch& stretch) const {
+    SliceCounts& counts = w.counts->slice[tracklet.slice];
+    const int hitCount = stretch.own + stretch.shared;
+    const int firstEntry = w.firstEntryOf(tracklet.slice) + batchAdd(counts.entries, hitCount);
+    int* kept = &w.segmentEntries[firstEntry];
+    Hit* hits = w.hits.data();
+    for (int step = stretch.last; step >= stretch.first; --step) {
+      const int entry = entries[step * kMaxLanes];
+      if (entry == kNone) continue;
+      *kept++ = entry & kHitBits;
+      batchAdd(hits[entry & kHitBits].tag, kOneHolder);
+    }
+    const bool trimmed = stretch.first > 0 || stretch.last < tracklet.steps - 1;
+    w.sliceSegments[w.firstSegmentOf(tracklet.slice) + batchAdd(counts.segments, 1)] = {
+        {tracklet.end[kInnerEnd], tracklet.end[kOuterEnd]},
+        tracklet.chi2,
+        round << 20 | tracklet.name,
+        tracklet.slice,
+        firstEntry,
+        hitCount,
+        kNone,
+        trimmed ? 1 : 0};
+  }
+};
+
+}  // namespace tpctrack::kernel

@@ -1,0 +1,56 @@
+// Publishes the segments and stubs, slice by slice.
+#pragma once
+
+#include "gpu/math/plane_parameters.hpp"
+#include "gpu/pipeline/workspace.hpp"
+
+namespace tpctrack::kernel {
+
+struct OverSegmentsAndStubs {
+  static TPC_DEVICE int bound(const Workspace& w) { return w.capacity.segments + w.capacity.stubs; }
+  static TPC_DEVICE int count(const Workspace& w) { return w.counts->segments + w.counts->stubs; }
+};
+
+TPC_INLINE TrackParameters parametersOfSegment(const Workspace& w, const SegmentData& segment) {
+  TrackState<float> outward = segment.end[kInnerEnd];
+  reverse(outward);
+  if (w.bend == 0) outward.qOverPt = 0;
+  return planeParameters(outward, w.geometry->frame[sectorOf(*w.geometry, segment.slice)].angle, w.bend);
+}
+
+struct OrderSliceOutput : OverSegmentsAndStubs {
+  static TPC_DEVICE Key key(const Workspace& w, int item) {
+    const SegmentData& segment = w.segments[item];
+    return segment.hitCount > 0 && isSound(parametersOfSegment(w, segment)) ? static_cast<Key>(segment.slice)
+                                                                            : lastKey();
+  }
+  static TPC_DEVICE int amount(const Workspace& w, int rank) {
+    return w.sortedKeys[rank] != lastKey() ? w.segments[w.order[rank]].hitCount : 0;
+  }
+  static TPC_DEVICE void run(Workspace& w, int rank) {
+    w.rankOfSegment[w.order[rank]] = w.sortedKeys[rank] != lastKey() ? rank : kNone;
+    if (rank > 0) return;
+    w.counts->publishedSegments = keysBelow(w, count(w), lastKey());
+    w.counts->publishedSegmentClusters = w.sums[count(w)];
+  }
+};
+
+struct PublishSegments : OverSegmentsAndStubs {
+  static TPC_DEVICE void run(Workspace& w, int rank) {
+    if (rank >= w.counts->publishedSegments) return;
+    const SegmentData& segment = w.segments[w.order[rank]];
+    const int first = w.sums[rank];
+    w.outSegments[rank] = {static_cast<unsigned>(segment.slice),
+                           segment.parent == kNone ? kNone : w.rankOfSegment[segment.parent],
+                           static_cast<unsigned>(first),
+                           static_cast<unsigned>(segment.hitCount),
+                           isFinite(segment.chi2) ? segment.chi2 : 1e30F,
+                           parametersOfSegment(w, segment)};
+    const int* entries = &w.segmentEntries[segment.firstEntry];
+    const HitSource* sources = w.sources.data();
+    unsigned* ids = &w.outSegmentIds[first];
+    for (int i = 0, n = segment.hitCount; i < n; ++i) ids[i] = sources[entries[i]].id;
+  }
+};
+
+}  // namespace tpctrack::kernel
