@@ -11,18 +11,25 @@ add_executable(tpctrack
   inspect.cpp
   main.cpp
   qa.cpp
+  reco.cpp
+  record.cpp
+  replay.cpp
+  serve.cpp
   simulate.cpp
 )
 target_link_libraries(tpctrack PRIVATE
   CLI11::CLI11
   tpctrack_compare
   tpctrack_config
+  tpctrack_daemon
   tpctrack_files
   tpctrack_json
   tpctrack_log
   tpctrack_qa
+  tpctrack_pipeline
   tpctrack_recording
   tpctrack_simulation
+  tpctrack_streaming
   tpctrack_tables
 )
 # Arguments are parsed once, and optimising the parser would double its compile time.

@@ -31,6 +31,12 @@ struct Message {
   [[nodiscard]] RunId run() const { return {envelope.stream(), envelope.run()}; }
   /// Whether the body is a v1::Event.
   [[nodiscard]] bool isEvent() const { return topic() == v1::TOPIC_CLUSTERS || topic() == v1::TOPIC_RESULTS; }
+  /// Whether it travels the whole chain and is acknowledged: an event, or the start or end of a run.
+  [[nodiscard]] bool isDelivered() const {
+    return isEvent() || topic() == v1::TOPIC_RUN_START || topic() == v1::TOPIC_RUN_END;
+  }
+  /// What it counts for in a queue that is bounded in bytes: an empty message takes room too.
+  [[nodiscard]] std::size_t heldBytes() const { return body.size() + 1024; }
 };
 
 /// Throws std::runtime_error past kMaxBodyBytes.

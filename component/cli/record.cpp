@@ -1,0 +1,26 @@
+#include "component/streaming/record.hpp"
+
+#include "component/cli/command.hpp"
+
+namespace tpctrack {
+namespace {
+
+class Record : public Command {
+  void declare(Arguments& arguments) override {
+    arguments.option("--from", &options_.endpoint, "The daemon's output").valueName("ENDPOINT").required();
+    arguments.option("-o,--output", &options_.path, "The recording to write").valueName("FILE").required();
+    arguments.flag("--follow", &options_.follow, "Go on after the end of the run, until SIGTERM or Ctrl-C");
+    arguments.flag("--append", &options_.append, "Add to the file's events, even if it was cut off");
+    arguments.flag("--overwrite", &options_.overwrite, "Drop the file's events");
+    arguments.flag("--no-sync", &options_.noSync, "Acknowledge without waiting for the disk");
+  }
+  void run() override { record(options_); }
+
+  RecordOptions options_;
+};
+
+const Registration kRecord("record", "Write a daemon's output to a recording, until the run ends",
+                           "tpctrack record --from tcp://127.0.0.1:5556 -o tracks.tpc", makeCommand<Record>);
+
+}  // namespace
+}  // namespace tpctrack

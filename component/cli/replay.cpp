@@ -1,0 +1,34 @@
+#include "component/streaming/replay.hpp"
+
+#include "component/cli/command.hpp"
+
+namespace tpctrack {
+namespace {
+
+class Replay : public Command {
+  void declare(Arguments& arguments) override {
+    arguments.positional("events", &options_.path, "A recording of clusters");
+    arguments.option("--to", &options_.endpoint, "The daemon's input").valueName("ENDPOINT").required();
+    arguments.option("--rate", &options_.rate, "Events a second; without it, as fast as the chain takes them")
+        .valueName("HZ")
+        .range(1e-6, 1e9);
+    arguments.option("--repeat", &options_.passes, "Passes through the file, each with new event numbers")
+        .valueName("N")
+        .range(1, 1e15);
+    arguments
+        .option("--end-timeout", &options_.endTimeout,
+                "Once every event is acknowledged, how long to wait until the end of the run is")
+        .valueName("SECONDS")
+        .range(0.1, 1e6);
+  }
+  void run() override { replay(options_); }
+
+  ReplayOptions options_;
+};
+
+const Registration kReplay("replay", "Send a recording to a daemon, until every event is acknowledged",
+                           "tpctrack replay events.tpc --to tcp://127.0.0.1:5555 --rate 100 --repeat 10",
+                           makeCommand<Replay>);
+
+}  // namespace
+}  // namespace tpctrack

@@ -1,0 +1,188 @@
+#include "component/daemon/daemon.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "component/daemon/ledger.hpp"
+#include "component/daemon/metrics.hpp"
+#include "component/log/log.hpp"
+#include "component/loop/http_server.hpp"
+#include "component/transport/sender.hpp"
+
+namespace tpctrack {
+namespace {
+
+using Seconds = std::chrono::duration<double>;
+
+/// A turn of the loop reads no more than this, so that a flood of input delays no result, receipt or scrape.
+constexpr int kMaxMessagesInTurn = 64;
+constexpr std::size_t kMaxBytesInTurn = 8U << 20U;
+/// A longer turn means that the process was stopped or starved, which is no fault of the senders'.
+constexpr Seconds kMaxCountedTurn = 4 * kTick;
+
+Pattern inputPattern(const std::string& word) {
+  if (word == "acknowledged") return Pattern::kAcknowledged;
+  if (word == "pull") return Pattern::kPull;
+  throw ConfigError("daemon.input_socket is '" + word + "', not acknowledged or pull");
+}
+
+Pattern outputPattern(const std::string& word) {
+  if (word == "acknowledged") return Pattern::kAcknowledged;
+  if (word == "push") return Pattern::kPush;
+  if (word == "pub") return Pattern::kPub;
+  throw ConfigError("daemon.output_socket is '" + word + "', not acknowledged, push or pub");
+}
+
+class Daemon {
+ public:
+  explicit Daemon(const Config& config)
+      : config_(config.daemon),
+        input_(config_.input, Attachment::kBind, inputPattern(config_.inputSocket)),
+        output_(config_.output, Attachment::kBind, outputPattern(config_.outputSocket),
+                Seconds(config_.consumerTimeoutSeconds)),
+        pipeline_(config, "serve", [this] { loop_.wake(); }),
+        metrics_(pipeline_.pool().tracker().backend(), configHash(config)) {
+    loop_.watch(input_.socket().descriptor());
+    loop_.watch(output_.socket().descriptor());
+    if (config_.http != "off") http_.emplace(loop_, config_.http, [this](std::string_view path) { return get(path); });
+  }
+
+  void run() {
+    announce();
+    status_.state = DaemonState::kServing;
+    Clock::time_point now = Clock::now();
+    while (status_.state != DaemonState::kStopped) {
+      const bool heldBack = freeBytes() == 0;
+      const bool inputReady = input_.socket().hasInput() && !heldBack;
+      loop_.wait(output_.socket().hasInput() || inputReady ? Clock::duration::zero() : kTick);
+      const Clock::time_point before = std::exchange(now, Clock::now());
+
+      readInput();
+      if (heldBack) {
+        status_.backPressureSeconds += Seconds(now - before).count();
+      } else {
+        pipeline_.builder().advance(std::min<Seconds>(now - before, kMaxCountedTurn));
+      }
+      sendResults(now);
+      input_.report(freeBytes(), now);
+      updateState(now);
+    }
+    reportEnd();
+  }
+
+ private:
+  void announce() {
+    const Tracker& tracker = pipeline_.pool().tracker();
+    for (const BackendStatus& other : tracker.passedOver()) {
+      logInfo(fmt::format("passed over {}: {}", other.name, other.reason));
+    }
+    logInfo(fmt::format("serving: input {} output {} http {} backend {}", input_.socket().endpoint(),
+                        output_.socket().endpoint(), http_ ? http_->address() : "off", tracker.backend()));
+  }
+
+  /// Open events have limits of their own: if they counted here, they could shut out the blocks that they wait for.
+  [[nodiscard]] std::size_t freeBytes() const {
+    const auto limit = static_cast<std::size_t>(config_.maxQueuedBytes);
+    return limit - std::min(limit, pipeline_.pool().bytes() + output_.heldBytes());
+  }
+
+  void readInput() {
+    const std::uint64_t lastByte = status_.receivedBytes + kMaxBytesInTurn;
+    for (int i = 0; i < kMaxMessagesInTurn && status_.receivedBytes < lastByte && freeBytes() > 0; ++i) {
+      const std::optional<Incoming> incoming = input_.receive();
+      if (!incoming) return;
+      status_.receivedBytes += incoming->message.body.size();
+      admit(*incoming);
+    }
+  }
+
+  void admit(const Incoming& incoming) {
+    if (!incoming.identified) return pipeline_.noteRefusal("an unknown event", incoming.fault.value());
+    const Message& message = incoming.message;
+    const bool underWay = message.isEvent() && pipeline_.builder().isOpen(message.envelope);
+    if (status_.state == DaemonState::kDraining && input_.isKept(incoming) && !underWay) return;
+    if (pipeline_.builder().accept(message, incoming.fault) == Admission::kTaken) {
+      ledger_.open(incoming);
+    } else if (message.isDelivered()) {
+      ledger_.join(incoming);
+    }
+  }
+
+  void sendResults(Clock::time_point now) {
+    while (std::optional<Result> result = pipeline_.take()) {
+      if (result->summary) metrics_.count(*result);
+      output_.add(std::move(result->message));
+    }
+    for (const DeliveryKey& key : output_.exchange(now)) {
+      ledger_.settle(key);
+      if (key.kind == DeliveryKey::kEvent) ++status_.acknowledgedEvents;
+    }
+  }
+
+  void updateState(Clock::time_point now) {
+    if (status_.state == DaemonState::kServing && loop_.stopRequests() > 0) {
+      logInfo(fmt::format("draining {} events", ledger_.events()));
+      status_.state = DaemonState::kDraining;
+      drainStart_ = now;
+    }
+    if (status_.state == DaemonState::kDraining && drained(now)) status_.state = DaemonState::kStopped;
+  }
+
+  /// When all is delivered, or nobody is there to take what the senders keep anyway, or patience has run out.
+  bool drained(Clock::time_point now) {
+    if (loop_.stopRequests() > 1 || now - drainStart_ >= Seconds(config_.drainTimeoutSeconds)) return true;
+    if (ledger_.unkeptEvents() > 0 || (freeBytes() > 0 && input_.socket().hasInput())) return false;
+    return !output_.connected() || (ledger_.events() == 0 && pipeline_.pool().size() == 0 && output_.idle());
+  }
+
+  void reportEnd() const {
+    logInfo(fmt::format("stopped: {} events acknowledged, {} left with their senders", status_.acknowledgedEvents,
+                        ledger_.events() - ledger_.unkeptEvents()));
+    if (ledger_.unkeptEvents() == 0) return;
+    throw std::runtime_error(
+        fmt::format("{} events are lost: no consumer acknowledged them, and their senders do not "
+                    "keep them",
+                    ledger_.unkeptEvents()));
+  }
+
+  HttpReply get(std::string_view path) {
+    if (path == "/metrics") return {200, metrics_.scrape(status()), "text/plain; version=0.0.4; charset=utf-8"};
+    if (path == "/healthz") return {200, "ok\n"};
+    if (path != "/readyz") return {404, "the paths are /metrics, /healthz and /readyz\n"};
+    return status_.state == DaemonState::kServing ? HttpReply{200, "serving\n"} : HttpReply{503, "draining\n"};
+  }
+
+  [[nodiscard]] DaemonStatus status() const {
+    DaemonStatus status = status_;
+    status.input = pipeline_.counts();
+    status.resends = output_.resends();
+    status.openEvents = pipeline_.builder().openEvents();
+    status.pendingEvents = ledger_.events();
+    status.buildingBytes = pipeline_.builder().openBytes();
+    status.trackingBytes = pipeline_.pool().bytes();
+    status.outputBytes = output_.heldBytes();
+    status.senders = input_.senders();
+    status.consumerConnected = output_.connected();
+    return status;
+  }
+
+  const DaemonConfig& config_;
+  /// First, before the members that start threads.
+  Loop loop_;
+  Receiver input_;
+  Sender output_;
+  Ledger ledger_{input_};
+  Pipeline pipeline_;
+  Metrics metrics_;
+  std::optional<HttpServer> http_;
+  /// The state and the totals; status() adds the rest.
+  DaemonStatus status_;
+  Clock::time_point drainStart_;
+};
+
+}  // namespace
+
+void serve(const Config& config) { Daemon(config).run(); }
+
+}  // namespace tpctrack

@@ -1,0 +1,43 @@
+#include "component/daemon/ledger.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace tpctrack {
+
+void Ledger::open(const Incoming& incoming) {
+  const bool kept = receiver_.isKept(incoming);
+  if (!kept && !incoming.message.isEvent()) return;
+  const auto [entry, isNew] = entries_.try_emplace(keyOf(incoming.message));
+  if (isNew && incoming.message.isEvent()) ++events_;
+  if (kept) {
+    addPeer(entry->second, incoming.peer);
+  } else if (!std::exchange(entry->second.unkept, true)) {
+    ++unkeptEvents_;
+  }
+}
+
+void Ledger::join(const Incoming& incoming) {
+  if (!receiver_.isKept(incoming)) return;
+  const DeliveryKey key = keyOf(incoming.message);
+  if (const auto entry = entries_.find(key); entry != entries_.end()) {
+    addPeer(entry->second, incoming.peer);
+  } else {
+    receiver_.acknowledge(incoming.peer, key);
+  }
+}
+
+void Ledger::settle(const DeliveryKey& key) {
+  const auto entry = entries_.find(key);
+  if (entry == entries_.end()) return;
+  for (const PeerId& peer : entry->second.peers) receiver_.acknowledge(peer, key);
+  if (key.kind == DeliveryKey::kEvent) --events_;
+  if (entry->second.unkept) --unkeptEvents_;
+  entries_.erase(entry);
+}
+
+void Ledger::addPeer(Entry& entry, const PeerId& peer) {
+  if (std::find(entry.peers.begin(), entry.peers.end(), peer) == entry.peers.end()) entry.peers.push_back(peer);
+}
+
+}  // namespace tpctrack

@@ -1,0 +1,40 @@
+// What a relay has taken and its consumer has not yet acknowledged, and who is waiting to hear of it.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "component/transport/receiver.hpp"
+
+namespace tpctrack {
+
+class Ledger {
+ public:
+  explicit Ledger(Receiver& receiver) : receiver_(receiver) {}
+
+  /// The message's sender hears of it when settle() is called with its key.
+  void open(const Incoming& incoming);
+  /// For a message that adds nothing: its sender hears along with the others, or at once if they have heard.
+  void join(const Incoming& incoming);
+  /// Passes the consumer's acknowledgement upstream.
+  void settle(const DeliveryKey& key);
+
+  [[nodiscard]] std::size_t events() const { return events_; }
+  /// Those of them that some sender would not send again.
+  [[nodiscard]] std::size_t unkeptEvents() const { return unkeptEvents_; }
+
+ private:
+  struct Entry {
+    std::vector<PeerId> peers;
+    bool unkept = false;
+  };
+
+  static void addPeer(Entry& entry, const PeerId& peer);
+
+  Receiver& receiver_;
+  std::map<DeliveryKey, Entry> entries_;
+  std::size_t events_ = 0;
+  std::size_t unkeptEvents_ = 0;
+};
+
+}  // namespace tpctrack

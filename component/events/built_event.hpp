@@ -1,0 +1,77 @@
+// One event's input, gathered from its messages and checked block by block.
+#pragma once
+
+#include <google/protobuf/arena.h>
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "component/events/block_tally.hpp"
+#include "component/messages/message.hpp"
+#include "gpu/api/event.hpp"
+
+namespace tpctrack {
+
+/// A block of no clusters takes 2 bytes to send and over 200 to hold, so their number needs a limit of its own.
+inline constexpr std::size_t kMaxBlocksPerEvent = 1U << 16U;
+
+/// What all events of a builder share.
+struct InputRules {
+  Detector detector;
+  bool keepTruth = false;
+  std::function<void(const v1::Envelope&, const v1::Refusal&)> onRefusal;
+  /// For a message that repeats blocks which have come already. The repeats are dropped.
+  std::function<void(const v1::Envelope&)> onDuplicate;
+};
+
+class BuiltEvent {
+ public:
+  /// `first` gives the event's identity and a guess at its size; add() takes its body. `rules` must outlive it.
+  BuiltEvent(const Message& first, std::shared_ptr<const RunLayout> layout, const InputRules& rules);
+
+  /// Copies the message's sound blocks, and refuses the others.
+  void add(const Message& message);
+  /// Notes a refusal of input that belongs to this event.
+  void refuse(const v1::Refusal& refusal);
+  [[nodiscard]] bool complete() const { return tally_.complete(); }
+  /// Notes in the summary what is missing.
+  void close();
+
+  /// Points into this event. Nothing if no message gave a usable field.
+  [[nodiscard]] std::optional<EventInput> input() const;
+  [[nodiscard]] const std::vector<const v1::ClusterBlock*>& blocks() const { return blocks_; }
+  /// Null if none came, or if it is not kept.
+  [[nodiscard]] const v1::Truth* truth() const { return truth_; }
+  /// The builder's part: flags, clusters, refusals and missing blocks.
+  [[nodiscard]] const v1::Summary& summary() const { return summary_; }
+  [[nodiscard]] const v1::Envelope& envelope() const { return envelope_; }
+  [[nodiscard]] std::chrono::steady_clock::time_point opened() const { return opened_; }
+  /// The memory that it holds.
+  [[nodiscard]] std::size_t bytes() const;
+
+ private:
+  /// False if the message's blocks cannot be trusted to belong with the others.
+  bool takeField(float bz);
+  /// False for a repeat of an earlier message's block.
+  bool takeBlock(std::string_view bytes);
+  void takeTruth(std::string_view bytes);
+  [[nodiscard]] std::optional<v1::Refusal> checkClusters(const v1::ClusterBlock& block) const;
+
+  const InputRules& rules_;
+  v1::Envelope envelope_;
+  std::chrono::steady_clock::time_point opened_ = std::chrono::steady_clock::now();
+  google::protobuf::Arena arena_;
+  BlockTally tally_;
+  std::uint32_t messages_ = 0;
+  std::optional<float> bz_;
+  std::vector<const v1::ClusterBlock*> blocks_;
+  std::vector<ClusterColumns> columns_;
+  std::vector<std::uint32_t> clustersOfSlice_;
+  v1::Truth* truth_ = nullptr;
+  v1::Summary summary_;
+};
+
+}  // namespace tpctrack

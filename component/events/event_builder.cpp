@@ -1,0 +1,171 @@
+#include "component/events/event_builder.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "component/messages/refusal.hpp"
+
+namespace tpctrack {
+namespace {
+
+/// Room for the configurations of a long chain.
+constexpr std::size_t kMaxRunBodyBytes = 1U << 20U;
+
+std::pair<RunId, std::uint64_t> keyOf(const v1::Envelope& envelope) {
+  return {{envelope.stream(), envelope.run()}, envelope.event()};
+}
+
+std::optional<v1::Refusal> parseRunBody(const Message& message, google::protobuf::MessageLite& body) {
+  if (message.body.size() > kMaxRunBodyBytes) {
+    return makeRefusal(v1::REFUSAL_REASON_TOO_LARGE, fmt::format("the body is over {} bytes", kMaxRunBodyBytes));
+  }
+  if (!body.ParseFromArray(message.body.data(), static_cast<int>(message.body.size()))) {
+    return makeRefusal(v1::REFUSAL_REASON_MALFORMED, "the body is not a valid " + body.GetTypeName());
+  }
+  return std::nullopt;
+}
+
+std::optional<v1::Refusal> checkSources(const v1::RunStart& start, std::uint32_t sliceCount) {
+  for (const v1::Source& source : start.sources()) {
+    for (const std::uint32_t slice : source.slices()) {
+      if (slice < sliceCount) continue;
+      return makeRefusal(v1::REFUSAL_REASON_BAD_IDENTITY,
+                         fmt::format("source {}: slice {} is outside 0 to {}", source.id(), slice, sliceCount - 1));
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Admission EventBuilder::accept(const Message& message, const std::optional<v1::Refusal>& fault) {
+  if (message.isEvent()) return acceptEvent(message, fault);
+  if (fault) return refuse(message, *fault);
+  if (message.topic() == v1::TOPIC_RUN_START) return acceptStart(message);
+  if (message.topic() == v1::TOPIC_RUN_END) return acceptEnd(message);
+  return refuse(message, makeRefusal(v1::REFUSAL_REASON_UNSUPPORTED, "the input takes no such topic"));
+}
+
+void EventBuilder::advance(std::chrono::duration<double> elapsed) {
+  clock_ += elapsed;
+  while (!open_.empty() && open_.front().deadline <= clock_) close(open_.begin());
+}
+
+void EventBuilder::closeAll() {
+  while (!open_.empty()) close(open_.begin());
+}
+
+bool EventBuilder::isOpen(const v1::Envelope& envelope) const { return openByKey_.contains(keyOf(envelope)); }
+
+Admission EventBuilder::acceptEvent(const Message& message, const std::optional<v1::Refusal>& fault) {
+  const Run& run = startedRun(message);
+  if (run.closedEvents.contains(message.envelope.event())) {
+    options_.rules.onDuplicate(message.envelope);
+    return Admission::kDuplicate;
+  }
+  const auto [known, isNew] = openByKey_.try_emplace(keyOf(message.envelope));
+  if (isNew) {
+    auto event = std::make_unique<BuiltEvent>(message, run.layout, options_.rules);
+    known->second = open_.insert(open_.end(), OpenEvent{std::move(event), clock_ + options_.timeout});
+  }
+  const auto entry = known->second;
+  if (fault) {
+    entry->event->refuse(*fault);
+  } else {
+    entry->event->add(message);
+  }
+  openBytes_ -= entry->bytes;
+  entry->bytes = entry->event->bytes();
+  openBytes_ += entry->bytes;
+
+  if (message.envelope.whole_event() || entry->event->complete()) close(entry);
+  while (open_.size() > options_.maxOpenEvents || openBytes_ > options_.maxOpenBytes) close(open_.begin());
+  return Admission::kTaken;
+}
+
+Admission EventBuilder::acceptStart(const Message& message) {
+  v1::RunStart body;
+  std::optional<v1::Refusal> refusal = parseRunBody(message, body);
+  if (!refusal) refusal = checkSources(body, options_.rules.detector.sliceCount());
+  if (refusal) return refuse(message, *refusal);
+  Run& run = findRun(message.run());
+  if (run.announced || run.ended) return Admission::kDuplicate;
+  run.announced = true;
+  start(run, message, std::move(body));
+  return Admission::kTaken;
+}
+
+Admission EventBuilder::acceptEnd(const Message& message) {
+  v1::RunEnd body;
+  if (const std::optional<v1::Refusal> refusal = parseRunBody(message, body)) return refuse(message, *refusal);
+  Run& run = startedRun(message);
+  if (run.ended) return Admission::kDuplicate;
+  if (body.sources().empty()) run.runningSources.clear();
+  for (const std::uint32_t source : body.sources()) run.runningSources.erase(source);
+  if (!run.runningSources.empty()) return Admission::kTaken;
+
+  run.ended = true;
+  closeRun(message.run());
+  body.clear_sources();
+  Message end = makeMessage(v1::TOPIC_RUN_END, message.run(), body);
+  end.envelope.set_timestamp_ns(message.envelope.timestamp_ns());
+  options_.onRunMessage(std::move(end));
+  return Admission::kTaken;
+}
+
+Admission EventBuilder::refuse(const Message& message, const v1::Refusal& refusal) const {
+  options_.rules.onRefusal(message.envelope, refusal);
+  return Admission::kRefused;
+}
+
+EventBuilder::Run& EventBuilder::findRun(RunId id) {
+  if (runs_.size() == kMaxRememberedRuns && !runs_.contains(id)) {
+    const auto quietest = std::min_element(
+        runs_.begin(), runs_.end(), [](const auto& a, const auto& b) { return a.second.lastUse < b.second.lastUse; });
+    closeRun(quietest->first);
+    runs_.erase(quietest);
+  }
+  Run& run = runs_[id];
+  run.lastUse = ++uses_;
+  return run;
+}
+
+EventBuilder::Run& EventBuilder::startedRun(const Message& message) {
+  Run& run = findRun(message.run());
+  if (!run.layout) start(run, message, {});
+  return run;
+}
+
+void EventBuilder::start(Run& run, const Message& cause, v1::RunStart body) {
+  auto layout = std::make_shared<RunLayout>();
+  layout->sliceCount = static_cast<std::uint32_t>(options_.rules.detector.sliceCount());
+  for (const v1::Source& source : body.sources()) {
+    run.runningSources.insert(source.id());
+    for (const std::uint32_t slice : source.slices()) layout->feeds.emplace(slice, source.id());
+  }
+  run.layout = std::move(layout);
+
+  *body.add_producers() = options_.producer;
+  Message message = makeMessage(v1::TOPIC_RUN_START, cause.run(), body);
+  message.envelope.set_timestamp_ns(cause.envelope.timestamp_ns());
+  options_.onRunMessage(std::move(message));
+}
+
+void EventBuilder::close(OpenList::iterator entry) {
+  std::unique_ptr<BuiltEvent> event = std::move(entry->event);
+  const EventKey key = keyOf(event->envelope());
+  openBytes_ -= entry->bytes;
+  open_.erase(entry);
+  openByKey_.erase(key);
+  runs_.at(key.first).closedEvents.insert(key.second);
+  event->close();
+  options_.onEvent(std::move(event));
+}
+
+void EventBuilder::closeRun(RunId id) {
+  auto entry = openByKey_.lower_bound({id, 0});
+  while (entry != openByKey_.end() && entry->first.first == id) close((entry++)->second);
+}
+
+}  // namespace tpctrack

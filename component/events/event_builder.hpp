@@ -1,0 +1,95 @@
+// Turns messages, from any number of sources and in any order, into whole events between a run's start and end.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <list>
+#include <map>
+#include <memory>
+#include <set>
+
+#include "component/events/built_event.hpp"
+#include "component/messages/number_set.hpp"
+#include "tpctrack/v1/run.pb.h"
+
+namespace tpctrack {
+
+/// Past this number, the run that has been quiet for longest is forgotten.
+inline constexpr std::size_t kMaxRememberedRuns = 256;
+
+struct BuilderOptions {
+  InputRules rules;
+  /// Added to the start of each run.
+  v1::Producer producer;
+  std::chrono::duration<double> timeout{};
+  std::size_t maxOpenEvents = 0;
+  std::size_t maxOpenBytes = 0;
+  /// These two get the output: a run's start, its events as they close, and its end.
+  std::function<void(Message)> onRunMessage;
+  std::function<void(std::unique_ptr<BuiltEvent>)> onEvent;
+};
+
+enum class Admission {
+  /// What the message is about will be in the output.
+  kTaken,
+  /// It has been in the output already.
+  kDuplicate,
+  /// It will not be. Bad input of an event is never this: the event is taken, and flagged.
+  kRefused,
+};
+
+class EventBuilder {
+ public:
+  explicit EventBuilder(BuilderOptions options) : options_(std::move(options)) {}
+
+  /// `fault` is what the transport found wrong with the message, if anything.
+  Admission accept(const Message& message, const std::optional<v1::Refusal>& fault = std::nullopt);
+  /// Moves on the clock that events time out by. The caller lets it stand while it holds the input back.
+  void advance(std::chrono::duration<double> elapsed);
+  /// Closes the open events as they are.
+  void closeAll();
+
+  [[nodiscard]] bool isOpen(const v1::Envelope& envelope) const;
+  [[nodiscard]] std::size_t openEvents() const { return open_.size(); }
+  [[nodiscard]] std::size_t openBytes() const { return openBytes_; }
+
+ private:
+  struct Run {
+    /// Null until the start has been put out.
+    std::shared_ptr<const RunLayout> layout;
+    /// False while the start is one that this builder made up, for events that came without.
+    bool announced = false;
+    bool ended = false;
+    std::set<std::uint32_t> runningSources;
+    NumberSet closedEvents{1U << 16U};
+    std::uint64_t lastUse = 0;
+  };
+  struct OpenEvent {
+    std::unique_ptr<BuiltEvent> event;
+    std::chrono::duration<double> deadline{};
+    std::size_t bytes = 0;
+  };
+  using OpenList = std::list<OpenEvent>;
+  using EventKey = std::pair<RunId, std::uint64_t>;
+
+  Admission acceptEvent(const Message& message, const std::optional<v1::Refusal>& fault);
+  Admission acceptStart(const Message& message);
+  Admission acceptEnd(const Message& message);
+  Admission refuse(const Message& message, const v1::Refusal& refusal) const;
+  Run& findRun(RunId id);
+  Run& startedRun(const Message& message);
+  void start(Run& run, const Message& cause, v1::RunStart body);
+  void close(OpenList::iterator entry);
+  void closeRun(RunId id);
+
+  BuilderOptions options_;
+  std::map<RunId, Run> runs_;
+  std::uint64_t uses_ = 0;
+  /// Oldest first.
+  OpenList open_;
+  std::map<EventKey, OpenList::iterator> openByKey_;
+  std::size_t openBytes_ = 0;
+  std::chrono::duration<double> clock_{};
+};
+
+}  // namespace tpctrack

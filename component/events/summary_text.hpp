@@ -1,0 +1,13 @@
+// An event's troubles, for people.
+#pragma once
+
+#include <string>
+
+#include "tpctrack/v1/event.pb.h"
+
+namespace tpctrack {
+
+/// One line that names what was missing, how much was refused, the limits exceeded and any error. Empty if all is well.
+std::string describeFlags(const v1::Summary& summary);
+
+}  // namespace tpctrack

@@ -1,0 +1,101 @@
+#include "component/pipeline/reconstruct.hpp"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "component/log/log.hpp"
+#include "component/pipeline/pipeline.hpp"
+#include "component/recording/reader.hpp"
+#include "component/recording/writer.hpp"
+
+namespace tpctrack {
+namespace {
+
+/// Small events are read this far ahead, in bytes, so that the trackers never wait for the file.
+constexpr std::size_t kReadAheadBytes = 4U << 20U;
+
+class Reconstruction {
+ public:
+  Reconstruction(const std::string& input, const std::string& output, const Config& config)
+      : reader_(input), pipeline_(config, "reco", [] {}), writer_(output), trackers_(config.daemon.eventsInFlight) {}
+
+  void run() {
+    const auto start = std::chrono::steady_clock::now();
+    while (readOne()) {
+      writeReady();
+      while (pipeline_.pool().size() > trackers_ && pipeline_.pool().bytes() > kReadAheadBytes) waitAndWrite();
+    }
+    pipeline_.builder().closeAll();
+    while (pipeline_.pool().size() > 0) waitAndWrite();
+    writer_.finish();
+
+    const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+    // The output may be standard output.
+    fmt::print(stderr, "tracked {} events ({} flagged), {} clusters, {} tracks in {:.2f} s on {}\n", events_, flagged_,
+               clusters_, tracks_, time.count(), pipeline_.pool().tracker().backend());
+    if (reader_.cutOff()) logWarning(*reader_.cutOff());
+    if (readFailure_) std::rethrow_exception(readFailure_);
+    checkNothingWasLeftOut();
+  }
+
+ private:
+  bool readOne() {
+    std::optional<Message> message;
+    try {
+      message = reader_.next();
+    } catch (const std::runtime_error&) {
+      readFailure_ = std::current_exception();
+    }
+    if (message && message->isDelivered()) pipeline_.builder().accept(*message);
+    return message.has_value();
+  }
+
+  void waitAndWrite() {
+    pipeline_.waitUntilReady();
+    writeReady();
+  }
+
+  void writeReady() {
+    while (const std::optional<Result> result = pipeline_.take()) {
+      writer_.write(result->message);
+      if (!result->summary) continue;
+      ++events_;
+      clusters_ += result->summary->clusters();
+      tracks_ += result->summary->tracks();
+      if (result->summary->flags() != 0) ++flagged_;
+      if ((result->summary->flags() & v1::EVENT_FLAG_NOT_TRACKED) != 0) ++untracked_;
+    }
+  }
+
+  void checkNothingWasLeftOut() const {
+    const InputCounts& counts = pipeline_.counts();
+    const std::uint64_t refusals = std::accumulate(counts.refusals.begin(), counts.refusals.end(), std::uint64_t{0});
+    if (refusals + counts.duplicates + untracked_ == 0) return;
+    throw std::runtime_error(fmt::format(
+        "some input was left out (refusals: {}, repeated events or blocks: {}, events not tracked: {}); the rest is in "
+        "the output",
+        refusals, counts.duplicates, untracked_));
+  }
+
+  RecordingReader reader_;
+  Pipeline pipeline_;
+  /// After the other two, so that a wrong input or back end leaves an existing output alone.
+  RecordingWriter writer_;
+  std::size_t trackers_;
+  std::exception_ptr readFailure_;
+  std::uint64_t events_ = 0;
+  std::uint64_t flagged_ = 0;
+  std::uint64_t untracked_ = 0;
+  std::uint64_t clusters_ = 0;
+  std::uint64_t tracks_ = 0;
+};
+
+}  // namespace
+
+void reconstruct(const std::string& input, const std::string& output, const Config& config) {
+  checkDistinctFiles(input, output);
+  Reconstruction(input, output, config).run();
+}
+
+}  // namespace tpctrack

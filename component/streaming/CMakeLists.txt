@@ -1,0 +1,2 @@
+add_library(tpctrack_streaming STATIC playlist.cpp record.cpp replay.cpp)
+target_link_libraries(tpctrack_streaming PUBLIC tpctrack_loop tpctrack_recording tpctrack_transport)

@@ -1,0 +1,163 @@
+#include "component/streaming/record.hpp"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <map>
+#include <stdexcept>
+
+#include "component/log/log.hpp"
+#include "component/log/throttle.hpp"
+#include "component/loop/loop.hpp"
+#include "component/messages/number_set.hpp"
+#include "component/recording/reader.hpp"
+#include "component/recording/writer.hpp"
+#include "component/transport/receiver.hpp"
+#include "tpctrack/v1/run.pb.h"
+
+namespace tpctrack {
+namespace {
+
+constexpr std::size_t kCreditBytes = 64U << 20U;
+/// What has arrived is written, up to about this size, and then synced and acknowledged together.
+constexpr std::size_t kBatchBytes = 16U << 20U;
+
+/// What the file holds, so that a message that is sent again is not written again.
+class Contents {
+ public:
+  /// False for a duplicate.
+  bool add(const Message& message) {
+    Run& run = runs_[message.run()];
+    if (message.topic() == v1::TOPIC_RUN_END) return !std::exchange(run.ended, true);
+    if (message.topic() == v1::TOPIC_RUN_START) {
+      // A start that differs is kept too: the daemon was restarted with another configuration.
+      const std::size_t hash = std::hash<std::string_view>()(message.body.view());
+      return std::exchange(run.startHash, hash) != hash;
+    }
+    const bool isNew = run.numbers.insert(message.envelope.event());
+    if (isNew) ++run.events;
+    return isNew;
+  }
+
+  std::uint64_t events(RunId run) { return runs_[run].events; }
+
+ private:
+  struct Run {
+    std::optional<std::size_t> startHash;
+    bool ended = false;
+    std::uint64_t events = 0;
+    NumberSet numbers{1U << 20U};
+  };
+  std::map<RunId, Run> runs_;
+};
+
+/// Gives the number of bytes of the file that are to stay.
+std::uint64_t readExisting(const RecordOptions& options, Contents& contents) {
+  if (options.append && options.overwrite) throw std::invalid_argument("--append and --overwrite exclude each other");
+  if (options.overwrite || !std::filesystem::is_regular_file(options.path) || std::filesystem::is_empty(options.path)) {
+    return 0;
+  }
+  RecordingReader reader(options.path);
+  while (const std::optional<Message> message = reader.next()) {
+    if (!options.append && message->isEvent()) {
+      throw std::invalid_argument(options.path +
+                                  " holds events already; --append adds to them, --overwrite drops them");
+    }
+    if (options.append && message->isDelivered()) contents.add(*message);
+  }
+  if (!options.append) return 0;
+  if (reader.cutOff()) logInfo(*reader.cutOff() + "; going on from there");
+  return reader.wholeBytes();
+}
+
+class Recorder {
+ public:
+  explicit Recorder(const RecordOptions& options)
+      : options_(options),
+        receiver_(options.endpoint, Attachment::kConnect),
+        writer_(options.path, readExisting(options, contents_)) {
+    loop_.watch(receiver_.socket().descriptor());
+  }
+
+  void run() {
+    while (!ended_ && loop_.stopRequests() == 0) {
+      receiver_.report(kCreditBytes, Clock::now());
+      loop_.wait(receiver_.socket().hasInput() ? Clock::duration::zero() : kTick);
+      writeBatch();
+    }
+    writer_.finish();
+    commit();
+    receiver_.report(kCreditBytes, Clock::now());
+    // The output may be standard output.
+    fmt::print(stderr, "recorded {} events, {:.1f} MB, in {}; dropped {} duplicates\n", events_,
+               static_cast<double>(bytes_) / 1e6, options_.path, duplicates_);
+  }
+
+ private:
+  void writeBatch() {
+    std::vector<std::pair<PeerId, DeliveryKey>> batch;
+    for (std::size_t bytes = 0; bytes < kBatchBytes && !ended_;) {
+      const std::optional<Incoming> incoming = receiver_.receive();
+      if (!incoming) break;
+      bytes += incoming->message.heldBytes();
+      if (write(*incoming)) batch.emplace_back(incoming->peer, keyOf(incoming->message));
+    }
+    if (!batch.empty()) commit();
+    for (const auto& [peer, key] : batch) receiver_.acknowledge(peer, key);
+  }
+
+  /// False if the message is not in the file, even now.
+  bool write(const Incoming& incoming) {
+    const Message& message = incoming.message;
+    if (const std::optional<std::string> fault = findFault(incoming)) {
+      warnings_.warn(fmt::format("ignored a message from {}: {}", receiver_.socket().endpoint(), *fault));
+      return false;
+    }
+    if (message.topic() == v1::TOPIC_RUN_END) endRun(message);
+    if (!contents_.add(message)) {
+      if (message.isEvent()) ++duplicates_;
+      return true;
+    }
+    writer_.write(message);
+    bytes_ += message.body.size();
+    if (message.isEvent()) ++events_;
+    return true;
+  }
+
+  static std::optional<std::string> findFault(const Incoming& incoming) {
+    const Message& message = incoming.message;
+    if (incoming.fault) return incoming.fault->text();
+    if (!message.isDelivered()) return describe(message.envelope) + " is not for recording; is that a daemon's input?";
+    if (message.isEvent() && !message.envelope.whole_event()) return describe(message.envelope) + " is not whole";
+    return std::nullopt;
+  }
+
+  void endRun(const Message& message) {
+    v1::RunEnd end;
+    if (!end.ParseFromArray(message.body.data(), static_cast<int>(message.body.size()))) end.Clear();
+    if (const std::uint64_t held = contents_.events(message.run()); end.has_events() && end.events() != held) {
+      warnings_.warn(fmt::format("run {} had {} events, of which {} holds {}", message.envelope.run(), end.events(),
+                                 options_.path, held));
+    }
+    ended_ = !options_.follow && !end.more_runs_follow();
+  }
+
+  void commit() { options_.noSync ? writer_.flush() : writer_.sync(); }
+
+  const RecordOptions& options_;
+  Loop loop_;
+  Receiver receiver_;
+  Contents contents_;
+  RecordingWriter writer_;
+  WarningThrottle warnings_;
+  bool ended_ = false;
+  std::uint64_t events_ = 0;
+  std::uint64_t bytes_ = 0;
+  std::uint64_t duplicates_ = 0;
+};
+
+}  // namespace
+
+void record(const RecordOptions& options) { Recorder(options).run(); }
+
+}  // namespace tpctrack

@@ -1,0 +1,23 @@
+// `tpctrack record`: the end of a chain.
+#pragma once
+
+#include <string>
+
+namespace tpctrack {
+
+struct RecordOptions {
+  std::string path;
+  std::string endpoint;
+  /// Go on after the end of the run, until a signal.
+  bool follow = false;
+  /// What to do with a file that already holds events. With neither, it is refused.
+  bool append = false;
+  bool overwrite = false;
+  /// Acknowledge once the system has the bytes, without waiting for the disk.
+  bool noSync = false;
+};
+
+/// Writes each event once, and acknowledges it once it is written.
+void record(const RecordOptions& options);
+
+}  // namespace tpctrack

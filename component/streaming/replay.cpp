@@ -1,0 +1,146 @@
+#include "component/streaming/replay.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <stdexcept>
+
+#include "component/log/log.hpp"
+#include "component/loop/loop.hpp"
+#include "component/streaming/playlist.hpp"
+#include "component/transport/sender.hpp"
+
+namespace tpctrack {
+namespace {
+
+using Seconds = std::chrono::duration<double>;
+using Time = std::chrono::time_point<Clock, Seconds>;
+
+/// The most that is kept for sending again. Credit does not bound it: a daemon holds only the smaller results.
+constexpr std::size_t kMaxUnacknowledgedBytes = 128U << 20U;
+/// A turn of the loop reads about this much.
+constexpr std::size_t kBytesInTurn = 1U << 20U;
+/// After a stall, the pace makes up for no more than this.
+constexpr Seconds kMaxCatchUp = 2 * kTick;
+/// From a signal until the replay stops waiting for acknowledgements.
+constexpr Seconds kStopTimeout(3);
+/// Before saying that nobody answers.
+constexpr Seconds kPatience(2);
+/// Only a bound replay can have a second receiver, to put in a silent one's place.
+constexpr Seconds kReceiverTimeout(10);
+
+class Replay {
+ public:
+  explicit Replay(const ReplayOptions& options)
+      : options_(options),
+        playlist_(options.path, options.passes),
+        sender_(options.endpoint, Attachment::kConnect, Pattern::kAcknowledged, kReceiverTimeout) {
+    loop_.watch(sender_.socket().descriptor());
+  }
+
+  void run() {
+    while (playlist_.upcoming() != nullptr || !sender_.idle()) {
+      const bool ready = sender_.socket().hasInput();
+      loop_.wait(ready ? Clock::duration::zero() : std::chrono::ceil<Clock::duration>(timeUntilNext()));
+      const Clock::time_point now = Clock::now();
+      if (loop_.stopRequests() > 0 && !stopped_) {
+        stopped_ = now;
+        playlist_.stop();
+      }
+      feed(now);
+      for (const DeliveryKey& key : sender_.exchange(now)) noteAcknowledged(key, now);
+      backlog_ = !sender_.allSent();
+      noteSilence(now);
+      if (givesUp(now)) break;
+    }
+    report();
+  }
+
+ private:
+  /// How long until the upcoming message may go, as far as that can be foreseen.
+  [[nodiscard]] Seconds timeUntilNext() const {
+    const Message* upcoming = playlist_.upcoming();
+    if (upcoming == nullptr) return kTick;
+    // Everything before the end of a run must be safe first, since the consumer may leave on seeing it.
+    if (upcoming->topic() == v1::TOPIC_RUN_END) return sender_.idle() ? Seconds::zero() : kTick;
+    if (!sender_.connected() || backlog_ || sender_.heldBytes() >= kMaxUnacknowledgedBytes) return kTick;
+    if (!upcoming->isEvent() || !options_.rate) return Seconds::zero();
+    return std::clamp<Seconds>(nextEventTime_ - Clock::now(), Seconds::zero(), kTick);
+  }
+
+  void feed(Clock::time_point now) {
+    const std::size_t limit = sender_.heldBytes() + kBytesInTurn;
+    while (sender_.heldBytes() < limit && timeUntilNext() == Seconds::zero()) {
+      Message message = playlist_.take();
+      if (message.isEvent()) noteSent(message, now);
+      if (message.topic() == v1::TOPIC_RUN_END) endSent_ = now;
+      sender_.add(std::move(message));
+    }
+  }
+
+  void noteSent(const Message& event, Clock::time_point now) {
+    if (bytes_ == 0) nextEventTime_ = firstSent_ = now;
+    if (options_.rate) nextEventTime_ = std::max<Time>(nextEventTime_, now - kMaxCatchUp) + Seconds(1 / *options_.rate);
+    bytes_ += event.body.size();
+    unacknowledged_.insert(keyOf(event));
+  }
+
+  void noteAcknowledged(const DeliveryKey& key, Clock::time_point now) {
+    if (key.kind == DeliveryKey::kRunEnd) endSent_.reset();
+    if (unacknowledged_.erase(key) == 0) return;
+    ++events_;
+    lastAcknowledged_ = now;
+  }
+
+  void noteSilence(Clock::time_point now) {
+    if (sender_.connected()) {
+      nextComplaint_ = now + kPatience;
+    } else if (nextComplaint_ && now >= *nextComplaint_) {
+      logInfo("waiting for an answer from " + sender_.socket().endpoint());
+      nextComplaint_.reset();
+    }
+  }
+
+  [[nodiscard]] bool givesUp(Clock::time_point now) const {
+    if (stopped_ && (loop_.stopRequests() > 1 || !sender_.connected() || now - *stopped_ > kStopTimeout)) return true;
+    // The consumer may have seen the end and left, just as a hop lost its acknowledgement.
+    if (playlist_.upcoming() != nullptr || !endSent_ || now - *endSent_ < Seconds(options_.endTimeout)) return false;
+    logWarning("every event is acknowledged, but the end of the run is not");
+    return true;
+  }
+
+  void report() const {
+    const double seconds = events_ == 0 ? 0 : Seconds(lastAcknowledged_ - firstSent_).count();
+    const double perSecond = seconds > 0 ? 1 / seconds : 0;
+    fmt::print("replayed {} events in {:.2f} s: {:.1f} events/s, {:.1f} MB/s\n", events_, seconds,
+               static_cast<double>(events_) * perSecond, static_cast<double>(bytes_) * perSecond / 1e6);
+    playlist_.checkWhole();
+    if (unacknowledged_.empty()) return;
+    throw std::runtime_error(fmt::format("stopped with {} events unacknowledged, the first being event {} of run {}",
+                                         unacknowledged_.size(), unacknowledged_.begin()->event,
+                                         unacknowledged_.begin()->run.run));
+  }
+
+  const ReplayOptions& options_;
+  Playlist playlist_;
+  Loop loop_;
+  Sender sender_;
+  /// Messages were left waiting for credit in the last turn.
+  bool backlog_ = false;
+  std::set<DeliveryKey> unacknowledged_;
+  std::uint64_t events_ = 0;
+  std::uint64_t bytes_ = 0;
+  Clock::time_point firstSent_;
+  Clock::time_point lastAcknowledged_;
+  Time nextEventTime_;
+  std::optional<Time> nextComplaint_ = Clock::now() + kPatience;
+  std::optional<Clock::time_point> endSent_;
+  std::optional<Clock::time_point> stopped_;
+};
+
+}  // namespace
+
+void replay(const ReplayOptions& options) { Replay(options).run(); }
+
+}  // namespace tpctrack

@@ -1,0 +1,76 @@
+#include "component/transport/receiver.hpp"
+
+#include <algorithm>
+
+namespace tpctrack {
+
+Receiver::Receiver(const std::string& endpoint, Attachment usual, Pattern pattern) : socket_(endpoint, usual, pattern) {
+  // A bound sender learns of this receiver from its receipts.
+  if (!socket_.bound() && pattern == Pattern::kAcknowledged) peers_.try_emplace(PeerId());
+}
+
+std::optional<Incoming> Receiver::receive() {
+  while (std::optional<Incoming> incoming = socket_.receive()) {
+    if (isKept(*incoming) && !follow(*incoming)) continue;
+    if (incoming->fault || incoming->message.topic() != v1::TOPIC_HEARTBEAT) return incoming;
+  }
+  return std::nullopt;
+}
+
+void Receiver::acknowledge(const PeerId& peer, const DeliveryKey& key) {
+  if (const auto known = peers_.find(peer); known != peers_.end()) addAcknowledgement(key, known->second.receipt);
+}
+
+void Receiver::report(std::size_t freeBytes, Clock::time_point now) {
+  const std::size_t share = (freeBytes + peers_.size() - 1) / std::max<std::size_t>(peers_.size(), 1);
+  for (auto entry = peers_.begin(); entry != peers_.end();) {
+    Peer& peer = entry->second;
+    const std::uint64_t credit = peer.receivedBytes + share;
+    // Credit alone is worth a receipt once the sender has used half of it.
+    const bool needsCredit = peer.session != 0 && credit > peer.grantedBytes + share / 2;
+    const bool due = needsCredit || now >= peer.nextReceipt || !peer.receipt.acknowledgements().empty();
+    const bool gone = due && sendReceipt(entry->first, peer, credit, now) == SendResult::kGone;
+    entry = gone ? peers_.erase(entry) : std::next(entry);
+  }
+}
+
+bool Receiver::isKept(const Incoming& incoming) const {
+  return socket_.pattern() == Pattern::kAcknowledged && incoming.identified && incoming.message.envelope.session() != 0;
+}
+
+std::size_t Receiver::senders() const {
+  return std::count_if(peers_.begin(), peers_.end(), [](const auto& entry) { return entry.second.session != 0; });
+}
+
+bool Receiver::follow(const Incoming& incoming) {
+  const v1::Envelope& envelope = incoming.message.envelope;
+  Peer& peer = peers_[incoming.peer];
+  if (peer.session != envelope.session()) {
+    peer = Peer();
+    peer.session = envelope.session();
+  }
+  if (!peer.broken && envelope.sequence() != peer.lastReceived + 1) {
+    peer.broken = true;
+    peer.nextReceipt = {};
+  }
+  peer.lastReceived = envelope.sequence();
+  peer.receivedBytes += incoming.message.body.size();
+  return !peer.broken;
+}
+
+SendResult Receiver::sendReceipt(const PeerId& id, Peer& peer, std::uint64_t credit, Clock::time_point now) {
+  peer.receipt.set_credit_bytes(credit);
+  peer.receipt.set_session_broken(peer.broken);
+  Message message = makeMessage(v1::TOPIC_RECEIPT, {}, peer.receipt);
+  message.envelope.set_session(peer.session);
+  message.envelope.set_sequence(peer.lastSent + 1);
+  const SendResult result = socket_.send(id, message.envelope, message.body);
+  if (result != SendResult::kSent) return result;
+  ++peer.lastSent;
+  peer.grantedBytes = credit;
+  peer.nextReceipt = now + kHeartbeatInterval;
+  peer.receipt.Clear();
+  return result;
+}
+
+}  // namespace tpctrack

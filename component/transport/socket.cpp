@@ -1,0 +1,156 @@
+#include "component/transport/socket.hpp"
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+#include <zmq.hpp>
+
+#include "component/messages/refusal.hpp"
+
+namespace tpctrack {
+namespace {
+
+constexpr int kLingerMs = 1000;
+constexpr int kReconnectMs = 50;
+/// ZeroMQ's queues count messages, not bytes. They are short wherever credit does not bound them.
+constexpr int kShortQueue = 16;
+constexpr int kCreditedQueue = 4096;
+/// A silent host's connection ends after kKeepAliveSeconds * (1 + kKeepAliveProbes).
+constexpr int kKeepAliveSeconds = 5;
+constexpr int kKeepAliveProbes = 3;
+/// Below this size a copy is cheaper than shared ownership.
+constexpr std::size_t kMinSharedBytes = 1024;
+
+zmq::socket_type typeOf(Pattern pattern, bool bound) {
+  if (pattern == Pattern::kPull) return zmq::socket_type::pull;
+  if (pattern == Pattern::kPush) return zmq::socket_type::push;
+  if (pattern == Pattern::kPub) return zmq::socket_type::pub;
+  return bound ? zmq::socket_type::router : zmq::socket_type::dealer;
+}
+
+zmq::message_t frameOf(const Bytes& bytes) {
+  if (bytes.size() < kMinSharedBytes) return {bytes.data(), bytes.size()};
+  const auto release = [](void* /*data*/, void* owner) { delete static_cast<Bytes*>(owner); };
+  return {const_cast<char*>(bytes.data()), bytes.size(), release, new Bytes(bytes)};
+}
+
+std::optional<v1::Refusal> readEnvelope(const zmq::message_t& frame, v1::Envelope& envelope) {
+  if (frame.size() > kMaxEnvelopeBytes || !envelope.ParseFromArray(frame.data(), static_cast<int>(frame.size())) ||
+      envelope.version() == 0) {
+    return makeRefusal(v1::REFUSAL_REASON_MALFORMED, "the first frame is not a tpctrack.v1.Envelope with a version");
+  }
+  if (envelope.version() != kProtocolVersion) {
+    return makeRefusal(v1::REFUSAL_REASON_UNSUPPORTED,
+                       fmt::format("the protocol's version is {}, not {}", envelope.version(), kProtocolVersion));
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+struct Socket::State {
+  zmq::context_t context;
+  zmq::socket_t socket;
+  Pattern pattern = Pattern::kAcknowledged;
+  bool bound = false;
+  std::string endpoint;
+
+  [[nodiscard]] bool isRouter() const { return bound && pattern == Pattern::kAcknowledged; }
+
+  void open() {
+    socket = zmq::socket_t(context, typeOf(pattern, bound));
+    socket.set(zmq::sockopt::linger, kLingerMs);
+    socket.set(zmq::sockopt::reconnect_ivl, kReconnectMs);
+    // Nothing queues for a connection that is not there, or stays queued from one that has ended.
+    socket.set(zmq::sockopt::immediate, true);
+    socket.set(zmq::sockopt::rcvhwm, kShortQueue);
+    socket.set(zmq::sockopt::sndhwm, pattern == Pattern::kAcknowledged ? kCreditedQueue : kShortQueue);
+    socket.set(zmq::sockopt::tcp_keepalive, 1);
+    socket.set(zmq::sockopt::tcp_keepalive_idle, kKeepAliveSeconds);
+    socket.set(zmq::sockopt::tcp_keepalive_intvl, kKeepAliveSeconds);
+    socket.set(zmq::sockopt::tcp_keepalive_cnt, kKeepAliveProbes);
+    if (isRouter()) socket.set(zmq::sockopt::router_mandatory, true);
+    if (!bound) return socket.connect(endpoint);
+    // Only here: a connected socket that met this limit would never dial again.
+    socket.set(zmq::sockopt::maxmsgsize, static_cast<std::int64_t>(kMaxBodyBytes));
+    socket.bind(endpoint);
+    endpoint = socket.get(zmq::sockopt::last_endpoint);
+  }
+
+  /// A message arrives whole, so the frames after its first are always there.
+  bool receiveFrame(zmq::message_t& frame) { return socket.recv(frame, zmq::recv_flags::dontwait).has_value(); }
+
+  bool sendFrame(zmq::message_t frame, bool more) {
+    const auto flags = zmq::send_flags::dontwait | (more ? zmq::send_flags::sndmore : zmq::send_flags::none);
+    return socket.send(frame, flags).has_value();
+  }
+};
+
+Socket::Socket(const std::string& endpoint, Attachment usual, Pattern pattern) : state_(std::make_unique<State>()) {
+  const bool prefixed = endpoint.starts_with("bind:") || endpoint.starts_with("connect:");
+  state_->pattern = pattern;
+  state_->bound = prefixed ? endpoint.starts_with("bind:") : usual == Attachment::kBind;
+  state_->endpoint = prefixed ? endpoint.substr(endpoint.find(':') + 1) : endpoint;
+  try {
+    state_->open();
+  } catch (const zmq::error_t& error) {
+    const std::string text =
+        fmt::format("cannot {} '{}': {}", state_->bound ? "bind" : "connect to", state_->endpoint, error.what());
+    if (error.num() != EINVAL && error.num() != EPROTONOSUPPORT && error.num() != ENODEV)
+      throw std::runtime_error(text);
+    throw std::invalid_argument(text + "; an endpoint looks like tcp://127.0.0.1:5555 or ipc:///run/tpctrack/input");
+  }
+}
+
+Socket::~Socket() = default;
+
+std::optional<Incoming> Socket::receive() {
+  zmq::message_t frame;
+  if (!state_->receiveFrame(frame)) return std::nullopt;
+  Incoming incoming;
+  if (state_->isRouter()) {
+    incoming.peer = frame.to_string();
+    state_->receiveFrame(frame);
+  }
+  incoming.fault = readEnvelope(frame, incoming.message.envelope);
+  incoming.identified = !incoming.fault;
+
+  std::size_t frames = 1;
+  for (bool more = frame.more(); more; ++frames) {
+    const auto next = std::make_shared<zmq::message_t>();
+    more = state_->receiveFrame(*next) && next->more();
+    if (frames == 1) incoming.message.body = Bytes(next, next->to_string_view());
+  }
+  if (incoming.fault) return incoming;
+  if (frames != 2) {
+    incoming.fault = makeRefusal(v1::REFUSAL_REASON_MALFORMED,
+                                 fmt::format("a message has 2 frames, envelope and body, but this has {}", frames));
+  } else if (incoming.message.body.size() > kMaxBodyBytes) {
+    incoming.fault = makeRefusal(v1::REFUSAL_REASON_TOO_LARGE, fmt::format("the body is over {} bytes", kMaxBodyBytes));
+  }
+  return incoming;
+}
+
+SendResult Socket::send(const PeerId& peer, const v1::Envelope& envelope, const Bytes& body) {
+  zmq::message_t envelopeFrame(envelope.ByteSizeLong());
+  envelope.SerializeWithCachedSizesToArray(envelopeFrame.data<std::uint8_t>());
+  try {
+    if (state_->isRouter() || state_->pattern == Pattern::kPub) {
+      const std::string& address = state_->isRouter() ? peer : v1::Topic_Name(envelope.topic());
+      if (!state_->sendFrame(zmq::message_t(address), true)) return SendResult::kBlocked;
+    }
+    const bool sent = state_->sendFrame(std::move(envelopeFrame), true) && state_->sendFrame(frameOf(body), false);
+    return sent ? SendResult::kSent : SendResult::kBlocked;
+  } catch (const zmq::error_t& error) {
+    if (error.num() != EHOSTUNREACH) throw;
+    return SendResult::kGone;
+  }
+}
+
+int Socket::descriptor() const { return state_->socket.get(zmq::sockopt::fd); }
+bool Socket::hasInput() { return (state_->socket.get(zmq::sockopt::events) & ZMQ_POLLIN) != 0; }
+bool Socket::bound() const { return state_->bound; }
+Pattern Socket::pattern() const { return state_->pattern; }
+const std::string& Socket::endpoint() const { return state_->endpoint; }
+
+}  // namespace tpctrack
