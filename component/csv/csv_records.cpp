@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstring>
 #include <stdexcept>
 #include <system_error>
 
@@ -24,8 +23,7 @@ CsvRecords::CsvRecords(const std::string& path)
     : name_(path == "-" ? "standard input" : path),
       file_(path == "-" ? stdin : std::fopen(path.c_str(), "rb"),
             path == "-" ? [](std::FILE*) { return 0; } : std::fclose),
-      buffer_(4 * kMaxRecordBytes),
-      unread_(buffer_.data(), 0) {
+      buffer_(4 * kMaxRecordBytes) {
   if (!file_) throw std::system_error(errno, std::generic_category(), name_);
   refill();
   if (unread_.starts_with("\xEF\xBB\xBF")) unread_.remove_prefix(3);
@@ -34,7 +32,7 @@ CsvRecords::CsvRecords(const std::string& path)
 /// Afterwards the unread bytes hold a whole record, unless it is too long.
 void CsvRecords::refill() {
   if (exhausted_ || unread_.size() > kMaxRecordBytes + 2) return;
-  std::memmove(buffer_.data(), unread_.data(), unread_.size());
+  std::ranges::copy(unread_, buffer_.begin());
   const std::size_t wanted = buffer_.size() - unread_.size();
   const std::size_t got = std::fread(buffer_.data() + unread_.size(), 1, wanted, file_.get());
   if (std::ferror(file_.get()) != 0) throw std::system_error(errno, std::generic_category(), name_);
