@@ -4,7 +4,7 @@
 #include <chrono>
 #include <stdexcept>
 
-#include "component/cli/config_option.hpp"
+#include "component/cli/tracker_arguments.hpp"
 #include "component/files/event_reader.hpp"
 #include "component/json/json_document.hpp"
 #include "gpu/api/tracker.hpp"
@@ -93,19 +93,17 @@ void printJson(const Result& result) {
 class Bench : public Command {
   void declare(Arguments& arguments) override {
     arguments.positional("events", &input_, "A recording of clusters, which is held in memory");
-    arguments.option("--backend", &options_.backend, "One that 'tpctrack backends' lists").valueName("NAME");
-    arguments.option("--threads", &options_.threads, "Threads that share each event").valueName("N").range(1, 1024);
     arguments.option("--runs", &runs_, "Timed passes over the events, after one to warm up")
         .valueName("K")
         .range(1, 1e6);
     arguments.flag("--json", &json_, "Print JSON");
-    config_.declare(arguments);
+    tracker_.declare(arguments);
   }
 
   void run() override {
-    const Config config = config_.load();
-    Tracker tracker(config.detector, config.settings, options_);
-    Result result{tracker.backend(), static_cast<std::uint64_t>(options_.threads), 0, 0, {}};
+    const Config config = tracker_.load();
+    Tracker tracker(config.detector, config.settings, tracker_.options(config));
+    Result result{tracker.backend(), static_cast<std::uint64_t>(tracker_.options(config).threads), 0, 0, {}};
     std::vector<StoredEvent> events;
     for (EventReader reader(input_); std::optional<StoredEvent> event = reader.next();) {
       trackStored(tracker, *event);  // the warm-up
@@ -121,10 +119,9 @@ class Bench : public Command {
   }
 
   std::string input_;
-  TrackerOptions options_;
   int runs_ = 5;
   bool json_ = false;
-  ConfigOption config_;
+  TrackerArguments tracker_;
 };
 
 const Registration kBench("bench", "Time the tracker, from clusters in memory to tracks in memory",

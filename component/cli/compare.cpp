@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <system_error>
 
-#include "component/cli/config_option.hpp"
+#include "component/cli/tracker_arguments.hpp"
 #include "component/compare/trace.hpp"
 #include "component/files/event_reader.hpp"
 
@@ -38,17 +38,15 @@ void dump(const Trace& trace, const std::filesystem::path& folder) {
 class Compare : public Command {
   void declare(Arguments& arguments) override {
     arguments.positional("events", &input_, "A recording of clusters");
-    arguments.option("--backend", &options_.backend, "The back end to check").valueName("NAME");
-    arguments.option("--threads", &options_.threads, "Its threads; the other has one").valueName("N").range(1, 1024);
-    arguments.option("--against", &against_, "The back end to hold it against, such as cpu-scalar").valueName("NAME");
+    arguments.option("--against", &against_, "The back end to hold it against, on one thread").valueName("NAME");
     arguments.option("--dump", &dump_, "Write each stage's output below this folder").valueName("DIR");
-    config_.declare(arguments);
+    tracker_.declare(arguments);
   }
 
   void run() override {
     if (!against_ && !dump_) throw std::invalid_argument("give --against, --dump or both");
-    const Config config = config_.load();
-    Tracker tracker(config.detector, config.settings, options_);
+    const Config config = tracker_.load();
+    Tracker tracker(config.detector, config.settings, tracker_.options(config));
     std::optional<Tracker> other;
     if (against_) other.emplace(config.detector, config.settings, TrackerOptions{*against_});
 
@@ -75,10 +73,9 @@ class Compare : public Command {
   }
 
   std::string input_;
-  TrackerOptions options_;
   std::optional<std::string> against_;
   std::optional<std::string> dump_;
-  ConfigOption config_;
+  TrackerArguments tracker_;
 };
 
 const Registration kCompare("compare", "Find the first stage at which two back ends differ",

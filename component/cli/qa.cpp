@@ -11,6 +11,7 @@
 #include "component/config/config.hpp"
 #include "component/files/event_reader.hpp"
 #include "component/json/json_document.hpp"
+#include "tpctrack/v1/event.pb.h"
 
 namespace tpctrack {
 namespace {
@@ -85,6 +86,12 @@ void addEvent(Qa& qa, const StoredEvent& input, const StoredEvent& result) {
   if (input.blocks.empty()) throw std::runtime_error("it has no clusters; name the tracker's input with --events");
   if (!input.truth) throw std::runtime_error("its input has no truth; 'simulate' and 'import --truth' give it");
   if (!result.tracks && result.summary == nullptr) throw std::runtime_error("it is not tracked; 'reco' does that");
+  const v1::Summary& summary = result.message->summary();
+  if (result.summary != nullptr && summary.flags() == 0 && summary.clusters() != input.clusterCount()) {
+    throw std::runtime_error(
+        fmt::format("it was tracked from {} clusters, but its input has {}: these are other events", summary.clusters(),
+                    input.clusterCount()));
+  }
   // An event that failed has a summary and no tracks, and its particles count as missed.
   const StoredTracks none;
   const StoredTracks& tracks = result.tracks ? *result.tracks : none;

@@ -99,7 +99,7 @@ toml::table parseDetectorFile(const toml::table& user, const std::filesystem::pa
   if (std::error_code error; std::filesystem::is_regular_file(path, error)) return parseToml(readFile(path), path);
   std::string builtIn;
   for (const auto& [file, text] : builtInFiles()) {
-    if (file.starts_with("detectors/")) builtIn += " " + std::filesystem::path(file).stem().string();
+    if (file.starts_with("detectors/")) builtIn.append(" ").append(std::filesystem::path(file).stem());
   }
   value.fail("names " + path.string() + ", which is no file and none of the built-in detectors:" + builtIn);
 }

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <stdexcept>
 
-#include "tpctrack/v1/event.pb.h"
+#include "component/events/convert.hpp"
 
 namespace tpctrack {
 namespace {
@@ -32,10 +32,7 @@ ClusterColumns unpackBlock(const v1::ClusterBlock& block) {
     throw std::runtime_error(fmt::format("slice {} has an unknown column encoding", block.slice()));
   }
   requireLength("clusters", block.id_size(), block.row(), block.x(), block.y(), block.z(), block.charge());
-  return {block.slice(),     static_cast<std::uint32_t>(block.id_size()),
-          block.id().data(), block.row().data(),
-          block.x().data(),  block.y().data(),
-          block.z().data(),  block.charge().data()};
+  return viewColumns(block);
 }
 
 Truth unpackTruth(const v1::Truth& from) {

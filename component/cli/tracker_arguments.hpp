@@ -1,0 +1,29 @@
+// The options of the tools that drive one tracker themselves.
+#pragma once
+
+#include "component/cli/config_option.hpp"
+#include "gpu/api/tracker.hpp"
+
+namespace tpctrack {
+
+class TrackerArguments {
+ public:
+  void declare(Arguments& arguments) {
+    config_.declare(arguments);
+    arguments.option("--backend", &backend_, "auto, or one that 'tpctrack backends' lists").valueName("NAME");
+    arguments.option("--threads", &threads_, "That back end's threads").valueName("N").range(1, kMaxThreads);
+  }
+
+  [[nodiscard]] Config load() const { return config_.load(); }
+  /// What `reco` and `serve` would use, unless the call says otherwise.
+  [[nodiscard]] TrackerOptions options(const Config& config) const {
+    return {backend_.value_or(config.daemon.backend), threads_.value_or(config.daemon.threads)};
+  }
+
+ private:
+  ConfigOption config_;
+  std::optional<std::string> backend_;
+  std::optional<int> threads_;
+};
+
+}  // namespace tpctrack
