@@ -25,6 +25,7 @@ target_link_libraries(tpctrack PRIVATE
   tpctrack_files
   tpctrack_json
   tpctrack_log
+  tpctrack_o2dump
   tpctrack_qa
   tpctrack_pipeline
   tpctrack_recording

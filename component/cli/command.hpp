@@ -39,6 +39,7 @@ class Arguments {
   /// Always required.
   virtual Argument& positional(const std::string& name, ArgumentTarget target, const std::string& help) = 0;
   /// `names` is "--threads" or "-o,--output". A list takes values with commas between them.
+  /// A name without dashes is a positional argument that may be left out.
   virtual Argument& option(const std::string& names, ArgumentTarget target, const std::string& help) = 0;
   virtual void flag(const std::string& names, bool* target, const std::string& help) = 0;
 };

@@ -5,6 +5,7 @@
 
 #include "component/cli/command.hpp"
 #include "component/files/event_reader.hpp"
+#include "component/o2dump/o2_dump.hpp"
 #include "component/tables/table_export.hpp"
 
 namespace tpctrack {
@@ -13,11 +14,14 @@ namespace {
 class Export : public Command {
   void declare(Arguments& arguments) override {
     arguments.positional("recording", &input_, "Any recording");
-    arguments.option("--csv", &folder_, "The folder for the tables").valueName("DIR").required();
+    arguments.option("--csv", &folder_, "The folder for the tables").valueName("DIR");
+    arguments.option("--o2-dump", &o2Dump_, "The folder for ALICE O2 events, in place of tables").valueName("DIR");
     arguments.option("--nth-run", &nthRun_, "Only the recording's Nth run, from 1").valueName("N").range(1, 1e9);
   }
 
   void run() override {
+    if (folder_.empty() == o2Dump_.empty()) throw std::invalid_argument("give either --csv or --o2-dump");
+    if (!o2Dump_.empty()) return exportO2Dump(input_, nthRun_, o2Dump_);
     EventReader reader(input_);
     TableExport tables(folder_);
     std::unordered_set<std::uint64_t> numbers;
@@ -47,11 +51,12 @@ class Export : public Command {
 
   std::string input_;
   std::string folder_;
+  std::string o2Dump_;
   std::optional<std::uint64_t> nthRun_;
 };
 
-const Registration kExport("export", "Write a recording as CSV tables", "tpctrack export tracks.tpc --csv tables",
-                           makeCommand<Export>);
+const Registration kExport("export", "Write a recording as CSV tables or O2 events",
+                           "tpctrack export tracks.tpc --csv tables", makeCommand<Export>);
 
 }  // namespace
 }  // namespace tpctrack

@@ -1,0 +1,18 @@
+// Recordings to and from the event folders of ALICE O2's standalone benchmark.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "component/config/config.hpp"
+
+namespace tpctrack {
+
+/// Writes `output` only if the whole folder is sound. Given `bz`, in tesla, it does not read the folder's settings.
+void importO2Dump(const std::string& folder, std::optional<double> bz, const Config& config, const std::string& output);
+
+/// Refuses a folder that already holds events. `nthRun` counts from 1.
+void exportO2Dump(const std::string& recording, std::optional<std::uint64_t> nthRun, const std::string& folder);
+
+}  // namespace tpctrack
