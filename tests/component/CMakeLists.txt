@@ -3,7 +3,11 @@ add_executable(component_tests
   compare/trace_test.cpp
   config/config_test.cpp
   csv/csv_test.cpp
+  events/convert_test.cpp
+  events/event_builder_test.cpp
+  messages/number_set_test.cpp
   qa/qa_test.cpp
+  recording/recording_test.cpp
   simulation/simulation_test.cpp
 )
 target_link_libraries(component_tests PRIVATE
@@ -11,7 +15,9 @@ target_link_libraries(component_tests PRIVATE
   tpctrack_compare
   tpctrack_config
   tpctrack_csv
+  tpctrack_events
   tpctrack_qa
+  tpctrack_recording
   tpctrack_simulation
 )
 target_compile_options(component_tests PRIVATE -O0)

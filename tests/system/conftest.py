@@ -11,6 +11,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TPCTRACK_BUILD", ROOT / "build"))
 PROGRAM = BUILD / "bin" / "tpctrack"
 sys.path.insert(0, str(BUILD / "python"))
+pytest_plugins = ["processes"]
 
 
 @pytest.fixture
