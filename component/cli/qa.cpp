@@ -84,6 +84,7 @@ class InputEvents {
 
 void addEvent(Qa& qa, const StoredEvent& input, const StoredEvent& result) {
   if (input.blocks.empty()) throw std::runtime_error("it has no clusters; name the tracker's input with --events");
+  if (!input.bz) throw std::runtime_error("its input gives no field");
   if (!input.truth) throw std::runtime_error("its input has no truth; 'simulate' and 'import --truth' give it");
   if (!result.tracks && result.summary == nullptr) throw std::runtime_error("it is not tracked; 'reco' does that");
   const v1::Summary& summary = result.message->summary();
@@ -96,7 +97,7 @@ void addEvent(Qa& qa, const StoredEvent& input, const StoredEvent& result) {
   const StoredTracks none;
   const StoredTracks& tracks = result.tracks ? *result.tracks : none;
   if (!tracks.records.empty() && tracks.clusterIds.empty()) throw std::runtime_error("its tracks list no clusters");
-  qa.add({input.blocks, *input.truth, tracks.records, tracks.clusterIds, tracks.clusterFlags});
+  qa.add({*input.bz, input.blocks, *input.truth, tracks.records, tracks.clusterIds, tracks.clusterFlags});
 }
 
 class QaCommand : public Command {

@@ -5,6 +5,7 @@
 #include <map>
 #include <stdexcept>
 #include <string>
+#include <tuple>
 #include <unordered_map>
 
 namespace tpctrack {
@@ -85,16 +86,18 @@ EventMatch matchEvent(const QaEvent& event) {
     match.tracks.push_back(used.size() < kMinTrackClusters ? TrackVerdict::kTooShort
                            : index < 0                     ? TrackVerdict::kFake
                                                            : TrackVerdict::kTrue);
+    if (index >= 0) ++match.particles[index].trueTracks;
     if (match.tracks.back() != TrackVerdict::kTrue) continue;
     RowSet onTrack;
     for (KnownCluster* cluster : used) {
-      if (cluster->particle == index) onTrack.set(cluster->row);
+      if (cluster->particle == index || cluster->secondParticle == index) onTrack.set(cluster->row);
       cluster->onTrueTrack = true;
     }
     ParticleMatch& particle = match.particles[index];
-    if (++particle.trueTracks == 1 || static_cast<int>(onTrack.count()) > particle.rowsOnBestTrack) {
+    const std::pair merit(static_cast<int>(onTrack.count()), used.size());
+    if (merit > std::pair(particle.rowsOnBestTrack, particle.clustersOnBestTrack)) {
       particle.bestTrack = static_cast<int>(match.tracks.size()) - 1;
-      particle.rowsOnBestTrack = static_cast<int>(onTrack.count());
+      std::tie(particle.rowsOnBestTrack, particle.clustersOnBestTrack) = merit;
     }
   }
   match.clustersOnTrueTracks = std::ranges::count(clusters, true, &KnownCluster::onTrueTrack);

@@ -11,6 +11,7 @@ namespace tpctrack {
 
 /// One event's input, truth and tracks.
 struct QaEvent {
+  float bz;
   std::span<const ClusterColumns> blocks;
   const Truth& truth;
   std::span<const Track> tracks;
@@ -21,10 +22,13 @@ struct QaEvent {
 struct ParticleMatch {
   /// The rows in which it dominates a cluster.
   int rows = 0;
+  /// Of any length.
   int trueTracks = 0;
-  /// Of those, the one with the most of its rows; -1 if there is none.
+  /// Of those that are long enough, the one with the most of its rows, then of used clusters; -1 if there is none.
   int bestTrack = -1;
+  /// Merged clusters that it does not dominate count too, so this can exceed `rows`.
   int rowsOnBestTrack = 0;
+  std::size_t clustersOnBestTrack = 0;
 };
 
 enum class TrackVerdict { kTooShort, kTrue, kFake };

@@ -29,7 +29,7 @@ void Qa::add(const QaEvent& event) {
     const Track* best = found.bestTrack < 0 ? nullptr : &event.tracks[found.bestTrack];
     const auto [px, py, pz] = particle.firstMomentum;
     const double pt = std::hypot(px, py);
-    for (Tally* tally : talliesFor(pt, pz / pt)) tally->addParticle(particle, found, best, detector_);
+    for (Tally* tally : talliesFor(pt, pz / pt)) tally->addParticle(particle, found, best, detector_, event.bz);
   }
 }
 

@@ -6,23 +6,31 @@
 namespace tpctrack {
 
 std::optional<Residuals> residualsAtFirstRow(const TrackParameters& track, const TrueParticle& particle,
-                                             const Detector& detector) {
+                                             const Detector& detector, float bz) {
+  constexpr double kGevPerTeslaCm = 0.00299792458;
+  constexpr double kMaxDistance = 5;
+  constexpr double kSameAngle = 0.01;
   if (particle.firstRow < 0 || particle.firstRow >= std::ssize(detector.rows)) return std::nullopt;
   const auto [px, py, pz] = particle.firstMomentum;
   // A particle that starts inward is described in its slice's frame turned by pi.
-  const float outward = px < 0 ? -1 : 1;
+  const double outward = px < 0 ? -1 : 1;
   const double alpha = detector.sliceAngle(particle.firstSlice) + (px < 0 ? std::numbers::pi : 0);
-  constexpr double kSamePlace = 0.01;
-  if (std::abs(std::remainder(track.alpha - alpha, 2 * std::numbers::pi)) > kSamePlace ||
-      std::abs(track.x - outward * detector.rows[particle.firstRow].x) > kSamePlace) {
+  const double dx = track.x - outward * detector.rows[particle.firstRow].x;
+  const double pt = std::hypot(px, py);
+  const double qOverPt = particle.charge / pt;
+  const double sinPhi = outward * py / pt - kGevPerTeslaCm * bz * qOverPt * dx;
+  if (std::abs(std::remainder(track.alpha - alpha, 2 * std::numbers::pi)) > kSameAngle || std::abs(dx) > kMaxDistance ||
+      !(std::abs(sinPhi) < 1)) {
     return std::nullopt;
   }
-  const float pt = std::hypot(px, py);
-  Residuals residuals{{track.y - outward * particle.firstY, track.z - particle.firstZ, track.sinPhi - outward * py / pt,
-                       track.tanLambda - pz / pt, track.qOverPt - static_cast<float>(particle.charge) / pt},
-                      {},
-                      1 / std::abs(track.qOverPt) / pt - 1};
-  for (std::size_t i = 0; i < residuals.pulls.size(); ++i) {
+  // Over so short a way the arc is as long as its chord.
+  const double chordAngle = (std::asin(outward * py / pt) + std::asin(sinPhi)) / 2;
+  const std::array<double, 5> truth{outward * particle.firstY + dx * std::tan(chordAngle),
+                                    particle.firstZ + pz / pt * dx / std::cos(chordAngle), sinPhi, pz / pt, qOverPt};
+  const std::array fitted{track.y, track.z, track.sinPhi, track.tanLambda, track.qOverPt};
+  Residuals residuals{};
+  for (std::size_t i = 0; i < truth.size(); ++i) {
+    residuals.differences.at(i) = static_cast<float>(fitted.at(i) - truth.at(i));
     residuals.pulls.at(i) = residuals.differences.at(i) / std::sqrt(track.covariance[i * (i + 3) / 2]);
   }
   return residuals;

@@ -1,4 +1,4 @@
-// A track against the truth, at the particle's first pad row.
+// A track against the truth, near the particle's first pad row.
 #pragma once
 
 #include <array>
@@ -14,12 +14,11 @@ namespace tpctrack {
 struct Residuals {
   std::array<float, 5> differences;
   std::array<float, 5> pulls;
-  /// Measured over true pt, less 1.
-  float relativePt;
 };
 
-/// Nothing unless the track starts on that row, in the frame of that slice.
+/// Nothing unless the track starts within 5 cm of that row, in the frame of that slice. The true helix is carried to
+/// the track's plane, where the track's errors hold.
 std::optional<Residuals> residualsAtFirstRow(const TrackParameters& track, const TrueParticle& particle,
-                                             const Detector& detector);
+                                             const Detector& detector, float bz);
 
 }  // namespace tpctrack

@@ -44,12 +44,12 @@ double width(const std::vector<Residuals>& all, Pick pick) {
 double percent(double part, double whole) { return whole > 0 ? 100 * part / whole : kNothing; }
 
 void Tally::addTrack(TrackVerdict verdict) {
-  tracks_ += verdict != TrackVerdict::kTooShort ? 1 : 0;
+  ++tracks_;
   fakes_ += verdict == TrackVerdict::kFake ? 1 : 0;
 }
 
 void Tally::addParticle(const TrueParticle& particle, const ParticleMatch& match, const Track* best,
-                        const Detector& detector) {
+                        const Detector& detector, float bz) {
   if (best != nullptr) ++foundParticles_;
   const auto [px, py, pz] = particle.firstMomentum;
   const float pt = std::hypot(px, py);
@@ -59,7 +59,7 @@ void Tally::addParticle(const TrueParticle& particle, const ParticleMatch& match
   if (best == nullptr) return;
   ++group.found;
   group.trueTracks += match.trueTracks;
-  group.completeness += static_cast<double>(match.rowsOnBestTrack) / match.rows;
+  group.completeness += std::min(1.0, static_cast<double>(match.rowsOnBestTrack) / match.rows);
   const bool hasMomentum = (best->flags & kMomentumNotMeasured) == 0;
   group.withMomentum += hasMomentum ? 1 : 0;
   group.rightCharge += best->first.qOverPt * static_cast<float>(particle.charge) > 0 ? 1 : 0;
@@ -71,8 +71,10 @@ void Tally::addParticle(const TrueParticle& particle, const ParticleMatch& match
   }
   if (!particle.primary || pt <= kFitFromPt) return;
   ++fitCandidates_;
-  if (std::optional<Residuals> residuals = residualsAtFirstRow(best->first, particle, detector)) {
-    if (!hasMomentum) residuals->relativePt = residuals->pulls.back() = std::numeric_limits<float>::quiet_NaN();
+  if (hasMomentum)
+    curvatureErrors_.push_back(std::abs(best->first.qOverPt * pt / static_cast<float>(particle.charge) - 1));
+  if (std::optional<Residuals> residuals = residualsAtFirstRow(best->first, particle, detector, bz)) {
+    if (!hasMomentum) residuals->pulls.back() = std::numeric_limits<float>::quiet_NaN();
     residuals_.push_back(*residuals);
   }
 }
@@ -96,13 +98,11 @@ std::vector<Figure> Tally::figures() const {
 }
 
 void Tally::addFitFigures(std::vector<Figure>& figures) const {
-  const auto measured = std::ranges::count_if(residuals_, [](const Residuals& r) { return !std::isnan(r.relativePt); });
-  const auto far = std::ranges::count_if(residuals_, [](const Residuals& r) { return std::abs(r.relativePt) > 0.1F; });
-  figures.push_back({"fit.tracks", residuals_.size()});
+  const auto far = std::ranges::count_if(curvatureErrors_, [](float error) { return error > 0.1F; });
+  figures.push_back({"fit.tracks", fitCandidates_});
   figures.push_back({"fit.at_first_row_percent", percent(residuals_.size(), fitCandidates_)});
-  figures.push_back(
-      {"fit.pt_resolution_percent", 100 * width(residuals_, [](const Residuals& r) { return r.relativePt; })});
-  figures.push_back({"fit.pt_off_by_tenth_percent", percent(far, measured)});
+  figures.push_back({"fit.pt_resolution_percent", 100 * quantile(curvatureErrors_, kOneSigma)});
+  figures.push_back({"fit.pt_off_by_tenth_percent", percent(far, curvatureErrors_.size())});
   figures.push_back(
       {"fit.y_resolution_mm", 10 * width(residuals_, [](const Residuals& r) { return r.differences[0]; })});
   figures.push_back(

@@ -23,7 +23,7 @@ class Tally {
  public:
   /// `best` is the particle's best track, or null.
   void addParticle(const TrueParticle& particle, const ParticleMatch& match, const Track* best,
-                   const Detector& detector);
+                   const Detector& detector, float bz);
   void addTrack(TrackVerdict verdict);
 
   /// Always the same names in the same order.
@@ -46,6 +46,8 @@ class Tally {
   /// Primary, secondary and soft.
   std::array<Group, 3> groups_;
   std::uint64_t fitCandidates_ = 0;
+  /// How far fitted over true qOverPt is from 1.
+  std::vector<float> curvatureErrors_;
   std::vector<Residuals> residuals_;
   std::vector<float> pionDeDx_;
 };

@@ -51,7 +51,7 @@ class QaTest : public testing::Test {
 
   Qa run() {
     Qa qa(detector_);
-    qa.add({toBlocks(slices_), truth_, tracks_, ids_, flags_});
+    qa.add({0.5F, toBlocks(slices_), truth_, tracks_, ids_, flags_});
     return qa;
   }
   double figure(const std::string& name) { return valueOf(run().overall(), name); }
@@ -87,9 +87,10 @@ TEST_F(QaTest, CountsEfficiencyClonesFakesAndCompleteness) {
   addTrack({{1, 0, 90}, {2, 0, 10}});
   addTrack({{2, 11, 89}, {1, 90, 10}});
   addTrack({{3, 0, 28}, {3, 28, 50, false}});
-  EXPECT_EQ(figure("tracks"), 4);
+  addTrack({{1, 0, 20}});
+  EXPECT_EQ(figure("tracks"), 6);
   EXPECT_DOUBLE_EQ(figure("primary.efficiency_percent"), 50);
-  EXPECT_DOUBLE_EQ(figure("primary.clone_percent"), 100.0 / 3);
+  EXPECT_DOUBLE_EQ(figure("primary.clone_percent"), 50);
   EXPECT_DOUBLE_EQ(figure("fake_percent"), 100.0 / 3);
   EXPECT_DOUBLE_EQ(figure("primary.completeness_percent"), 80);
   EXPECT_DOUBLE_EQ(figure("clusters_on_tracks_percent"), 50);
@@ -102,6 +103,7 @@ TEST_F(QaTest, AMergedClusterCountsForBothParticles) {
   EXPECT_EQ(figure("fake_percent"), 100);
   for (int row = 50; row < 100; ++row) truth_.clusters[row].secondParticle = 1;
   EXPECT_EQ(figure("fake_percent"), 0);
+  EXPECT_EQ(figure("primary.completeness_percent"), 100);
 }
 
 TEST_F(QaTest, ABiasCountsInResolutionsAndPulls) {
@@ -113,7 +115,10 @@ TEST_F(QaTest, ABiasCountsInResolutionsAndPulls) {
   EXPECT_NEAR(figure("fit.y_resolution_mm"), 0.3, 1e-4);
   EXPECT_NEAR(figure("pull.y"), 1.5, 1e-4);
   EXPECT_NEAR(figure("fit.pt_resolution_percent"), 2, 0.05);
-  first.x = detector_.rows[5].x;
+  // A positive particle bends toward -y, by x^2 / 2R.
+  first.x += 4;
+  EXPECT_NEAR(figure("fit.y_resolution_mm"), 0.3 - 10 * 16 / (2 * 1334.3), 1e-3);
+  first.x += 2;
   EXPECT_EQ(figure("fit.at_first_row_percent"), 0);
 }
 
