@@ -53,7 +53,9 @@ void Tally::addParticle(const TrueParticle& particle, const ParticleMatch& match
   if (best != nullptr) ++foundParticles_;
   const auto [px, py, pz] = particle.firstMomentum;
   const float pt = std::hypot(px, py);
-  if (match.rows < kFindableRows || !(pt >= kSoftFromPt)) return;
+  // A detector of few rows would have next to no particles that pass the fixed counts.
+  const auto detectorRows = static_cast<int>(detector.rows.size());
+  if (match.rows < std::min(kFindableRows, detectorRows * 2 / 3) || !(pt >= kSoftFromPt)) return;
   Group& group = groups_.at(pt < kSoftBelowPt ? 2 : particle.primary ? 0 : 1);
   ++group.findable;
   if (best == nullptr) return;
@@ -64,7 +66,7 @@ void Tally::addParticle(const TrueParticle& particle, const ParticleMatch& match
   group.withMomentum += hasMomentum ? 1 : 0;
   group.rightCharge += best->first.qOverPt * static_cast<float>(particle.charge) > 0 ? 1 : 0;
 
-  if (match.rows < kLongRows) return;
+  if (match.rows < std::min(kLongRows, detectorRows * 4 / 5)) return;
   const float momentum = std::hypot(pt, pz);
   if (std::abs(particle.pdg) == 211 && momentum >= kMinimumIonisingPion[0] && momentum < kMinimumIonisingPion[1]) {
     pionDeDx_.push_back(best->dEdx);

@@ -5,6 +5,7 @@ add_executable(component_tests
   csv/csv_test.cpp
   events/convert_test.cpp
   events/event_builder_test.cpp
+  files/stored_event_test.cpp
   messages/number_set_test.cpp
   qa/qa_test.cpp
   recording/recording_test.cpp
@@ -19,6 +20,7 @@ target_link_libraries(component_tests PRIVATE
   tpctrack_qa
   tpctrack_recording
   tpctrack_simulation
+  tpctrack_tables
 )
 target_compile_options(component_tests PRIVATE -O0)
 set_target_properties(component_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)

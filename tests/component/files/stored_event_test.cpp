@@ -30,7 +30,8 @@ v1::Event sampleEvent() {
   for (const std::uint32_t id : ids) {
     block.add_id(id);
     block.add_row(id + 1);
-    for (auto* column : {block.mutable_x(), block.mutable_y(), block.mutable_z(), block.mutable_charge()}) column->Add(1);
+    for (auto* column : {block.mutable_x(), block.mutable_y(), block.mutable_z(), block.mutable_charge()})
+      column->Add(1);
   }
   return event;
 }
@@ -49,9 +50,9 @@ std::string exported(const v1::Event& event, const std::string& table) {
 TEST(StoredEvent, EveryValueReachesItsColumn) {
   const std::string helix = "1,2,3,4,0.5,6,7,2,3,4,5,6";
   const std::string covariance = "4,0.1,9,0.2,0.3,16,0,0,0,25,0,0,0,0.4,36";
-  EXPECT_EQ(exported(sampleEvent(), "tracks.csv"),
-            "9,0," + helix + ",2.5,8,2,2,-0.25,0.75,50,11,12,13,14,-0.5,16,17,1,1,1,1,7," + covariance +
-                ",1,0,1,0,0,1,0,0,0,1,0,0,0,0,49\n");
+  EXPECT_EQ(exported(sampleEvent(), "tracks.csv"), "9,0," + helix +
+                                                       ",2.5,8,2,2,-0.25,0.75,50,11,12,13,14,-0.5,16,17,1,1,1,1,7," +
+                                                       covariance + ",1,0,1,0,0,1,0,0,0,1,0,0,0,0,49\n");
   EXPECT_EQ(exported(sampleEvent(), "track_clusters.csv"), "9,0,70,1,0,1\n9,0,0,0,1,0\n");
   EXPECT_EQ(exported(sampleEvent(), "segments.csv"), "9,0,5,-1," + helix + ",1.5,2," + covariance + "\n");
   EXPECT_EQ(exported(sampleEvent(), "segment_clusters.csv"), "9,0,70\n9,0,0\n");
@@ -81,7 +82,8 @@ TEST(StoredEvent, ColumnsThatDoNotFitTogetherAreNamed) {
   EXPECT_TRUE(refused([](v1::Event& e) { e.mutable_truth()->mutable_particles()->add_id(0); }, "its particles differ"));
   EXPECT_TRUE(refused([](v1::Event& e) { e.mutable_tracks()->set_cluster_count(0, 3); }, "its tracks differ"));
   EXPECT_TRUE(refused([](v1::Event& e) { e.mutable_tracks()->clear_cluster_flags(); }, "its tracks differ"));
-  EXPECT_TRUE(refused([](v1::Event& e) { e.mutable_tracks()->mutable_last()->clear_covariance(); }, "parameters differ"));
+  EXPECT_TRUE(
+      refused([](v1::Event& e) { e.mutable_tracks()->mutable_last()->clear_covariance(); }, "parameters differ"));
   EXPECT_TRUE(refused([](v1::Event& e) { e.mutable_slice_outputs(0)->set_parent(0, 1); }, "parent"));
 }
 

@@ -80,6 +80,13 @@ TEST_F(QaTest, FindableParticlesFallIntoGroupsAndBins) {
   EXPECT_EQ(valueOf(run().byEta().bins[4].figures(), "soft.findable"), 2);
 }
 
+TEST_F(QaTest, ASmallDetectorNeedsTwoThirdsOfItsRows) {
+  detector_.rows.resize(72);
+  addParticle(1, 48);
+  addParticle(1, 47);
+  EXPECT_EQ(figure("primary.findable"), 1);
+}
+
 TEST_F(QaTest, CountsEfficiencyClonesFakesAndCompleteness) {
   for (int i = 0; i < 4; ++i) addParticle(1, 100);
   addTrack({{0, 0, 30}});
