@@ -1,6 +1,7 @@
 #include "component/daemon/daemon.hpp"
 
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <algorithm>
 
@@ -34,6 +35,13 @@ Pattern outputPattern(const std::string& word) {
   throw ConfigError("daemon.output_socket is '" + word + "', not acknowledged, push or pub");
 }
 
+/// Messages of megabytes come and go all the time. Giving each back to the system would mean a page fault for every
+/// 4 kB of the next, which costs more than copying it.
+void keepFreedMemory() {
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 128 << 20);
+}
+
 class Daemon {
  public:
   explicit Daemon(const Config& config)
@@ -53,7 +61,7 @@ class Daemon {
     status_.state = DaemonState::kServing;
     Clock::time_point now = Clock::now();
     while (status_.state != DaemonState::kStopped) {
-      const bool heldBack = freeBytes() == 0;
+      const bool heldBack = !hasRoom();
       const bool inputReady = input_.socket().hasInput() && !heldBack;
       loop_.wait(output_.socket().hasInput() || inputReady ? Clock::duration::zero() : kTick);
       const Clock::time_point before = std::exchange(now, Clock::now());
@@ -87,9 +95,11 @@ class Daemon {
     return limit - std::min(limit, pipeline_.pool().bytes() + output_.heldBytes());
   }
 
+  [[nodiscard]] bool hasRoom() const { return freeBytes() > 0 && !pipeline_.pool().saturated(); }
+
   void readInput() {
     const std::uint64_t lastByte = status_.receivedBytes + kMaxBytesInTurn;
-    for (int i = 0; i < kMaxMessagesInTurn && status_.receivedBytes < lastByte && freeBytes() > 0; ++i) {
+    for (int i = 0; i < kMaxMessagesInTurn && status_.receivedBytes < lastByte && hasRoom(); ++i) {
       const std::optional<Incoming> incoming = input_.receive();
       if (!incoming) return;
       status_.receivedBytes += incoming->message.body.size();
@@ -132,7 +142,7 @@ class Daemon {
   /// When all is delivered, or nobody is there to take what the senders keep anyway, or patience has run out.
   bool drained(Clock::time_point now) {
     if (loop_.stopRequests() > 1 || now - drainStart_ >= Seconds(config_.drainTimeoutSeconds)) return true;
-    if (ledger_.unkeptEvents() > 0 || (freeBytes() > 0 && input_.socket().hasInput())) return false;
+    if (ledger_.unkeptEvents() > 0 || (hasRoom() && input_.socket().hasInput())) return false;
     return !output_.connected() || (ledger_.events() == 0 && pipeline_.pool().size() == 0 && output_.idle());
   }
 
@@ -141,7 +151,7 @@ class Daemon {
                         ledger_.events() - ledger_.unkeptEvents()));
     if (ledger_.unkeptEvents() == 0) return;
     throw std::runtime_error(
-        fmt::format("{} events are lost: no consumer acknowledged them, and their senders do not "
+        fmt::format("at least {} events are lost: no consumer acknowledged them, and their senders do not "
                     "keep them",
                     ledger_.unkeptEvents()));
   }
@@ -183,6 +193,9 @@ class Daemon {
 
 }  // namespace
 
-void serve(const Config& config) { Daemon(config).run(); }
+void serve(const Config& config) {
+  keepFreedMemory();
+  Daemon(config).run();
+}
 
 }  // namespace tpctrack

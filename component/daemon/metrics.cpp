@@ -62,7 +62,8 @@ void setTotals(Registry& registry, const DaemonStatus& status) {
   total("acknowledged_events_total", "Events that the consumer has acknowledged.", status.acknowledgedEvents);
   total("duplicates_total", "Messages with blocks that were repeated or late.", status.input.duplicates);
   total("resends_total", "Times that the unacknowledged results had to be sent again.", status.resends);
-  total("back_pressure_seconds_total", "Time for which full queues held the input back.", status.backPressureSeconds);
+  total("back_pressure_seconds_total", "Time for which busy trackers or full queues held the input back.",
+        status.backPressureSeconds);
   auto& refusals = counters(registry, "refusals_total", "Blocks and messages that were refused.");
   for (int reason = v1::REFUSAL_REASON_UNSPECIFIED + 1; reason <= v1::RefusalReason_MAX; ++reason) {
     const std::string label = labelOf(v1::RefusalReason_Name(reason), "REFUSAL_REASON_");

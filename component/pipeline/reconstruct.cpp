@@ -12,19 +12,16 @@
 namespace tpctrack {
 namespace {
 
-/// Small events are read this far ahead, in bytes, so that the trackers never wait for the file.
-constexpr std::size_t kReadAheadBytes = 4U << 20U;
-
 class Reconstruction {
  public:
   Reconstruction(const std::string& input, const std::string& output, const Config& config)
-      : reader_(input), pipeline_(config, "reco", [] {}), writer_(output), trackers_(config.daemon.eventsInFlight) {}
+      : reader_(input), pipeline_(config, "reco", [] {}), writer_(output) {}
 
   void run() {
     const auto start = std::chrono::steady_clock::now();
     while (readOne()) {
       writeReady();
-      while (pipeline_.pool().size() > trackers_ && pipeline_.pool().bytes() > kReadAheadBytes) waitAndWrite();
+      while (pipeline_.pool().saturated()) waitAndWrite();
     }
     pipeline_.builder().closeAll();
     while (pipeline_.pool().size() > 0) waitAndWrite();
@@ -82,7 +79,6 @@ class Reconstruction {
   Pipeline pipeline_;
   /// After the other two, so that a wrong input or back end leaves an existing output alone.
   RecordingWriter writer_;
-  std::size_t trackers_;
   std::exception_ptr readFailure_;
   std::uint64_t events_ = 0;
   std::uint64_t flagged_ = 0;

@@ -3,6 +3,12 @@
 #include <utility>
 
 namespace tpctrack {
+namespace {
+
+/// Small events queue up to this size, so that the trackers do not wait while the feeding thread is busy.
+constexpr std::size_t kReadAheadBytes = 4U << 20U;
+
+}  // namespace
 
 TrackerPool::TrackerPool(const Config& config, std::function<void()> onReady) : onReady_(std::move(onReady)) {
   for (int i = 0; i < config.daemon.eventsInFlight; ++i) trackers_.emplace_back(config);
@@ -48,6 +54,11 @@ std::optional<Result> TrackerPool::take() {
 void TrackerPool::waitUntilReady() {
   std::unique_lock lock(mutex_);
   oldestDone_.wait(lock, [&] { return slots_.empty() || slots_.front().done; });
+}
+
+bool TrackerPool::saturated() const {
+  const std::lock_guard lock(mutex_);
+  return slots_.size() > trackers_.size() && bytes_ > kReadAheadBytes;
 }
 
 std::size_t TrackerPool::size() const {

@@ -27,6 +27,8 @@ class TrackerPool {
   /// Returns once take() would give something, or at once if the pool is empty.
   void waitUntilReady();
 
+  /// Whether every tracker has work, with enough behind it. A longer queue would only add latency and cold memory.
+  [[nodiscard]] bool saturated() const;
   /// Of the entries that were added and not yet taken.
   [[nodiscard]] std::size_t size() const;
   [[nodiscard]] std::size_t bytes() const;

@@ -179,7 +179,8 @@ def test_an_empty_run_ends_and_the_next_starts(chain, tmp_path):
         assert f"replayed {count} events" in chain.replay(daemon.input, file=file).ends()
         record.ends()
         topics = [head.topic for head, _ in read_recording(tmp_path / "chain.tpc")]
-        assert topics == [envelope_pb2.TOPIC_RUN_START, *[envelope_pb2.TOPIC_RESULTS] * count, envelope_pb2.TOPIC_RUN_END]
+        results = [envelope_pb2.TOPIC_RESULTS] * count
+        assert topics == [envelope_pb2.TOPIC_RUN_START, *results, envelope_pb2.TOPIC_RUN_END]
 
 
 def test_the_run_holds_the_configuration_that_made_its_results(chain, tmp_path):
