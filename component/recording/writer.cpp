@@ -1,5 +1,6 @@
 #include "component/recording/writer.hpp"
 
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -16,15 +17,19 @@ bool syncFile(std::FILE* file) { return fsync(fileno(file)) == 0 || errno == EIN
 }  // namespace
 
 RecordingWriter::RecordingWriter(std::string path, std::uint64_t keptBytes)
-    : path_(std::move(path)), file_(std::fopen(path_.c_str(), keptBytes == 0 ? "wbe" : "abe")) {
+    : path_(std::move(path)), file_(std::fopen(path_.c_str(), "abe")) {
   if (!file_) recording::throwFileError("write", path_);
-  if (keptBytes == 0) {
-    const recording::FileHeader header;
-    put(&header, sizeof header);
-    flush();
-  } else if (ftruncate(fileno(file_.get()), static_cast<off_t>(keptBytes)) != 0) {
-    recording::throwFileError("continue", path_);
+  if (std::filesystem::is_regular_file(path_)) {
+    const int descriptor = fileno(file_.get());
+    if (flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+      throw std::runtime_error("cannot write " + path_ + ": another program is writing it");
+    }
+    if (ftruncate(descriptor, static_cast<off_t>(keptBytes)) != 0) recording::throwFileError("write", path_);
   }
+  if (keptBytes > 0) return;
+  const recording::FileHeader header;
+  put(&header, sizeof header);
+  flush();
 }
 
 void RecordingWriter::write(const Message& message) {

@@ -51,21 +51,32 @@ class Contents {
   std::map<RunId, Run> runs_;
 };
 
+/// True only for a sound recording without events, such as a recorder that got nothing leaves.
+bool holdsNothing(const std::string& path) {
+  try {
+    RecordingReader reader(path);
+    while (const std::optional<Message> message = reader.next()) {
+      if (message->isEvent()) return false;
+    }
+    return true;
+  } catch (const std::runtime_error&) {
+    return false;
+  }
+}
+
 /// Gives the number of bytes of the file that are to stay.
 std::uint64_t readExisting(const RecordOptions& options, Contents& contents) {
+  const std::string& path = options.path;
   if (options.append && options.overwrite) throw std::invalid_argument("--append and --overwrite exclude each other");
-  if (options.overwrite || !std::filesystem::is_regular_file(options.path) || std::filesystem::is_empty(options.path)) {
-    return 0;
+  if (options.overwrite || !std::filesystem::is_regular_file(path) || std::filesystem::is_empty(path)) return 0;
+  if (!options.append) {
+    if (holdsNothing(path)) return 0;
+    throw std::invalid_argument(path + " holds data already; --append adds to a recording, --overwrite replaces it");
   }
-  RecordingReader reader(options.path);
+  RecordingReader reader(path);
   while (const std::optional<Message> message = reader.next()) {
-    if (!options.append && message->isEvent()) {
-      throw std::invalid_argument(options.path +
-                                  " holds events already; --append adds to them, --overwrite drops them");
-    }
-    if (options.append && message->isDelivered()) contents.add(*message);
+    if (message->isDelivered()) contents.add(*message);
   }
-  if (!options.append) return 0;
   if (reader.cutOff()) logInfo(*reader.cutOff() + "; going on from there");
   return reader.wholeBytes();
 }

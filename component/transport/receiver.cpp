@@ -65,7 +65,8 @@ SendResult Receiver::sendReceipt(const PeerId& id, Peer& peer, std::uint64_t cre
   message.envelope.set_session(peer.session);
   message.envelope.set_sequence(peer.lastSent + 1);
   const SendResult result = socket_.send(id, message.envelope, message.body);
-  if (result != SendResult::kSent) return result;
+  // Acknowledgements must not pile up for a sender that does not read. Counted as sent, they make a gap that it mends.
+  if (result != SendResult::kSent && peer.receipt.acknowledgements().empty()) return result;
   ++peer.lastSent;
   peer.grantedBytes = credit;
   peer.nextReceipt = now + kHeartbeatInterval;

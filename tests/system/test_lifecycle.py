@@ -153,6 +153,13 @@ def test_sigterm_with_nobody_at_the_other_end(chain, tpctrack, tmp_path, events)
     assert "cut off" not in tpctrack("inspect", "chain.tpc").stderr
 
 
+def test_record_replaces_other_data_only_when_told_to(chain, tmp_path):
+    (tmp_path / "notes.txt").write_text("keep me")
+    assert "--overwrite" in chain.record(free_endpoint(), file="notes.txt").ends(2)
+    assert "not a tpctrack recording" in chain.record(free_endpoint(), "--append", file="notes.txt").ends(1)
+    assert (tmp_path / "notes.txt").read_text() == "keep me"
+
+
 def test_swapped_endpoints_are_noticed(chain, events):
     daemon = chain.serve()
     chain.replay(daemon.output)

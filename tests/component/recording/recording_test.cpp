@@ -112,6 +112,15 @@ TEST_F(Recording, RefusesRecordsThatItCannotHoldOrDecode) {
   EXPECT_TRUE(failsWith([&] { readWith([](auto& header) { header.bodyBytes = UINT32_MAX; }); }, "larger than any"));
 }
 
+TEST_F(Recording, ASecondWriterLeavesTheFileToTheFirst) {
+  RecordingWriter first(path);
+  first.write(event(4));
+  first.finish();
+  EXPECT_TRUE(failsWith([&] { RecordingWriter(path).finish(); }, "another program is writing it"));
+  RecordingReader reader(path);
+  EXPECT_EQ(readAll(reader), Numbers{4});
+}
+
 TEST_F(Recording, NamesFilesThatItCannotUse) {
   EXPECT_TRUE(failsWith([&] { readFile(folder.path("absent.tpc")); }, "absent.tpc: No such file"));
   EXPECT_TRUE(failsWith([&] { readFile(folder.path("")); }, "Is a directory"));
