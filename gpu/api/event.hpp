@@ -53,6 +53,8 @@ struct StageTime {
   const char* name;
   /// Summed over threads.
   double seconds;
+  /// The share of its lanes' steps that did work; 0 for a stage that does not step.
+  double laneFill = 0;
 };
 
 /// Views of the tracker's memory, valid until its next event.

@@ -6,7 +6,7 @@
 namespace tpctrack {
 
 std::vector<SettingField> settingFields(Settings& settings) {
-  auto& [model, seeding, follow, select, link, stub, fit, limits] = settings;
+  auto& [model, seeding, follow, select, link, stub, fit, kink, limits] = settings;
   std::vector<SettingField> fields{
       {"model.min_field", &model.minField, 1e-4, 20},
       {"model.unmeasured_pt", &model.unmeasuredPt, 0.01, 100},
@@ -32,20 +32,29 @@ std::vector<SettingField> settingFields(Settings& settings) {
       {"link.max_overlap", &link.maxOverlap, 0, 100},
       {"link.error_scale", &link.errorScale, 0.1, 100},
       {"link.electrode_sigma_z", &link.electrodeSigmaZ, 0, 20},
-      {"link.max_turns", &link.maxTurns, 0, 10},
-      {"link.wall_thickness", &link.wallThickness, 0, 10},
-      {"link.wall_loss", &link.wallLoss, 0, 1},
+      {"link.origin_radius", &link.originRadius, 0, 1000},
+      {"link.origin_z", &link.originZ, 0, 1000},
+      {"link.wall_min_beta", &link.wallMinBeta, 0.05, 1},
+      {"link.inner_wall.thickness", &link.innerWall.thickness, 0, 10},
+      {"link.inner_wall.energy_loss", &link.innerWall.energyLoss, 0, 1},
+      {"link.outer_wall.thickness", &link.outerWall.thickness, 0, 10},
+      {"link.outer_wall.energy_loss", &link.outerWall.energyLoss, 0, 1},
       {"stub.min_clusters", &stub.minClusters, 2, 33},
       {"stub.max_path", &stub.maxPath, 0, 1000},
       {"fit.scattering_scale", &fit.scatteringScale, 0, 100},
       {"fit.straggling", &fit.straggling, 0, 100},
       {"fit.outlier_chi2", &fit.outlierChi2, 1, 10000},
-      {"fit.kink_chi2", &fit.kinkChi2, 1, 1e9},
+
       {"fit.leg_sigma_pt", &fit.legSigmaPt, 0, 10},
       {"fit.min_clusters", &fit.minClusters, 8, 1000},
       {"fit.soft_pt", &fit.softPt, 0, 100},
       {"fit.min_soft_clusters", &fit.minSoftClusters, 8, 1000},
       {"fit.dedx_fraction", &fit.dEdxFraction, 0.05, 1},
+      {"kink.chi2", &kink.chi2, 1, 1e9},
+      {"kink.confirm_chi2", &kink.confirmChi2, 0, 1e9},
+      {"kink.distortion_angle", &kink.distortionAngle, 0, 1},
+      {"kink.distortion_curvature", &kink.distortionCurvature, 0, 1},
+      {"kink.max_lost_clusters", &kink.maxLostHits, 0, 1000},
       {"limits.max_retries", &limits.maxRetries, 0, 4},
   };
   for (int i = 0; i < kSeedingRounds; ++i) {

@@ -3,7 +3,7 @@
 
 namespace tpctrack {
 
-enum : int { kSeedingRounds = 5 };
+enum : int { kSeedingRounds = 7 };
 
 struct SeedingRound {
   float firstBand;
@@ -48,6 +48,11 @@ struct Settings {
     int maxSharedAtEnd;
   } select;
 
+  struct Wall {
+    float thickness;
+    float energyLoss;
+  };
+
   struct Link {
     float maxChi2;
     float maxCost;
@@ -55,9 +60,11 @@ struct Settings {
     float maxOverlap;
     float errorScale;
     float electrodeSigmaZ;
-    int maxTurns;
-    float wallThickness;
-    float wallLoss;
+    float originRadius;
+    float originZ;
+    float wallMinBeta;
+    Wall innerWall;
+    Wall outerWall;
   } link;
 
   struct Stub {
@@ -69,13 +76,21 @@ struct Settings {
     float scatteringScale;
     float straggling;
     float outlierChi2;
-    float kinkChi2;
+
     float legSigmaPt;
     int minClusters;
     float softPt;
     int minSoftClusters;
     float dEdxFraction;
   } fit;
+
+  struct Kink {
+    float chi2;
+    float confirmChi2;
+    float distortionAngle;
+    float distortionCurvature;
+    int maxLostHits;
+  } kink;
 
   struct Limits {
     int maxRetries;

@@ -122,6 +122,10 @@ EventOutput Tracker::track(const EventInput& event, const StageObserver& observe
   }
 
   const kernel::Counts& counts = *result.counts;
+  for (int stage = 0; stage < kernel::kStages; ++stage) {
+    const kernel::LaneUse& use = counts.laneUse[stage];
+    state.stages.at(stage).laneFill = static_cast<double>(use.busy) / std::max(use.all, 1);
+  }
   std::size_t exceeded = 0;
   for (const auto& [limit, name] : kLimitNames) {
     if ((counts.exceeded & limit) != 0) state.exceeded.at(exceeded++) = name;

@@ -9,10 +9,10 @@ enum : int { kRowCapacity = 256, kSectorCapacity = 32, kSliceCapacity = 2 * kSec
 
 struct alignas(16) RowPlace {
   float x;
-  /// From the row's middle to the slice's edge.
-  float halfWidth;
-  float inverseWidth;
   float inversePadLength;
+  /// The rows around this one that have its pads and resolution.
+  int firstRowAlike;
+  int lastRowAlike;
 };
 
 struct alignas(16) StoredTurn {
@@ -38,7 +38,7 @@ struct Geometry {
   float rowLookupScale;
   int rows;
   int sectors;
-  /// How many sectors away a segment's continuation may lie: further if a dead slice may be in between.
+  /// How many half sectors away a segment's continuation may lie: further if a dead slice may be in between.
   int linkReach;
   float driftLength;
   float tanHalfSector;
@@ -71,16 +71,33 @@ TPC_INLINE SinCos<float> turnToGlobal(const Geometry& geometry, int slice) {
   return {-frame.sin, frame.cos};
 }
 
-/// The variances of a cluster that a track leaves on a row.
+/// The constants of the rows that each lane is in. They are fetched only when a lane comes to rows of another kind.
 template <class Real>
-TPC_INLINE PairYz<Real> clusterVariance(const Geometry& geometry, Int<Real> row, Real z,
-                                        const Crossing<Real>& crossing) {
-  const Real drift = max(Real(geometry.driftLength) - abs(z), Real(0.0F));
-  const auto variance = [drift](const Quad<Real>& c, Real slope) {
-    return fma(fma(c.d, drift, c.c), square(slope), fma(c.b, drift, c.a));
-  };
-  return {variance(gatherQuad(geometry.resolutionY, row), crossing.slopeY),
-          variance(gatherQuad(geometry.resolutionZ, row), crossing.slopeZ)};
-}
+struct Region {
+  Quad<Real> resolutionY{0.0F, 0.0F, 0.0F, 0.0F};
+  Quad<Real> resolutionZ{0.0F, 0.0F, 0.0F, 0.0F};
+  Real inversePadLength = 0.0F;
+  Int<Real> firstRow = kRowCapacity;
+  Int<Real> lastRow = 0;
+
+  TPC_INLINE void enter(const Geometry& geometry, Int<Real> row) {
+    if (!any(row < firstRow || row > lastRow)) return;
+    const Quad<Real> place = gatherQuad(geometry.place, row);
+    resolutionY = gatherQuad(geometry.resolutionY, row);
+    resolutionZ = gatherQuad(geometry.resolutionZ, row);
+    inversePadLength = place.b;
+    firstRow = bitsOf(place.c);
+    lastRow = bitsOf(place.d);
+  }
+
+  [[nodiscard]] TPC_INLINE PairYz<Real> clusterVariance(const Geometry& geometry, Real z,
+                                                        const Crossing<Real>& crossing) const {
+    const Real drift = max(Real(geometry.driftLength) - abs(z), Real(0.0F));
+    const auto variance = [drift](const Quad<Real>& c, Real slope) {
+      return fma(fma(c.d, drift, c.c), square(slope), fma(c.b, drift, c.a));
+    };
+    return {variance(resolutionY, crossing.slopeY), variance(resolutionZ, crossing.slopeZ)};
+  }
+};
 
 }  // namespace tpctrack::kernel

@@ -32,7 +32,15 @@ inline void makeGeometry(const Detector& detector, Geometry& geometry) {
   for (int row = 0; row < geometry.rows; ++row) {
     const PadRow& pads = detector.rows[row];
     const float halfWidth = pads.x * geometry.tanHalfSector;
-    geometry.place[row] = {pads.x, halfWidth, 0.5F / halfWidth, 1 / pads.padLength};
+    const auto isAlike = [&](int other) {
+      if (other < 0 || other >= geometry.rows) return false;
+      const PadRow& its = detector.rows[other];
+      return its.padLength == pads.padLength && its.resolutionY == pads.resolutionY &&
+             its.resolutionZ == pads.resolutionZ;
+    };
+    RowPlace& place = geometry.place[row] = {pads.x, 1 / pads.padLength, row, row};
+    while (isAlike(place.firstRowAlike - 1)) --place.firstRowAlike;
+    while (isAlike(place.lastRowAlike + 1)) ++place.lastRowAlike;
     geometry.resolutionY[row] = std::bit_cast<StoredQuad>(pads.resolutionY);
     geometry.resolutionZ[row] = std::bit_cast<StoredQuad>(pads.resolutionZ);
     const float active = std::min(halfWidth - detector.edgeWidth, static_cast<float>(pads.pads) * pads.padWidth / 2);
@@ -43,7 +51,7 @@ inline void makeGeometry(const Detector& detector, Geometry& geometry) {
   const Conditions& conditions = detector.conditions;
   geometry.linkReach = 1;
   for (const DeadRows& dead : conditions.deadRows) {
-    if (dead.lastRow - dead.firstRow > geometry.rows / 8) geometry.linkReach = 2;
+    if (dead.lastRow - dead.firstRow > geometry.rows / 8) geometry.linkReach = 3;
     float* widths = &geometry.activeHalfWidth[dead.slice * std::ptrdiff_t{kRowCapacity}];
     std::fill(widths + dead.firstRow, widths + dead.lastRow + 1, -1.0F);
   }

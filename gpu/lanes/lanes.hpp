@@ -6,9 +6,6 @@
 
 namespace tpctrack::kernel {
 
-/// The widest vector. Buffers that are read a vector at a time are padded to it.
-enum : int { kMaxLanes = 16 };
-
 template <class Real>
 struct Lanes;
 
@@ -18,7 +15,6 @@ struct Lanes<float> {
   using Mask = bool;
   enum : int { kWidth = 1 };
   static TPC_INLINE int iota() { return 0; }
-  static TPC_INLINE int load(const int* from) { return *from; }
 };
 
 template <class Real>
@@ -45,6 +41,8 @@ TPC_INLINE float max(float a, float b) { return a > b ? a : b; }
 TPC_INLINE int min(int a, int b) { return a < b ? a : b; }
 TPC_INLINE int max(int a, int b) { return a > b ? a : b; }
 TPC_INLINE bool any(bool mask) { return mask; }
+TPC_INLINE unsigned laneBits(bool mask) { return mask ? 1 : 0; }
+TPC_INLINE int countLanes(bool mask) { return mask ? 1 : 0; }
 TPC_INLINE float toReal(int a) { return static_cast<float>(a); }
 /// The argument must fit an int: what happens otherwise differs between back ends.
 TPC_INLINE int truncate(float a) { return static_cast<int>(a); }
@@ -58,7 +56,6 @@ TPC_INLINE void setLane(T& target, int /*lane*/, T value) {
   target = value;
 }
 
-TPC_INLINE void store(int* to, int value) { *to = value; }
 TPC_INLINE int gather(const int* base, int index) { return base[index]; }
 TPC_INLINE void scatter(int* base, int index, int value, bool mask) {
   if (mask) base[index] = value;

@@ -4,6 +4,9 @@
 
 #include <hwy/highway.h>
 
+#include <cstdint>
+#include <cstring>
+
 #include "gpu/lanes/lanes.hpp"
 
 namespace tpctrack::kernel {
@@ -36,7 +39,6 @@ struct Lanes<SimdReal> {
   using Mask = SimdMask;
   enum : int { kWidth = hn::MaxLanes(RealTag()) };
   static TPC_INLINE SimdInt iota() { return hn::Iota(IntTag(), 0); }
-  static TPC_INLINE SimdInt load(const int* from) { return hn::LoadU(IntTag(), from); }
 };
 
 enum : int { kSimdWidth = Lanes<SimdReal>::kWidth };
@@ -45,6 +47,13 @@ TPC_INLINE SimdMask operator&&(SimdMask a, SimdMask b) { return {hn::And(a.v, b.
 TPC_INLINE SimdMask operator||(SimdMask a, SimdMask b) { return {hn::Or(a.v, b.v)}; }
 TPC_INLINE SimdMask operator!(SimdMask a) { return {hn::Not(a.v)}; }
 TPC_INLINE bool any(SimdMask a) { return !hn::AllFalse(RealTag(), a.v); }
+
+TPC_INLINE int countLanes(SimdMask a) { return static_cast<int>(hn::CountTrue(RealTag(), a.v)); }
+TPC_INLINE unsigned laneBits(SimdMask a) {
+  std::uint64_t bits = 0;
+  hn::StoreMaskBits(RealTag(), a.v, reinterpret_cast<std::uint8_t*>(&bits));
+  return static_cast<unsigned>(bits);
+}
 
 TPC_INLINE SimdReal operator+(SimdReal a, SimdReal b) { return hn::Add(a.v, b.v); }
 TPC_INLINE SimdReal operator-(SimdReal a, SimdReal b) { return hn::Sub(a.v, b.v); }
@@ -65,6 +74,7 @@ TPC_INLINE SimdInt operator-(SimdInt a, SimdInt b) { return hn::Sub(a.v, b.v); }
 TPC_INLINE SimdInt operator*(SimdInt a, SimdInt b) { return hn::Mul(a.v, b.v); }
 TPC_INLINE SimdInt operator&(SimdInt a, SimdInt b) { return hn::And(a.v, b.v); }
 TPC_INLINE SimdInt operator|(SimdInt a, SimdInt b) { return hn::Or(a.v, b.v); }
+TPC_INLINE SimdInt operator<<(SimdInt a, int bits) { return hn::ShiftLeftSame(a.v, bits); }
 TPC_INLINE SimdInt operator>>(SimdInt a, int bits) { return hn::ShiftRightSame(a.v, bits); }
 TPC_INLINE SimdMask operator<(SimdInt a, SimdInt b) { return {hn::RebindMask(RealTag(), hn::Lt(a.v, b.v))}; }
 TPC_INLINE SimdMask operator>(SimdInt a, SimdInt b) { return b < a; }
@@ -80,8 +90,6 @@ TPC_INLINE SimdInt select(SimdMask mask, SimdInt yes, SimdInt no) {
   return bitsOf(select(mask, SimdReal(hn::BitCast(RealTag(), yes.v)), SimdReal(hn::BitCast(RealTag(), no.v))));
 }
 
-TPC_INLINE void store(int* to, SimdInt value) { hn::StoreU(value.v, IntTag(), to); }
-
 /// A vector's lanes in memory, where scalar code reaches them.
 struct Spilled {
   alignas(64) int lane[kSimdWidth];
@@ -93,13 +101,14 @@ struct Spilled {
 };
 
 TPC_INLINE float laneOf(const SimdReal& value, int lane) { return value.v.raw[lane]; }
-TPC_INLINE int laneOf(SimdInt value, int lane) { return Spilled(value).lane[lane]; }
-TPC_INLINE bool laneOf(SimdMask mask, int lane) { return laneOf(select(mask, SimdInt(1), SimdInt(0)), lane) != 0; }
-TPC_INLINE void setLane(SimdReal& target, int lane, float value) {
-  target = select(Lanes<SimdReal>::iota() == lane, SimdReal(value), target);
+TPC_INLINE void setLane(SimdReal& target, int lane, float value) { target.v.raw[lane] = value; }
+TPC_INLINE int laneOf(const SimdInt& value, int lane) {
+  int one = 0;
+  std::memcpy(&one, reinterpret_cast<const char*>(&value) + lane * sizeof one, sizeof one);
+  return one;
 }
 TPC_INLINE void setLane(SimdInt& target, int lane, int value) {
-  target = select(Lanes<SimdReal>::iota() == lane, SimdInt(value), target);
+  std::memcpy(reinterpret_cast<char*>(&target) + lane * sizeof value, &value, sizeof value);
 }
 
 TPC_INLINE SimdInt gather(const int* base, SimdInt index) { return hn::GatherIndex(IntTag(), base, index.v); }

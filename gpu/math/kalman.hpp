@@ -14,6 +14,7 @@ struct Crossing {
   Real slopeY;
   Real slopeZ;
 
+  Crossing() = default;
   TPC_INLINE explicit Crossing(const TrackState<Real>& track)
       : yByU(Real(1.0F) / track.cosPhi), slopeY(track.sinPhi * yByU), slopeZ(track.tanLambda * yByU) {}
   [[nodiscard]] TPC_INLINE Real zByU(const TrackState<Real>& track) const { return track.tanLambda * slopeY; }
@@ -25,29 +26,35 @@ struct PairYz {
   Real z;
 };
 
-/// The track's own variances on its plane.
-template <class Real>
-TPC_INLINE PairYz<Real> varianceOnPlane(const TrackState<Real>& track, const Crossing<Real>& crossing) {
+/// The variances of a cluster's distance from the track, on its plane.
+template <Coupling Form, class Real>
+TPC_INLINE PairYz<Real> residualVariance(const TrackState<Real>& track, const Crossing<Real>& crossing,
+                                         PairYz<Real> cluster) {
   const Real k = crossing.zByU(track);
-  return {square(crossing.yByU) * track.cov(kU, kU),
-          fma(k, fma(k, track.cov(kU, kU), track.cov(kU, kZ) * 2.0F), track.cov(kZ, kZ))};
+  Real zByK = k * track.cov(kU, kU);
+  if constexpr (Form == kCoupled) zByK = fma(track.cov(kU, kZ), Real(2.0F), zByK);
+  return {fma(square(crossing.yByU), track.cov(kU, kU), cluster.y), fma(k, zByK, track.cov(kZ, kZ) + cluster.z)};
 }
 
-/// One scalar measurement, whose covariance with each parameter is `with`. Adds to `shift`, and gives the chi2.
-/// Past kneeChi2 the residual is taken to have a larger error, so that tails pull the track less.
-template <class Real>
+/// One scalar measurement of the parameter Which, whose covariance with each parameter is `with`. It counts if `used`
+/// is 1, and not if it is 0. Past kneeChi2 its error is taken to be larger, so that tails pull the track less. Adds to
+/// `shift`, and gives the chi2, which the larger error caps at kneeChi2.
+template <Coupling Form, int Which, class Real>
 TPC_INLINE Real filterOne(TrackState<Real>& track, const Real (&with)[kParameters], Real residual, Real variance,
-                          float kneeChi2, Real (&shift)[kParameters]) {
+                          Real used, float kneeChi2, Real (&shift)[kParameters]) {
   const Real residualSquared = square(residual);
-  const Real weight = Real(1.0F) / max(variance, residualSquared * (1 / kneeChi2));
+  const Real weight = used / max(variance, residualSquared * (1 / kneeChi2));
   TPC_UNROLL
   for (int i = 0; i < kParameters; ++i) {
+    if (!areCoupled(Form, Which, i)) continue;
     const Real gain = with[i] * weight;
     shift[i] = fma(gain, residual, shift[i]);
     TPC_UNROLL
-    for (int j = 0; j <= i; ++j) track.cov(i, j) = fma(-gain, with[j], track.cov(i, j));
+    for (int j = 0; j <= i; ++j) {
+      if (areCoupled(Form, i, j)) track.cov(i, j) = fma(-gain, with[j], track.cov(i, j));
+    }
   }
-  return residualSquared / variance;
+  return residualSquared * weight;
 }
 
 template <class Real>
@@ -67,38 +74,41 @@ TPC_INLINE void applyShift(TrackState<Real>& track, const Real (&shift)[kParamet
 
 /// Adds a cluster that lies `residual` from the track on its plane. Gives the chi2 of the prediction, with 2 degrees of
 /// freedom.
-template <class Real>
+template <Coupling Form, class Real>
 TPC_INLINE Real filter(TrackState<Real>& track, const Crossing<Real>& crossing, PairYz<Real> residual,
-                       PairYz<Real> variance, float kneeChi2) {
+                       PairYz<Real> variance, Real used, float kneeChi2) {
   Real shift[kParameters];
   Real with[kParameters];
   TPC_UNROLL
   for (int i = 0; i < kParameters; ++i) {
     shift[i] = 0.0F;
-    with[i] = track.cov(kU, i);
+    if (areCoupled(Form, kU, i)) with[i] = track.cov(kU, i);
   }
-  const Real chi2Y = filterOne(track, with, residual.y * track.cosPhi, fma(variance.y, square(track.cosPhi), with[kU]),
-                               kneeChi2, shift);
+  const Real chi2Y = filterOne<Form, kU>(track, with, residual.y * track.cosPhi,
+                                         fma(variance.y, square(track.cosPhi), with[kU]), used, kneeChi2, shift);
   const Real k = crossing.zByU(track);
   TPC_UNROLL
-  for (int i = 0; i < kParameters; ++i) with[i] = fma(k, track.cov(kU, i), track.cov(kZ, i));
-  const Real chi2Z = filterOne(track, with, residual.z - fma(k, shift[kU], shift[kZ]),
-                               fma(k, with[kU], with[kZ]) + variance.z, kneeChi2, shift);
+  for (int i = 0; i < kParameters; ++i) {
+    if (Form == kCoupled) {
+      with[i] = fma(k, track.cov(kU, i), track.cov(kZ, i));
+    } else {
+      with[i] = areCoupled(Form, kZ, i) ? track.cov(kZ, i) : k * track.cov(kU, i);
+    }
+  }
+  const Real chi2Z = filterOne<Form, kZ>(track, with, residual.z - fma(k, shift[kU], shift[kZ]),
+                                         fma(k, with[kU], with[kZ]) + variance.z, used, kneeChi2, shift);
   applyShift(track, shift);
   return chi2Y + chi2Z;
 }
 
 /// Adds a measurement of tanLambda or qOverPt that lies `residual` from the track's.
-template <int Which, class Real>
-TPC_INLINE void constrain(TrackState<Real>& track, Real residual, Real variance, float kneeChi2) {
-  Real shift[kParameters];
-  Real with[kParameters];
+template <int Which>
+TPC_INLINE void constrain(TrackState<float>& track, float residual, float variance, float kneeChi2) {
+  float shift[kParameters] = {};
+  float with[kParameters];
   TPC_UNROLL
-  for (int i = 0; i < kParameters; ++i) {
-    shift[i] = 0.0F;
-    with[i] = track.cov(Which, i);
-  }
-  filterOne(track, with, residual, with[Which] + variance, kneeChi2, shift);
+  for (int i = 0; i < kParameters; ++i) with[i] = track.cov(Which, i);
+  filterOne<kSeparate, Which>(track, with, residual, with[Which] + variance, 1.0F, kneeChi2, shift);
   applyShift(track, shift);
 }
 

@@ -16,6 +16,14 @@ namespace tpctrack::kernel {
 enum Parameter : int { kU, kZ, kPhi, kTanLambda, kQOverPt, kParameters };
 enum : int { kCovariances = 15 };
 
+/// Following keeps the bending plane (u, phi, qOverPt) and the dip (z, tanLambda) apart, for a third of the arithmetic.
+/// It then neither reads nor writes the elements between them.
+enum Coupling : int { kSeparate, kCoupled };
+
+TPC_INLINE constexpr bool areCoupled(Coupling form, int i, int j) {
+  return form == kCoupled || (i == kZ || i == kTanLambda) == (j == kZ || j == kTanLambda);
+}
+
 TPC_INLINE constexpr int packed(int i, int j) { return i > j ? i * (i + 1) / 2 + j : j * (j + 1) / 2 + i; }
 
 template <class Real>
@@ -35,7 +43,7 @@ struct TrackState {
 };
 
 /// Calls visit(field of a, the same field of b) for every field.
-template <class A, class B, class Visit>
+template <Coupling Form, class A, class B, class Visit>
 TPC_INLINE void forEachField(A& a, B& b, Visit visit) {
   visit(a.x, b.x);
   visit(a.y, b.y);
@@ -45,31 +53,36 @@ TPC_INLINE void forEachField(A& a, B& b, Visit visit) {
   visit(a.tanLambda, b.tanLambda);
   visit(a.qOverPt, b.qOverPt);
   TPC_UNROLL
-  for (int i = 0; i < kCovariances; ++i) visit(a.covariance[i], b.covariance[i]);
+  for (int i = 0; i < kParameters; ++i) {
+    TPC_UNROLL
+    for (int j = 0; j <= i; ++j) {
+      if (areCoupled(Form, i, j)) visit(a.cov(i, j), b.cov(i, j));
+    }
+  }
 }
 
-template <class Real>
+template <Coupling Form, class Real>
 TPC_INLINE void assignWhere(Mask<Real> mask, TrackState<Real>& target, const TrackState<Real>& value) {
-  forEachField(target, value, [mask](Real& to, const Real& from) { to = select(mask, from, to); });
+  forEachField<Form>(target, value, [mask](Real& to, const Real& from) { to = select(mask, from, to); });
 }
 
-template <class Real>
+template <Coupling Form, class Real>
 TPC_INLINE TrackState<float> stateOfLane(const TrackState<Real>& lanes, int lane) {
-  TrackState<float> one;
-  forEachField(one, lanes, [lane](float& to, const Real& from) { to = laneOf(from, lane); });
+  TrackState<float> one{};
+  forEachField<Form>(one, lanes, [lane](float& to, const Real& from) { to = laneOf(from, lane); });
   return one;
 }
 
-template <class Real>
+template <Coupling Form, class Real>
 TPC_INLINE void setStateOfLane(TrackState<Real>& lanes, int lane, const TrackState<float>& one) {
-  forEachField(lanes, one, [lane](Real& to, const float& from) { setLane(to, lane, from); });
+  forEachField<Form>(lanes, one, [lane](Real& to, const float& from) { setLane(to, lane, from); });
 }
 
 /// A harmless state for lanes without work: garbage there could be denormal, which is slow.
 template <class Real>
 TPC_INLINE TrackState<Real> idleState() {
   TrackState<Real> state;
-  forEachField(state, state, [](Real& to, Real& /*same*/) { to = 0.0F; });
+  forEachField<kCoupled>(state, state, [](Real& to, Real& /*same*/) { to = 0.0F; });
   state.cosPhi = 1.0F;
   return state;
 }
@@ -114,6 +127,19 @@ template <class Real>
 TPC_INLINE void turnFrame(TrackState<Real>& track, SinCos<Real> turn) {
   turnFrame(track.x, track.y, turn);
   turnFrame(track.cosPhi, track.sinPhi, turn);
+}
+
+template <class Real>
+TPC_INLINE void turnFrameWhere(Mask<Real> mask, TrackState<Real>& track, SinCos<Real> turn) {
+  const auto turnPair = [&](Real& x, Real& y) {
+    Real turnedX = x;
+    Real turnedY = y;
+    turnFrame(turnedX, turnedY, turn);
+    x = select(mask, turnedX, x);
+    y = select(mask, turnedY, y);
+  };
+  turnPair(track.x, track.y);
+  turnPair(track.cosPhi, track.sinPhi);
 }
 
 }  // namespace tpctrack::kernel

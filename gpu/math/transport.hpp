@@ -21,7 +21,7 @@ struct HelixStep {
 };
 
 /// Offsets from a circle oscillate: u'' = -curvature^2 u + d(curvature). z follows the change in path length.
-template <class Real>
+template <Coupling Form, class Real>
 TPC_INLINE void transportCovariance(TrackState<Real>& track, const HelixStep<Real>& step, float bend) {
   const Real curvature = track.qOverPt * bend;
   const Real sinTurn = curvature * step.ahead;
@@ -35,41 +35,50 @@ TPC_INLINE void transportCovariance(TrackState<Real>& track, const HelixStep<Rea
 
   const auto newU = [&](Real u, Real phi, Real q) { return fma(cosTurn, u, fma(step.ahead, phi, uByQ * q)); };
   const auto newPhi = [&](Real u, Real phi, Real q) { return fma(phiByU, u, fma(cosTurn, phi, phiByQ * q)); };
-  const auto newZ = [&](Real u, Real z, Real phi, Real t, Real q) {
-    return fma(zByU, u, fma(zByPhi, phi, fma(step.arc, t, fma(zByQ, q, z))));
+  const auto newZ = [&](const auto& of) {
+    if constexpr (Form == kSeparate) {
+      return fma(step.arc, of(kTanLambda), of(kZ));
+    } else {
+      return fma(zByU, of(kU), fma(zByPhi, of(kPhi), fma(step.arc, of(kTanLambda), fma(zByQ, of(kQOverPt), of(kZ)))));
+    }
   };
   Real u[kParameters];
   Real z[kParameters];
   Real phi[kParameters];
   TPC_UNROLL
   for (int j = 0; j < kParameters; ++j) {
+    if (areCoupled(Form, kZ, j)) z[j] = newZ([&](int i) { return track.cov(i, j); });
+    if (!areCoupled(Form, kU, j)) continue;
     u[j] = newU(track.cov(kU, j), track.cov(kPhi, j), track.cov(kQOverPt, j));
     phi[j] = newPhi(track.cov(kU, j), track.cov(kPhi, j), track.cov(kQOverPt, j));
-    z[j] =
-        newZ(track.cov(kU, j), track.cov(kZ, j), track.cov(kPhi, j), track.cov(kTanLambda, j), track.cov(kQOverPt, j));
   }
   track.cov(kU, kU) = newU(u[kU], u[kPhi], u[kQOverPt]);
-  track.cov(kZ, kU) = newU(z[kU], z[kPhi], z[kQOverPt]);
   track.cov(kPhi, kU) = newU(phi[kU], phi[kPhi], phi[kQOverPt]);
-  track.cov(kZ, kZ) = newZ(z[kU], z[kZ], z[kPhi], z[kTanLambda], z[kQOverPt]);
-  track.cov(kZ, kPhi) = newPhi(z[kU], z[kPhi], z[kQOverPt]);
   track.cov(kPhi, kPhi) = newPhi(phi[kU], phi[kPhi], phi[kQOverPt]);
-  TPC_UNROLL
-  for (int j = kTanLambda; j < kParameters; ++j) {
-    track.cov(kU, j) = u[j];
-    track.cov(kZ, j) = z[j];
-    track.cov(kPhi, j) = phi[j];
+  track.cov(kU, kQOverPt) = u[kQOverPt];
+  track.cov(kPhi, kQOverPt) = phi[kQOverPt];
+  track.cov(kZ, kZ) = newZ([&](int i) { return z[i]; });
+  track.cov(kZ, kTanLambda) = z[kTanLambda];
+  if constexpr (Form == kCoupled) {
+    track.cov(kZ, kU) = newU(z[kU], z[kPhi], z[kQOverPt]);
+    track.cov(kZ, kPhi) = newPhi(z[kU], z[kPhi], z[kQOverPt]);
+    track.cov(kZ, kQOverPt) = z[kQOverPt];
+    track.cov(kU, kTanLambda) = u[kTanLambda];
+    track.cov(kPhi, kTanLambda) = phi[kTanLambda];
   }
 }
 
-/// Moves tracks to the plane x, forward or back, by a turn of up to about a radian. Gives the lanes that meet it at
-/// |sinPhi| < maxSinPhi; the others are left with finite nonsense.
-template <class Real>
-TPC_INLINE Mask<Real> transport(TrackState<Real>& track, Real x, float bend, float maxSinPhi, Real& arc) {
-  const Real dx = x - track.x;
+/// Moves tracks to the plane x, forward or back, by a turn of up to about a radian. Gives the lanes that were wanted
+/// and meet the plane at |sinPhi| < maxSinPhi; the others stay where they are.
+template <Coupling Form, class Real>
+TPC_INLINE Mask<Real> transport(TrackState<Real>& track, Real x, Mask<Real> wanted, float bend, float maxSinPhi,
+                                Real& arc) {
   const Real curvature = track.qOverPt * bend;
-  const Real wantedSin = fma(curvature, dx, track.sinPhi);
-  const Real sinPhi = clamp(wantedSin, Real(-maxSinPhi), Real(maxSinPhi));
+  const Real wantedSin = fma(curvature, x - track.x, track.sinPhi);
+  const Mask<Real> reached = wanted && abs(wantedSin) < maxSinPhi;
+  x = select(reached, x, track.x);
+  const Real dx = x - track.x;
+  const Real sinPhi = select(reached, wantedSin, clamp(track.sinPhi, Real(-0.9999F), Real(0.9999F)));
   const Real absCos = sqrt(fma(-sinPhi, sinPhi, Real(1.0F)));
   const Real cosPhi = select(track.cosPhi < 0.0F, -absCos, absCos);
   const Real dy = dx * (track.sinPhi + sinPhi) / (track.cosPhi + cosPhi);
@@ -84,17 +93,17 @@ TPC_INLINE Mask<Real> transport(TrackState<Real>& track, Real x, float bend, flo
   step.lag = step.ahead * step.left * series;
   step.arc = arc = fma(step.lag, curvature, step.ahead);
 
-  transportCovariance(track, step, bend);
+  transportCovariance<Form>(track, step, bend);
   track.x = x;
   track.y = track.y + dy;
   track.z = fma(arc, track.tanLambda, track.z);
   track.sinPhi = sinPhi;
   track.cosPhi = cosPhi;
-  return abs(wantedSin) < maxSinPhi;
+  return reached;
 }
 
 /// Moves tracks by any arc.
-template <class Real>
+template <Coupling Form, class Real>
 TPC_INLINE void advance(TrackState<Real>& track, Real arc, float bend) {
   const Real halfTurn = track.qOverPt * bend * arc * 0.5F;
   const SinCos<Real> halfWay = sinCos(halfTurn);
@@ -110,7 +119,7 @@ TPC_INLINE void advance(TrackState<Real>& track, Real arc, float bend) {
   step.halfChordSquared = square(chord) * 0.5F;
   step.lag = select(slight, square(arc) * halfTurn * (1.0F / 3), (arc - step.ahead) * radius);
 
-  transportCovariance(track, step, bend);
+  transportCovariance<Form>(track, step, bend);
   track.x = track.x + fma(step.ahead, track.cosPhi, -(step.left * track.sinPhi));
   track.y = track.y + fma(step.ahead, track.sinPhi, step.left * track.cosPhi);
   track.z = fma(arc, track.tanLambda, track.z);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gpu/math/truncated_mean.hpp"
-#include "gpu/merger/fit.hpp"
+#include "gpu/merger/kinks.hpp"
 
 namespace tpctrack::kernel {
 

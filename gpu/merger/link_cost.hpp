@@ -21,49 +21,60 @@ TPC_INLINE bool facesWall(const Geometry& geometry, const TrackState<float>& end
   return end.cosPhi < 0 ? end.x < geometry.place[0].x + margin : end.x > geometry.place[geometry.rows - 1].x - margin;
 }
 
-/// The arc from `from` to where it passes `to`; a curling track takes as many turns as z asks for.
+/// cm. Ends this near a wall may belong to a track that left through it.
+#define TPC_WALL_MARGIN 8.0F
+
+/// The arc from `from` to where it passes `to`, forward unless they overlap.
 TPC_INLINE float arcBetween(const Workspace& w, const TrackState<float>& from, const TrackState<float>& to) {
   const float arc = closestApproach(from, to.x, to.y, w.bend).arc;
   const float curvature = from.qOverPt * w.bend;
-  if (!curls(*w.geometry, curvature)) return arc;
-  const float period = 2 * TPC_PI / abs(curvature);
-  const float forward = arc < -w.settings.link.maxOverlap ? arc + period : arc;
-  const float pitch = from.tanLambda * period;
-  // A flat looper's z cannot count turns.
-  if (abs(pitch) < 2) return forward;
-  const float turns = (to.z - fma(forward, from.tanLambda, from.z)) / pitch;
-  return fma(toReal(truncate(clamp(turns + 0.5F, 0.0F, toReal(w.settings.link.maxTurns)))), period, forward);
+  return arc < -w.settings.link.maxOverlap && curls(*w.geometry, curvature) ? arc + 2 * TPC_PI / abs(curvature) : arc;
 }
 
-TPC_INLINE void addWall(const Workspace& w, TrackState<float>& track, const Kinematics<float>& kinematics) {
-  const Settings::Link& cuts = w.settings.link;
-  Material wall = w.fitMaterial;
-  wall.scattering = square(0.0136F) * cuts.wallThickness;
-  wall.energyLoss = cuts.wallLoss;
-  addScattering<false>(track, kinematics, 1.0F, wall);
-  track.cov(kQOverPt, kQOverPt) += square(min(momentumLoss(kinematics, 1.0F, wall), 0.5F) * track.qOverPt);
+/// Whether an end heads back to where collisions happen. Two such tracks often lie on one helix by chance.
+TPC_INLINE bool pointsAtCollisions(const Workspace& w, const TrackState<float>& end) {
+  const Approach approach = closestApproach(end, 0, 0, w.bend);
+  return end.cosPhi < 0 && abs(approach.miss) < w.settings.link.originRadius &&
+         abs(fma(approach.arc, end.tanLambda, end.z)) < w.settings.link.originZ;
+}
+
+TPC_INLINE void addWall(const Workspace& w, const Settings::Wall& wall, TrackState<float>& track) {
+  Material material = w.fitMaterial;
+  material.scattering = square(0.0136F) * wall.thickness;
+  material.energyLoss = wall.energyLoss;
+  material.maxInverseBetaSquared = 1 / square(w.settings.link.wallMinBeta);
+  const MaterialAtDip<float> atDip(material, track.tanLambda);
+  const Slowness<float> slowness(track, material, atDip);
+  addScattering<kSeparate>(track, slowness, atDip, 1.0F);
+  track.cov(kQOverPt, kQOverPt) += square(min(slowness.momentumLoss(1.0F, material), 0.5F) * track.qOverPt);
 }
 
 /// -2 ln(likelihood) of the link, up to a constant; false if the ends do not match. `precise` is carried to `other`.
 TPC_DEVICE bool linkCost(const Workspace& w, int precise, int other, float& cost) {
   const Geometry& geometry = *w.geometry;
   const Settings::Link& cuts = w.settings.link;
-  constexpr float kWallMargin = 8;
   TrackState<float> a = stateOfEnd(w, precise);
   TrackState<float> b = stateOfEnd(w, other);
-  const bool throughWall = facesWall(geometry, a, kWallMargin) && facesWall(geometry, b, kWallMargin);
+  const bool turnsBack = precise % 2 == other % 2;
+  const bool throughWall =
+      turnsBack && facesWall(geometry, a, TPC_WALL_MARGIN) && facesWall(geometry, b, TPC_WALL_MARGIN);
+  const Settings::Wall& wall = precise % 2 == kInnerEnd ? cuts.innerWall : cuts.outerWall;
   turnFrame(a, turnBetween<float>(geometry, sliceOfEnd(w, precise), sliceOfEnd(w, other)));
   reverse(b);
 
+  // In the gas a looper leaves no clusters only while it runs along the rows, which is for less than a third of a turn.
   const float arc = arcBetween(w, a, b);
-  if (!(arc > -cuts.maxOverlap) || (arc > cuts.maxGap && !curls(geometry, a.qOverPt * w.bend))) return false;
+  const bool tooFar = arc > cuts.maxGap && !(turnsBack && (arc - cuts.maxGap / 4) * abs(a.qOverPt * w.bend) < 2);
+  if (!(arc > -cuts.maxOverlap) || (tooFar && !throughWall)) return false;
+
   // Which way the particle flew is not known yet, so its loss of energy counts as an error.
-  const Kinematics<float> kinematics = kinematicsOf(a, w.followMaterial);
-  a.cov(kQOverPt, kQOverPt) += square(momentumLoss(kinematics, arc, w.followMaterial) * a.qOverPt);
-  if (throughWall) addWall(w, a, kinematics);
-  advance(a, arc, w.bend);
-  addScattering<true>(a, kinematics, arc, w.followMaterial);
-  if (throughWall) addWall(w, a, kinematics);
+  const MaterialAtDip<float> gas(w.followMaterial, a.tanLambda);
+  const Slowness<float> slowness(a, w.followMaterial, gas);
+  a.cov(kQOverPt, kQOverPt) += square(slowness.momentumLoss(arc, w.followMaterial) * a.qOverPt);
+  if (throughWall) addWall(w, wall, a);
+  advance<kCoupled>(a, arc, w.bend);
+  addSpreadScattering(a, slowness, gas, arc);
+  if (throughWall) addWall(w, wall, a);
   if ((sliceOfEnd(w, precise) < geometry.sectors) != (sliceOfEnd(w, other) < geometry.sectors)) {
     a.cov(kZ, kZ) += square(cuts.electrodeSigmaZ);
   }
@@ -75,7 +86,8 @@ TPC_DEVICE bool linkCost(const Workspace& w, int precise, int other, float& cost
   for (int i = 0; i < kCovariances; ++i)
     a.covariance[i] = (a.covariance[i] + b.covariance[i]) * square(cuts.errorScale);
   const Compatibility match = compatibilityOf(a.covariance, residual);
-  cost = match.chi2 + match.logDeterminant;
+  // The more segments an event has, the likelier it is that two match by chance.
+  cost = match.chi2 + match.logDeterminant + 2 * roughLog(toReal(w.counts->segments));
   return match.positiveDefinite && match.chi2 < cuts.maxChi2 && cost < cuts.maxCost;
 }
 

@@ -9,148 +9,117 @@
 
 namespace tpctrack::kernel {
 
+/// One pass over a list in each lane.
 template <class Real>
-class ListFit {
+class FitPass {
  public:
-  /// Both fly along the list, each in the frame of its slice.
-  TrackState<Real> first;
-  TrackState<Real> last;
-  Int<Real> firstSlice;
-  Int<Real> lastSlice;
-  Real chi2;
-  Int<Real> usedHits;
-  Real kinkChi2;
-  Int<Real> kink;
-
+  /// Before the pass, only tanLambda and qOverPt count. After it, the track is at the last hit that it came to, in the
+  /// frame of that hit's slice. It flies the way the pass goes.
+  TrackState<Real> track;
+  Int<Real> slice = 0;
   /// Lanes without work have count 0.
-  TPC_INLINE ListFit(const Workspace& w, const int* entries) : w_(w), entries_(entries), start_(0), count_(0) {
-    first = idleState<Real>();
-    firstSlice = 0;
+  Int<Real> start = 0;
+  Int<Real> count = 0;
+  LaneUse laneUse{};
+
+  TPC_INLINE FitPass(const Workspace& w, const int* entries) : track(idleState<Real>()), w_(w), entries_(entries) {}
+
+  TPC_INLINE void setList(int lane, int firstEntry, int entries, float tanLambda, float qOverPt) {
+    setLane(start, lane, firstEntry);
+    setLane(count, lane, entries);
+    setLane(track.tanLambda, lane, tanLambda);
+    setLane(track.qOverPt, lane, qOverPt);
   }
 
-  TPC_INLINE void setList(int lane, int start, int count, float tanLambda, float qOverPt) {
-    setLane(start_, lane, start);
-    setLane(count_, lane, count);
-    setLane(first.tanLambda, lane, tanLambda);
-    setLane(first.qOverPt, lane, qOverPt);
-  }
+  /// What a step did.
+  struct Outcome {
+    Int<Real> place;
+    Mask<Real> active;
+    Mask<Real> accepted;
+    Mask<Real> shared;
+    Real chi2;
+    Real inversePath;
+  };
 
-  /// Leaves a Note for each entry.
-  TPC_DEVICE void run() {
-    pass<1>();
-    last = first;
-    lastSlice = firstSlice;
-    reverse(first);
-    pass<-1>();
-    reverse(first);
-  }
-
- private:
-  /// chi2 is noted in fixed point between the passes.
-  enum : int { kChi2Unit = 256 };
-
-  template <int Direction>
-  TPC_INLINE void pass() {
+  /// Direction is 1 along the list, which is the way of flight, or -1.
+  template <int Direction, class Observer>
+  TPC_INLINE void run(Observer observe) {
     const Workspace& w = w_;
-    const Geometry& geometry = *w.geometry;
     const Settings& settings = w.settings;
-    TrackState<Real> track = first;
-    Int<Real> slice = firstSlice;
     // A momentum that may be wrong by as much as itself says no more than which way to linearise.
     resetCovariance(track, fma(track.qOverPt, track.qOverPt, Real(25.0F)));
-    chi2 = kinkChi2 = 0.0F;
-    usedHits = kink = 0;
-    Real gain = 0.0F;
-    Int<Real> previousEntry = 0;
-    const auto placeOf = [&](int step) {
-      const Int<Real> along = max(min(count_ - 1, Int<Real>(step)), Int<Real>(0));
-      return start_ + (Direction > 0 ? along : max(count_ - 1 - along, Int<Real>(0)));
-    };
-    const auto entryAt = [&](int step) { return select(count_ > step, gather(entries_, placeOf(step)), Int<Real>(0)); };
+    TrackState<Real> on = track;
+    MaterialAtDip<Real> gas(w.fitMaterial, 0.0F);
+    Region<Real> region;
+    Int<Real> onSlice = 0;
+    Int<Real> place = Direction > 0 ? start : start + max(count - 1, Int<Real>(0));
+    Int<Real> nextEntry = gather(entries_, place);
+    Int<Real> legMark = kEntryStartsLeg;
 
-    Int<Real> nextEntry = entryAt(0);
-    for (int step = 0; any(count_ > step); ++step) {
-      const Mask<Real> active = count_ > step;
-      const Int<Real> place = placeOf(step);
+    for (int step = 0; any(count > step); ++step) {
+      const Mask<Real> active = count > step;
+      laneUse.note<Real>(active);
       const Int<Real> entry = nextEntry;
-      nextEntry = entryAt(step + 1);
+      const Int<Real> nextPlace = select(count > step + 1, place + Direction, place);
+      nextEntry = gather(entries_, nextPlace);
       if (Direction > 0) prefetch(w.hits.data(), nextEntry & kHitBits);
       const Quad<Real> hit = gatherQuad(w.hits.data(), select(active, entry & kHitBits, Int<Real>(kNone)));
       const Int<Real> tag = bitsOf(hit.d);
 
-      const Int<Real> legMark = step == 0 ? Int<Real>(kEntryStartsLeg) : Direction > 0 ? entry : previousEntry;
-      const Mask<Real> startsLeg = active && (legMark & kEntryStartsLeg) != 0;
-      previousEntry = entry;
-      if (any(startsLeg)) {
-        for (int lane = 0; lane < Lanes<Real>::kWidth; ++lane) {
-          if (!laneOf(startsLeg, lane)) continue;
-          TrackState<float> one = stateOfLane(track, lane);
-          startLeg(one, laneOf(place, lane), laneOf(count_, lane) - step, Direction, step > 0);
-          setStateOfLane(track, lane, one);
-        }
-        slice = select(startsLeg, sliceOfTag(tag), slice);
+      const Mask<Real> startsLeg = active && (legMark & kEntryStartsLeg) > 0;
+      const Mask<Real> changesSlice = active && sliceOfTag(tag) != onSlice;
+      legMark = Direction > 0 ? nextEntry : entry;
+      if (any(changesSlice)) enterSlice(on, changesSlice, onSlice, sliceOfTag(tag));
+      onSlice = sliceOfTag(tag);
+      for (unsigned lanes = laneBits(startsLeg); lanes != 0; lanes &= lanes - 1) {
+        const int lane = lowestBit(lanes);
+        TrackState<float> one = stateOfLane<kCoupled>(on, lane);
+        startLeg(one, laneOf(place, lane), laneOf(count, lane) - step, Direction, step > 0);
+        setStateOfLane<kCoupled>(on, lane, one);
+        gas.setLaneTo(lane, {w.fitMaterial, one.tanLambda});
       }
 
-      TrackState<Real> on = track;
-      const Mask<Real> changesSlice = active && sliceOfTag(tag) != slice;
-      if (any(changesSlice)) enterSlice(on, changesSlice, slice, sliceOfTag(tag));
-      const Kinematics<Real> kinematics = kinematicsOf(track, w.fitMaterial);
+      const Slowness<Real> slowness(on, w.fitMaterial, gas);
       Real arc;
-      const Mask<Real> reached = transport(on, select(active, hit.a, on.x), w.bend, settings.model.maxSinPhi, arc);
-      addScattering<false>(on, kinematics, arc, w.fitMaterial);
-      const Real loss = clamp(momentumLoss(kinematics, arc, w.fitMaterial), Real(-0.5F), Real(0.5F));
+      const Mask<Real> reached = transport<kCoupled>(on, hit.a, active, w.bend, settings.model.maxSinPhi, arc);
+      addScattering<kCoupled>(on, slowness, gas, arc);
+      const Real loss = clamp(slowness.momentumLoss(arc, w.fitMaterial), Real(-0.5F), Real(0.5F));
       on.qOverPt = fma(Direction > 0 ? loss : -loss, on.qOverPt, on.qOverPt);
 
       const Crossing<Real> crossing(on);
+      region.enter(*w.geometry, rowOfTag(tag));
       const Mask<Real> shared = tag > 2 * kOneHolder - 1;
       const Real scale = select(shared, Real(square(settings.model.sharedErrorScale)), Real(1.0F));
-      const PairYz<Real> variance = clusterVariance(geometry, rowOfTag(tag), hit.c, crossing);
-      const Real added = filter(on, crossing, {hit.b - on.y, hit.c - on.z}, {variance.y * scale, variance.z * scale},
-                                settings.model.kneeChi2);
-      const Mask<Real> accepted = active && reached && added < settings.fit.outlierChi2;
-      assignWhere(accepted, track, on);
-      slice = select(accepted, sliceOfTag(tag), slice);
+      const PairYz<Real> single = region.clusterVariance(*w.geometry, hit.c, crossing);
+      const PairYz<Real> error{single.y * scale, single.z * scale};
+      const PairYz<Real> off{hit.b - on.y, hit.c - on.z};
+      const PairYz<Real> variance = residualVariance<kCoupled>(on, crossing, error);
+      const Mask<Real> accepted = reached && fma(square(off.y), variance.z, square(off.z) * variance.y) <
+                                                 variance.y * variance.z * settings.fit.outlierChi2;
+      const Real chi2 =
+          filter<kCoupled>(on, crossing, off, error, select(accepted, Real(1.0F), Real(0.0F)), settings.model.kneeChi2);
+      observe(Outcome{place, active, accepted, shared, chi2, region.inversePadLength * abs(on.cosPhi) * gas.cosLambda});
 
-      // A lone outlier must not look like a kink, so each hit counts for a limited amount.
-      const Real knee = 2 * settings.model.kneeChi2;
-      const Real capped = select(accepted, min(added, knee), knee);
-      if (Direction > 0) {
-        const Int<Real> note = truncate(capped * toReal(kChi2Unit)) * 2;
-        scatter(w.notes.data(), place, select(accepted, note + kNoteUsed, note), active);
-      } else {
-        const Int<Real> along = gather(w.notes.data(), place);
-        gain = gain + fma(toReal(along >> 1), Real(1 / toReal(kChi2Unit)), -capped);
-        const Mask<Real> sharper = count_ > step + 1 && gain > kinkChi2;
-        kinkChi2 = select(sharper, gain, kinkChi2);
-        kink = select(sharper, place - start_, kink);
-
-        const Mask<Real> used = accepted && (along & kNoteUsed) != 0;
-        chi2 = select(used, chi2 + added, chi2);
-        usedHits = select(used, usedHits + 1, usedHits);
-        const Real inversePath = gatherQuad(geometry.place, rowOfTag(tag)).d * abs(on.cosPhi) / kinematics.secant;
-        const Int<Real> note =
-            truncate(clamp(inversePath, Real(0.0F), Real(1000.0F)) * toReal(kNoteUnit)) * (1 << kNoteFlagBits);
-        scatter(w.notes.data(), place,
-                select(used, note + kNoteUsed, note) + select(shared, Int<Real>(kNoteShared), Int<Real>(0)), active);
+      const Mask<Real> finishes = count == step + 1;
+      if (any(finishes)) {
+        assignWhere<kCoupled>(finishes, track, on);
+        slice = select(finishes, onSlice, slice);
       }
+      place = nextPlace;
     }
-    first = track;
-    firstSlice = slice;
   }
 
-  TPC_INLINE void enterSlice(TrackState<Real>& track, Mask<Real> changes, Int<Real> from, Int<Real> to) const {
+ private:
+  TPC_INLINE void enterSlice(TrackState<Real>& on, Mask<Real> changes, Int<Real> from, Int<Real> to) const {
     const Geometry& geometry = *w_.geometry;
-    TrackState<Real> turned = track;
-    turnFrame(turned, turnBetween<Real>(geometry, from, to));
-    const Mask<Real> changesSide = to - sectorOf(geometry, to) != from - sectorOf(geometry, from);
-    turned.cov(kZ, kZ) =
-        track.cov(kZ, kZ) + select(changesSide, Real(square(w_.settings.link.electrodeSigmaZ)), Real(0.0F));
-    assignWhere(changes, track, turned);
+    turnFrameWhere(changes, on, turnBetween<Real>(geometry, from, to));
+    const Mask<Real> changesSide = changes && to - sectorOf(geometry, to) != from - sectorOf(geometry, from);
+    on.cov(kZ, kZ) = select(changesSide, on.cov(kZ, kZ) + square(w_.settings.link.electrodeSigmaZ), on.cov(kZ, kZ));
   }
 
   /// Puts the track on a leg's first hit, heading for a hit a little further on. Of the legs before, it remembers
   /// only the momentum and the dip.
-  TPC_DEVICE void startLeg(TrackState<float>& track, int place, int left, int direction, bool remembers) const {
+  TPC_DEVICE void startLeg(TrackState<float>& on, int place, int left, int direction, bool remembers) const {
     constexpr int kLookAhead = 5;
     int far = place;
     for (int i = 1; i < min(left, kLookAhead); ++i, far += direction) {
@@ -162,27 +131,75 @@ class ListFit {
     const float dx = there.x - here.x;
     const float dy = there.y - here.y;
     const float chord = sqrt(fma(dx, dx, dy * dy));
-    track.x = here.x;
-    track.y = here.y;
-    track.z = here.z;
-    track.cosPhi = 1;
-    track.sinPhi = 0;
+    on.x = here.x;
+    on.y = here.y;
+    on.z = here.z;
+    on.cosPhi = 1;
+    on.sinPhi = 0;
     if (chord > 0.01F) {
       float cosPhi = dx / chord;
       float sinPhi = dy / chord;
-      turnFrame(cosPhi, sinPhi, sinCos(clamp(track.qOverPt * w_.bend * chord * 0.5F, -0.5F, 0.5F)));
+      turnFrame(cosPhi, sinPhi, sinCos(clamp(on.qOverPt * w_.bend * chord * 0.5F, -0.5F, 0.5F)));
       // Which way the leg crosses the rows is certain, even where its angle is not.
-      track.sinPhi = clamp(sinPhi, -0.96F, 0.96F);
-      track.cosPhi = sqrt(fma(-track.sinPhi, track.sinPhi, 1.0F)) * (dx < 0 ? -1.0F : 1.0F);
+      on.sinPhi = clamp(sinPhi, -0.96F, 0.96F);
+      on.cosPhi = sqrt(fma(-on.sinPhi, on.sinPhi, 1.0F)) * (dx < 0 ? -1.0F : 1.0F);
     }
-    const float lost = remembers ? square(track.qOverPt * w_.settings.fit.legSigmaPt) : 0;
-    resetCovariance(track, track.cov(kQOverPt, kQOverPt) + lost);
+    const float lost = remembers ? square(on.qOverPt * w_.settings.fit.legSigmaPt) : 0;
+    resetCovariance(on, on.cov(kQOverPt, kQOverPt) + lost);
   }
 
   const Workspace& w_;
   const int* entries_;
-  Int<Real> start_;
-  Int<Real> count_;
+};
+
+template <class Real>
+struct ListFit {
+  /// Both fly along the list, each in the frame of its slice.
+  TrackState<Real> first;
+  TrackState<Real> last;
+  Int<Real> firstSlice;
+  Int<Real> lastSlice;
+  Real chi2 = 0.0F;
+  Int<Real> usedHits = 0;
+  Real kinkChi2 = 0.0F;
+  Int<Real> kink = 0;
+
+  /// Leaves a Note for each entry.
+  TPC_DEVICE ListFit(const Workspace& w, FitPass<Real>& pass) {
+    using Outcome = typename FitPass<Real>::Outcome;
+    // Between the passes chi2 is noted in fixed point. A lone outlier must not look like a kink, so it is capped.
+    constexpr float kChi2Unit = 256;
+    const Real cap = 2 * w.settings.model.kneeChi2;
+    const auto capped = [cap](const Outcome& step) { return select(step.accepted, min(step.chi2, cap), cap); };
+    const auto flag = [](Mask<Real> set, int bit) { return select(set, Int<Real>(bit), Int<Real>(0)); };
+    int* notes = w.notes.data();
+
+    pass.template run<1>([&](const Outcome& step) {
+      scatter(notes, step.place, truncate(capped(step) * kChi2Unit) << 1 | flag(step.accepted, kNoteUsed), step.active);
+    });
+    last = pass.track;
+    lastSlice = pass.slice;
+
+    reverse(pass.track);
+    Real gain = 0.0F;
+    pass.template run<-1>([&](const Outcome& step) {
+      const Int<Real> along = gather(notes, step.place);
+      gain = gain + fma(toReal(along >> 1), Real(1 / kChi2Unit), -capped(step));
+      const Mask<Real> sharper = step.place > pass.start && gain > kinkChi2;
+      kinkChi2 = select(sharper, gain, kinkChi2);
+      kink = select(sharper, step.place - pass.start, kink);
+
+      const Mask<Real> used = step.accepted && (along & kNoteUsed) > 0;
+      chi2 = select(used, chi2 + step.chi2, chi2);
+      usedHits = usedHits + flag(used, 1);
+      const Int<Real> path = truncate(clamp(step.inversePath, Real(0.0F), Real(1000.0F)) * toReal(kNoteUnit));
+      scatter(notes, step.place, path << kNoteFlagBits | flag(used, kNoteUsed) | flag(step.shared, kNoteShared),
+              step.active);
+    });
+    first = pass.track;
+    firstSlice = pass.slice;
+    reverse(first);
+  }
 };
 
 }  // namespace tpctrack::kernel

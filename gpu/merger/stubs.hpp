@@ -37,118 +37,126 @@ struct OverStubs {
 };
 
 template <class Real>
-struct Roamer {
-  /// Until the first hit is found it moves on with each step; from then on it stays at the latest hit.
-  TrackState<Real> track;
-  Real pathLeft;
-  Real offsetX;
-  Real chi2;
-  Int<Real> slice;
-  /// The next to search.
-  Int<Real> row;
-  Int<Real> found;
+class Roamer {
+ public:
+  TPC_INLINE explicit Roamer(Workspace& w) : w_(w), track_(idleState<Real>()), gas_(w.followMaterial, 0.0F) {}
 
-  TPC_DEVICE void roam(const Workspace& w, Mask<Real> active, Int<Real> firstEntry) {
-    constexpr int kMaxSteps = 256;
+  TPC_DEVICE void start(int lane, int item) {
+    const int end = w_.stubParent[item];
+    const SegmentData& parent = w_.segments[end / 2];
+    const Hit& hit = w_.hits[w_.segmentEntries[parent.firstEntry + (end % 2 == kOuterEnd ? parent.hitCount - 1 : 0)]];
+    setStateOfLane<kSeparate>(track_, lane, stateOfEnd(w_, end));
+    gas_.setLaneTo(lane, {w_.followMaterial, stateOfEnd(w_, end).tanLambda});
+    setLane(pathLeft_, lane, stubPath(w_, end));
+    setLane(offsetX_, lane, hit.x - w_.geometry->place[rowOfTag(hit.tag)].x);
+    setLane(chi2_, lane, 0.0F);
+    setLane(slice_, lane, parent.slice);
+    setLane(row_, lane, rowOfTag(hit.tag) + (end % 2 == kOuterEnd ? 1 : -1));
+    setLane(firstEntry_, lane, w_.capacity.stubEntriesStart + item * kMaxStubHits);
+    setLane(found_, lane, 0);
+    setLane(misses_, lane, 0);
+  }
+
+  TPC_DEVICE void finish(int lane, int item) {
+    SegmentData& stub = w_.segments[w_.counts->segments + item];
+    stub.hitCount = laneOf(found_, lane);
+    if (stub.hitCount == 0) return;
+    const TrackState<float> far = stateOfLane<kSeparate>(track_, lane);
+    stub = {{far, far},    laneOf(chi2_, lane),     0, laneOf(slice_, lane), laneOf(firstEntry_, lane),
+            stub.hitCount, w_.stubParent[item] / 2, 0};
+  }
+
+  TPC_INLINE Mask<Real> step(Mask<Real> busy) {
+    const Workspace& w = w_;
     const Geometry& geometry = *w.geometry;
-    Int<Real> misses = 0;
-    for (int step = 0; step < kMaxSteps; ++step) {
-      const Mask<Real> roaming = active && found == 0;
-      changeSlice(geometry, roaming);
-      const Int<Real> next = clamp(row, Int<Real>(0), Int<Real>(geometry.rows - 1));
-      active = active && next == row && misses < w.settings.follow.maxMisses && found < kMaxStubHits &&
-               abs(track.z) < geometry.driftLength;
-      if (!any(active)) break;
+    const Mask<Real> roaming = busy && found_ == 0;
+    changeSlice(roaming);
+    const Int<Real> row = clamp(row_, Int<Real>(0), Int<Real>(geometry.rows - 1));
+    const Mask<Real> active = busy && row == row_ && abs(track_.z) < geometry.driftLength;
 
-      const GridView<Real> grid(w, slice, next);
-      RowStep<Real> on(w, track, select(active, grid.x + offsetX, track.x), next);
-      const Mask<Real> onRow = on.reached && abs(track.sinPhi) < w.settings.model.maxSinPhi;
-      const Mask<Real> turning = active && roaming && !onRow;
-      active = active && (turning || (onRow && on.arc < pathLeft && (roaming || abs(on.track.y) < grid.halfWidth)));
-      Mask<Real> searching = active && !turning;
-      const Int<Real> best = on.search(w, grid, searching);
-      active = searching || turning;
+    const GridView<Real> grid(w, slice_, row);
+    region_.enter(geometry, row);
+    const Mask<Real> crossesRows = active && abs(track_.sinPhi) < w.settings.model.maxSinPhi;
+    RowStep<Real> on(w, track_, gas_, region_, grid.x + offsetX_, crossesRows);
+    const Mask<Real> turning = active && roaming && !on.reached;
+    Mask<Real> searching = on.reached && on.arc < pathLeft_ && (roaming || abs(on.track.y) < grid.halfWidth);
+    const Int<Real> best = on.search(w, grid, searching);
 
-      const Quad<Real> hit = gatherQuad(w.hits.data(), best);
-      const Mask<Real> takes = best != kNone && bitsOf(hit.d) < kOneHolder;
-      misses = select(takes, Int<Real>(0), countWhere<Real>(searching && on.isInActiveArea(grid), misses));
-      const Mask<Real> coasts = searching && roaming && !takes;
-      assignWhere(coasts, track, on.track);
-      chi2 = select(takes, chi2 + on.addHit(w, hit), chi2);
-      assignWhere(takes, track, on.track);
-      scatter(w.segmentEntries.data(), firstEntry + found, best, takes);
-      found = countWhere<Real>(takes, found);
-      offsetX = select(takes, hit.a - grid.x, offsetX);
-      pathLeft = select(takes || coasts, pathLeft - on.arc, pathLeft);
-      row = select(searching, row + select(track.cosPhi < 0.0F, Int<Real>(-1), Int<Real>(1)), row);
-      if (any(turning)) runAlongRows(w, turning);
-      active = active && pathLeft > 0.0F;
-    }
+    const Quad<Real> hit = gatherQuad(w.hits.data(), best);
+    const Mask<Real> takes = best > kNone && bitsOf(hit.d) < kOneHolder;
+    misses_ = select(takes, Int<Real>(0), countWhere<Real>(searching && on.isInActiveArea(grid), misses_));
+    const Mask<Real> moves = takes || (searching && roaming);
+    chi2_ = chi2_ + filter<kSeparate>(on.track, on.crossing, on.residual(hit), on.clusterError,
+                                      select(takes, Real(1.0F), Real(0.0F)), w.settings.model.kneeChi2);
+    assignWhere<kSeparate>(moves, track_, on.track);
+    scatter(w.segmentEntries.data(), firstEntry_ + found_, best, takes);
+    found_ = countWhere<Real>(takes, found_);
+    offsetX_ = select(takes, hit.a - grid.x, offsetX_);
+    // Every step uses up some path, so that no track can go back and forth for ever.
+    pathLeft_ = pathLeft_ - select(moves, max(on.arc, Real(0.25F)), Real(0.25F));
+    row_ = row + select(track_.cosPhi < 0.0F, Int<Real>(-1), Int<Real>(1));
+    if (any(turning)) runAlongRows(turning);
+    return (searching || turning) && pathLeft_ > 0.0F && misses_ < w.settings.follow.maxMisses && found_ < kMaxStubHits;
   }
 
  private:
-  TPC_INLINE void findRow(const Geometry& geometry, Mask<Real> where) {
-    const Real at = clamp(track.x * geometry.rowLookupScale, Real(0.0F), Real(toReal(kRowLookupSize - 1)));
+  TPC_INLINE void findRow(Mask<Real> where) {
+    const Geometry& geometry = *w_.geometry;
+    const Real at = clamp(track_.x * geometry.rowLookupScale, Real(0.0F), Real(toReal(kRowLookupSize - 1)));
     const Int<Real> beyond = gather(geometry.rowBeyond, truncate(at));
-    row = select(where, select(track.cosPhi < 0.0F, beyond - 1, beyond), row);
-    offsetX = select(where, Real(0.0F), offsetX);
+    row_ = select(where, select(track_.cosPhi < 0.0F, beyond - 1, beyond), row_);
+    offsetX_ = select(where, Real(0.0F), offsetX_);
   }
 
-  TPC_INLINE void changeSlice(const Geometry& geometry, Mask<Real> roaming) {
-    const Int<Real> sector = sectorOf(geometry, slice);
-    const Real outward = select(slice == sector, Real(1.0F), Real(-1.0F));
-    const Mask<Real> crossesElectrode = roaming && track.z * outward < 0.0F && track.tanLambda * outward < 0.0F;
-    const Mask<Real> leaves = roaming && abs(track.y) > track.x * geometry.tanHalfSector;
+  TPC_INLINE void changeSlice(Mask<Real> roaming) {
+    const Geometry& geometry = *w_.geometry;
+    const Int<Real> sector = sectorOf(geometry, slice_);
+    const Real outward = select(slice_ == sector, Real(1.0F), Real(-1.0F));
+    const Mask<Real> crossesElectrode = roaming && track_.z * outward < 0.0F && track_.tanLambda * outward < 0.0F;
+    const Mask<Real> leaves = roaming && abs(track_.y) > track_.x * geometry.tanHalfSector;
     if (!any(crossesElectrode || leaves)) return;
-    const Int<Real> side = select(crossesElectrode, Int<Real>(geometry.sectors) - (slice - sector), slice - sector);
-    const Int<Real> neighbour = wrapSector(geometry, sector + select(track.y < 0.0F, Int<Real>(-1), Int<Real>(1)));
-    TrackState<Real> turned = track;
-    turnFrame(turned, turnBetween<Real>(geometry, sector, neighbour));
-    assignWhere(leaves, track, turned);
-    slice = side + select(leaves, neighbour, sector);
-    findRow(geometry, leaves);
+    const Int<Real> side = select(crossesElectrode, Int<Real>(geometry.sectors) - (slice_ - sector), slice_ - sector);
+    const Int<Real> neighbour = wrapSector(geometry, sector + select(track_.y < 0.0F, Int<Real>(-1), Int<Real>(1)));
+    turnFrameWhere(leaves, track_, turnBetween<Real>(geometry, sector, neighbour));
+    slice_ = side + select(leaves, neighbour, sector);
+    findRow(leaves);
   }
 
   /// Where a track runs along the rows it leaves no clusters, and is moved by arc instead.
-  TPC_INLINE void runAlongRows(const Workspace& w, Mask<Real> turning) {
-    constexpr float kMaxArc = 4;
+  TPC_INLINE void runAlongRows(Mask<Real> turning) {
+    constexpr float kMaxArc = 8;
     constexpr float kMaxTurn = 0.15F;
-    const Real arc = Real(kMaxTurn) / max(abs(track.qOverPt * w.bend), Real(kMaxTurn / kMaxArc));
-    TrackState<Real> moved = track;
-    advance(moved, arc, w.bend);
-    addScattering<true>(moved, kinematicsOf(track, w.followMaterial), arc, w.followMaterial);
-    assignWhere(turning, track, moved);
-    pathLeft = select(turning, pathLeft - arc, pathLeft);
-    findRow(*w.geometry, turning);
+    const Real arc = Real(kMaxTurn) / max(abs(track_.qOverPt * w_.bend), Real(kMaxTurn / kMaxArc));
+    TrackState<Real> moved;
+    forEachField<kSeparate>(moved, track_, [](Real& to, const Real& value) { to = value; });
+    advance<kSeparate>(moved, arc, w_.bend);
+    addSpreadScattering(moved, Slowness<Real>(track_, w_.followMaterial, gas_), gas_, arc);
+    assignWhere<kSeparate>(turning, track_, moved);
+    pathLeft_ = select(turning, pathLeft_ - arc, pathLeft_);
+    findRow(turning);
   }
+
+  Workspace& w_;
+  /// Until the first hit is found it moves on with each step; from then on it stays at the latest hit.
+  TrackState<Real> track_;
+  MaterialAtDip<Real> gas_;
+  Region<Real> region_;
+  Real pathLeft_ = 0.0F;
+  Real offsetX_ = 0.0F;
+  Real chi2_ = 0.0F;
+  Int<Real> slice_ = 0;
+  /// The next to search.
+  Int<Real> row_ = 0;
+  Int<Real> firstEntry_ = 0;
+  Int<Real> found_ = 0;
+  Int<Real> misses_ = 0;
 };
 
 struct FollowStubs : OverStubs {
   template <class Real>
-  static TPC_DEVICE void run(Workspace& w, int first) {
-    const int lanes = min(static_cast<int>(Lanes<Real>::kWidth), count(w) - first);
-    Roamer<Real> roamer{idleState<Real>(), 0.0F, 0.0F, 0.0F, 0, 0, 0};
-    for (int lane = 0; lane < lanes; ++lane) {
-      const int end = w.stubParent[first + lane];
-      const SegmentData& parent = w.segments[end / 2];
-      const Hit& hit = w.hits[w.segmentEntries[parent.firstEntry + (end % 2 == kOuterEnd ? parent.hitCount - 1 : 0)]];
-      setStateOfLane(roamer.track, lane, stateOfEnd(w, end));
-      setLane(roamer.pathLeft, lane, stubPath(w, end));
-      setLane(roamer.offsetX, lane, hit.x - w.geometry->place[rowOfTag(hit.tag)].x);
-      setLane(roamer.slice, lane, parent.slice);
-      setLane(roamer.row, lane, rowOfTag(hit.tag) + (end % 2 == kOuterEnd ? 1 : -1));
-    }
-    const Int<Real> firstEntry = (Lanes<Real>::iota() + first) * kMaxStubHits + w.capacity.stubEntriesStart;
-    roamer.roam(w, Lanes<Real>::iota() < lanes, firstEntry);
-
-    for (int lane = 0; lane < lanes; ++lane) {
-      SegmentData& stub = w.segments[w.counts->segments + first + lane];
-      stub.hitCount = laneOf(roamer.found, lane);
-      if (stub.hitCount == 0) continue;
-      const TrackState<float> far = stateOfLane(roamer.track, lane);
-      stub = {{far, far},    laneOf(roamer.chi2, lane),      0, laneOf(roamer.slice, lane), laneOf(firstEntry, lane),
-              stub.hitCount, w.stubParent[first + lane] / 2, 0};
-    }
+  static TPC_DEVICE void run(Workspace& w, int first, int end) {
+    Roamer<Real> roamer(w);
+    walkItems<Real>(roamer, first, end, w.counts->laneUse[static_cast<int>(Stage::kStubs)]);
   }
 };
 
@@ -165,7 +173,7 @@ struct LinkStubs : OverStubs {
     const int farEnd = stub.end[0].cosPhi < 0 ? kInnerEnd : kOuterEnd;
     TrackState<float>& near = stub.end[1 - farEnd];
     float arc = 0;
-    transport(near, w.hits[entries[0]].x, w.bend, w.settings.model.maxSinPhi, arc);
+    transport<kSeparate>(near, w.hits[entries[0]].x, true, w.bend, w.settings.model.maxSinPhi, arc);
     reverse(near);
     for (int i = 0, j = stub.hitCount - 1; farEnd == kInnerEnd && i < j; ++i, --j) {
       const int outer = entries[i];

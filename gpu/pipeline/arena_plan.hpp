@@ -87,7 +87,7 @@ class ArenaPlanner {
 
   void planBatch(Workspace& w) {
     const std::size_t hits = size_.batchHits;
-    const std::size_t seeds = capacity_.seeds + kMaxLanes;
+    const std::size_t seeds = capacity_.seeds;
     place(w.inputId, hits);
     place(w.inputRow, hits);
     place(w.inputX, hits);

@@ -3,6 +3,7 @@
 //   stage(Stage)       starts a stage's clock
 //   each(kernel)       kernel.run(w, item) for every item below count(w), in any order
 //   eachLane(kernel)   kernel.run<Real>(w, first) for every vector of items
+//   eachRange(kernel)  kernel.run<Real>(w, first, end) for ranges of items, from which lanes refill themselves
 //   eachBlock(kernel)  kernel.phase(...) for every block and thread, with a barrier after each phase
 //   sort(kernel)       orders the items by kernel.key(w, item), into w.order and w.sortedKeys
 //   scan(kernel)       sums kernel.amount(w, item) into w.sums
@@ -40,7 +41,9 @@ void trackSlices(Executor& run, const Settings& settings) {
     run.each(FindStartHits{{}, round});
     run.trace(Trace::kSeeds);
     run.stage(Stage::kFollow);
-    run.eachLane(FollowSeeds{{}, round});
+    run.eachLane(FitSeeds{{}, round});
+    run.eachRange(FollowSeeds<1>{});
+    run.eachRange(FollowSeeds<-1>{});
     run.trace(Trace::kTracklets);
     run.stage(Stage::kSelect);
     run.each(BidForHits{{}, round});
@@ -48,25 +51,30 @@ void trackSlices(Executor& run, const Settings& settings) {
   }
 }
 
-template <class Executor>
-void linkSegments(Executor& run) {
+template <class Search, class Executor>
+void linkEnds(Executor& run) {
+  run.sort(OrderEnds<Search>{});
+  run.each(OrderEnds<Search>{});
+  run.each(MakeOffers<Search>{});
   // An end that loses its first choice gets its next in the following round.
-  constexpr int kBiddingRounds = kOffersPerEnd;
-  run.stage(Stage::kLink);
-  run.sort(OrderEnds{});
-  run.each(OrderEnds{});
-  run.each(MakeOffers{});
-  for (int round = 0; round < kBiddingRounds; ++round) {
+  for (int round = 0; round < kOffersPerEnd; ++round) {
     if (round > 0) run.each(ClearBids{});
     run.each(BidForEnds{});
     run.each(AcceptOffers{});
   }
+}
+
+template <class Executor>
+void linkSegments(Executor& run) {
+  run.stage(Stage::kLink);
+  linkEnds<NearSearch>(run);
+  linkEnds<LooperSearch>(run);
   run.trace(Trace::kLinks);
 
   run.stage(Stage::kStubs);
   run.scan(ListStubs{});
   run.each(ListStubs{});
-  run.eachLane(FollowStubs{});
+  run.eachRange(FollowStubs{});
   run.each(LinkStubs{});
   run.each(ClaimStubHits{});
   run.trace(Trace::kStubs);
@@ -82,6 +90,8 @@ void makeTracks(Executor& run) {
   run.stage(Stage::kFit);
   for (int split = 0; split <= kSplits; ++split) {
     if (split > 0) {
+      run.sort(OrderKinks{});
+      run.eachLane(ConfirmKinks{});
       run.each(BeginSplit{});
       run.each(SplitAtKinks{});
     }

@@ -21,9 +21,9 @@ void showSorted(const TpctrackJob& job, const char* stage, std::vector<Record>& 
 }
 
 /// Stands for a list in a record of fixed size.
-int digest(const int* list, int count, std::ptrdiff_t stride = 1) {
+int digest(const int* list, int count) {
   unsigned hash = 0;
-  for (int i = 0; i < count; ++i) hash = (hash ^ static_cast<unsigned>(list[i * stride])) * 16777619U + 1;
+  for (int i = 0; i < count; ++i) hash = (hash ^ static_cast<unsigned>(list[i])) * 16777619U + 1;
   return static_cast<int>(hash);
 }
 
@@ -44,7 +44,7 @@ void showTracklets(const Workspace& w, const TpctrackJob& job) {
   for (int i = 0; i < w.seedCount; ++i) {
     if (w.tracklets[i].steps == 0) continue;
     tracklets.push_back(w.tracklets[i]);
-    tracklets.back().bid = digest(entriesOfTracklet(w, i), w.tracklets[i].steps, kMaxLanes);
+    tracklets.back().bid = digest(entriesOfTracklet(w, i), w.tracklets[i].steps);
   }
   showSorted(job, "follow", tracklets, [](const Tracklet& one) { return std::pair(one.slice, one.name); });
 }

@@ -34,10 +34,11 @@ struct alignas(8) HitSource {
 
 /// One row of one slice: strips in y, each cut into bins in z.
 struct alignas(16) RowGrid {
-  float strips;
-  float bins;
+  float x;
   float activeHalfWidth;
   int firstCell;
+  /// bins << 8 | strips
+  int shape;
 };
 
 /// A hit that the cellular automaton works on, with its links.
@@ -60,6 +61,8 @@ struct Seed {
   int hits[kMaxSeedHits];
 };
 
+enum : int { kIntsPerSeed = sizeof(Seed) / sizeof(int) };
+
 enum End : int { kInnerEnd, kOuterEnd };
 
 struct Tracklet {
@@ -68,6 +71,8 @@ struct Tracklet {
   float chi2;
   int name;
   int slice;
+  int outerHit;
+  /// Of the way back, up to and with its last hit.
   int steps;
   unsigned bid;
 };

@@ -3,7 +3,9 @@
 
 #include "gpu/api/settings.hpp"
 #include "gpu/detector/geometry.hpp"
+#include "gpu/lanes/refill.hpp"
 #include "gpu/math/material.hpp"
+#include "gpu/pipeline/stages.hpp"
 #include "gpu/pipeline/work_records.hpp"
 
 namespace tpctrack::kernel {
@@ -55,6 +57,7 @@ struct Counts {
   int publishedTrackClusters;
   int failedFits;
   int exceeded;
+  LaneUse laneUse[kStages];
 };
 
 struct Capacities {

@@ -10,122 +10,155 @@
 
 namespace tpctrack::kernel {
 
-/// A tracklet's entries are a step apart by kMaxLanes, so that a vector of tracklets writes a step with one store.
+/// One for each step of the way back.
 TPC_INLINE int* entriesOfTracklet(const Workspace& w, int tracklet) {
-  return &w.trackletEntries[tracklet / kMaxLanes * kMaxLanes * w.geometry->rows + tracklet % kMaxLanes];
+  return &w.trackletEntries[tracklet * w.geometry->rows];
 }
 
-template <class Real>
-struct Follower {
-  /// At the latest hit.
-  TrackState<Real> track;
-  Real offsetX;
-  Real chi2;
-  Int<Real> slice;
-  Int<Real> row;
-  /// Steps up to and with the latest hit.
-  Int<Real> steps;
-
-  /// Follows from `firstRow` on. Writes each step's entry, if there is a place for them.
-  TPC_DEVICE void follow(const Workspace& w, Mask<Real> active, Int<Real> firstRow, int direction, int* entries) {
-    const Settings::Follow& cuts = w.settings.follow;
-    const int rows = w.geometry->rows;
-    Int<Real> misses = 0;
-    Int<Real> claimedRun = 0;
-    chi2 = 0.0F;
-    steps = 0;
-    for (int step = 0;; ++step) {
-      const Int<Real> wantedRow = firstRow + step * direction;
-      const Int<Real> next = clamp(wantedRow, Int<Real>(0), Int<Real>(rows - 1));
-      active = active && next == wantedRow && misses < cuts.maxMisses && claimedRun < cuts.maxClaimedRun;
-      if (!any(active)) break;
-
-      const GridView<Real> grid(w, slice, next);
-      RowStep<Real> on(w, track, select(active, grid.x + offsetX, track.x), next);
-      active = active && on.reached && abs(on.track.y) < grid.halfWidth + 1.0F;
-      const Int<Real> best = on.search(w, grid, active);
-      const Mask<Real> found = best != kNone;
-      const Quad<Real> hit = gatherQuad(w.hits.data(), best);
-      const Mask<Real> claimed = bitsOf(hit.d) > kOneHolder - 1;
-      misses = select(found, Int<Real>(0), countWhere<Real>(on.isInActiveArea(grid), misses));
-      claimedRun = select(found && !claimed, Int<Real>(0), countWhere<Real>(claimed, claimedRun));
-      if (entries != nullptr) store(entries + step * kMaxLanes, select(claimed, best | kEntryClaimed, best));
-
-      chi2 = select(found, chi2 + on.addHit(w, hit), chi2);
-      assignWhere(found, track, on.track);
-      offsetX = select(found, hit.a - grid.x, offsetX);
-      row = select(found, next, row);
-      steps = select(found, Int<Real>(step + 1), steps);
-    }
-  }
-};
-
-struct FollowSeeds : OverSeeds {
+struct FitSeeds : OverSeeds {
   int round;
 
   template <class Real>
   TPC_DEVICE void run(Workspace& w, int first) const {
     const int lanes = min(static_cast<int>(Lanes<Real>::kWidth), w.seedCount - first);
-    const Mask<Real> valid = Lanes<Real>::iota() < lanes;
-    Follower<Real> follower;
-    fitSeeds(w, select(valid, Lanes<Real>::iota() + first, Int<Real>(first)), follower);
-    follower.follow(w, valid, follower.row + 1, 1, nullptr);
-    TrackState<Real> outer = follower.track;
-
-    // The way back counts the same hits again, so what they told is mostly forgotten.
-    reverse(follower.track);
-    TPC_UNROLL
-    for (Real& element : follower.track.covariance) element = element * square(w.settings.follow.returnErrorScale);
-    follower.follow(w, valid, follower.row, -1, entriesOfTracklet(w, first));
-
-    // The outer end was fitted from the seed alone; the whole track knows the curvature and the dip better.
-    const TrackState<Real>& inner = follower.track;
-    const float knee = w.settings.model.kneeChi2;
-    TrackState<Real> spread = inner;
-    const Real length = abs(outer.x - inner.x) + abs(outer.y - inner.y);
-    const Kinematics<Real> kinematics = kinematicsOf(inner, w.followMaterial);
-    addScattering<false>(spread, kinematics, length, w.followMaterial);
-    const Real loss = momentumLoss(kinematics, length, w.followMaterial) * inner.qOverPt;
-    constrain<kQOverPt>(outer, -inner.qOverPt - outer.qOverPt, fma(loss, loss, spread.cov(kQOverPt, kQOverPt)), knee);
-    constrain<kTanLambda>(outer, -inner.tanLambda - outer.tanLambda, spread.cov(kTanLambda, kTanLambda), knee);
-
-    for (int lane = 0; lane < lanes; ++lane) {
-      const Seed& seed = w.seeds[first + lane];
-      w.tracklets[first + lane] = {{stateOfLane(inner, lane), stateOfLane(outer, lane)},
-                                   laneOf(follower.chi2, lane),
-                                   seed.name,
-                                   seed.slice,
-                                   seedsFit(w, seed.slice) ? laneOf(follower.steps, lane) : 0,
-                                   0};
-    }
-  }
-
- private:
-  template <class Real>
-  TPC_INLINE void fitSeeds(const Workspace& w, Int<Real> seed, Follower<Real>& follower) const {
-    const Int<Real> at = seed * static_cast<int>(sizeof(Seed) / sizeof(int));
+    const Int<Real> at = (min(Lanes<Real>::iota(), Int<Real>(lanes - 1)) + first) * kIntsPerSeed;
     const Int<Real> count = gather(&w.seeds->count, at);
     const auto hitOfSeed = [&](Int<Real> i) { return gatherQuad(w.hits.data(), gather(w.seeds->hits, at + i)); };
     const Quad<Real> start = hitOfSeed(0);
     const Quad<Real> end = hitOfSeed(count - 1);
-    follower.slice = sliceOfTag(bitsOf(end.d));
-    follower.row = rowOfTag(bitsOf(end.d));
-    follower.offsetX = end.a - gatherQuad(w.geometry->place, follower.row).a;
 
-    TrackState<Real>& track = follower.track;
     const Real dx = max(end.a - start.a, Real(0.1F));
     const Real dy = end.b - start.b;
-    const Real inverseLength = Real(1.0F) / sqrt(fma(dx, dx, dy * dy));
-    track = {start.a, start.b, start.c, dx * inverseLength, dy * inverseLength, (end.c - start.c) * inverseLength,
-             0.0F,    {}};
+    const Real perCm = Real(1.0F) / sqrt(fma(dx, dx, dy * dy));
+    TrackState<Real> track{start.a, start.b, start.c, dx * perCm, dy * perCm, (end.c - start.c) * perCm, 0.0F, {}};
     resetCovariance(track, Real(square(w.settings.seeding.round[round].sigmaQOverPt)));
+    const MaterialAtDip<Real> gas(w.followMaterial, track.tanLambda);
+    Region<Real> region;
     for (int i = 0; any(count > i); ++i) {
       const Quad<Real> hit = hitOfSeed(min(count - 1, Int<Real>(i)));
-      RowStep<Real> on(w, track, hit.a, rowOfTag(bitsOf(hit.d)));
+      region.enter(*w.geometry, rowOfTag(bitsOf(hit.d)));
+      RowStep<Real> on(w, track, gas, region, hit.a, count > i);
       on.addHit(w, hit);
-      assignWhere(count > i && on.reached, track, on.track);
+      assignWhere<kSeparate>(on.reached, track, on.track);
+    }
+
+    for (int lane = 0; lane < lanes; ++lane) {
+      const Seed& seed = w.seeds[first + lane];
+      Tracklet& tracklet = w.tracklets[first + lane];
+      tracklet.end[kOuterEnd] = stateOfLane<kSeparate>(track, lane);
+      tracklet.outerHit = seed.hits[seed.count - 1];
+      tracklet.name = seed.name;
+      tracklet.slice = seed.slice;
+      tracklet.bid = 0;
     }
   }
 };
+
+template <class Real, int Direction>
+class Follower {
+ public:
+  TPC_INLINE explicit Follower(Workspace& w)
+      : w_(w), track_(idleState<Real>()), gas_(w.followMaterial, 0.0F), slice_(w.firstSlice) {}
+
+  TPC_DEVICE void start(int lane, int item) {
+    const Tracklet& tracklet = w_.tracklets[item];
+    const Hit& hit = w_.hits[tracklet.outerHit];
+    TrackState<float> state = tracklet.end[kOuterEnd];
+    if (Direction < 0) {
+      // The way back counts the same hits again, so what they told is mostly forgotten.
+      reverse(state);
+      for (float& element : state.covariance) element *= square(w_.settings.follow.returnErrorScale);
+    }
+    setStateOfLane<kSeparate>(track_, lane, state);
+    gas_.setLaneTo(lane, {w_.followMaterial, state.tanLambda});
+    setLane(offsetX_, lane, hit.x - w_.geometry->place[rowOfTag(hit.tag)].x);
+    setLane(chi2_, lane, 0.0F);
+    setLane(slice_, lane, tracklet.slice);
+    setLane(row_, lane, rowOfTag(hit.tag) + (Direction > 0 ? 1 : 0));
+    setLane(misses_, lane, 0);
+    setLane(claimedRun_, lane, 0);
+    setLane(entry_, lane, item * w_.geometry->rows);
+    setLane(latest_, lane, Direction > 0 ? tracklet.outerHit : item * w_.geometry->rows);
+  }
+
+  TPC_DEVICE void finish(int lane, int item) {
+    Tracklet& tracklet = w_.tracklets[item];
+    tracklet.end[Direction > 0 ? kOuterEnd : kInnerEnd] = stateOfLane<kSeparate>(track_, lane);
+    if (Direction > 0) {
+      tracklet.outerHit = laneOf(latest_, lane);
+    } else {
+      tracklet.chi2 = laneOf(chi2_, lane);
+      tracklet.steps = seedsFit(w_, tracklet.slice) ? laneOf(latest_, lane) - item * w_.geometry->rows : 0;
+    }
+  }
+
+  TPC_INLINE Mask<Real> step(Mask<Real> busy) {
+    const Workspace& w = w_;
+    const Settings::Follow& cuts = w.settings.follow;
+    const Int<Real> row = clamp(row_, Int<Real>(0), Int<Real>(w.geometry->rows - 1));
+    const GridView<Real> grid(w, slice_, row);
+    region_.enter(*w.geometry, row);
+    RowStep<Real> on(w, track_, gas_, region_, grid.x + offsetX_, busy && row == row_);
+    Mask<Real> active = on.reached && abs(on.track.y) < grid.halfWidth + 1.0F;
+    const Int<Real> best = on.search(w, grid, active);
+
+    const Mask<Real> found = best > kNone;
+    const Quad<Real> hit = gatherQuad(w.hits.data(), best);
+    const Mask<Real> claimed = bitsOf(hit.d) > kOneHolder - 1;
+    misses_ = select(found, Int<Real>(0), countWhere<Real>(on.isInActiveArea(grid), misses_));
+    claimedRun_ = select(found && !claimed, Int<Real>(0), countWhere<Real>(claimed, claimedRun_));
+    const Real chi2 = on.addHit(w, hit);
+    assignWhere<kSeparate>(found, track_, on.track);
+    offsetX_ = select(found, hit.a - grid.x, offsetX_);
+    if (Direction < 0) {
+      scatter(w.trackletEntries.data(), entry_, select(claimed, best | kEntryClaimed, best), active);
+      entry_ = countWhere<Real>(active, entry_);
+      chi2_ = select(found, chi2_ + chi2, chi2_);
+    }
+    latest_ = select(found, Direction > 0 ? best : entry_, latest_);
+    row_ = row + Direction;
+    return active && misses_ < cuts.maxMisses && claimedRun_ < cuts.maxClaimedRun;
+  }
+
+ private:
+  Workspace& w_;
+  /// At the latest hit.
+  TrackState<Real> track_;
+  MaterialAtDip<Real> gas_;
+  Region<Real> region_;
+  Real offsetX_ = 0.0F;
+  Real chi2_ = 0.0F;
+  Int<Real> slice_;
+  Int<Real> row_ = 0;
+  Int<Real> misses_ = 0;
+  Int<Real> claimedRun_ = 0;
+  Int<Real> entry_ = 0;
+  /// Outward, the latest hit; on the way back, the entry after it.
+  Int<Real> latest_ = 0;
+};
+
+template <int Direction>
+struct FollowSeeds : OverSeeds {
+  template <class Real>
+  static TPC_DEVICE void run(Workspace& w, int first, int end) {
+    Follower<Real, Direction> follower(w);
+    walkItems<Real>(follower, first, end, w.counts->laneUse[static_cast<int>(Stage::kFollow)]);
+  }
+};
+
+/// A tracklet's outer end was fitted from its seed outward only; the whole tracklet knows the curvature and dip better.
+TPC_DEVICE TrackState<float> outerEndOf(const Workspace& w, const Tracklet& tracklet) {
+  TrackState<float> inner = tracklet.end[kInnerEnd];
+  TrackState<float> outer = tracklet.end[kOuterEnd];
+  const float length = abs(outer.x - inner.x) + abs(outer.y - inner.y);
+  const MaterialAtDip<float> gas(w.followMaterial, inner.tanLambda);
+  const Slowness<float> slowness(inner, w.followMaterial, gas);
+  addScattering<kSeparate>(inner, slowness, gas, length);
+  const float loss = slowness.momentumLoss(length, w.followMaterial) * inner.qOverPt;
+  const float knee = w.settings.model.kneeChi2;
+  constrain<kQOverPt>(outer, -inner.qOverPt - outer.qOverPt, fma(loss, loss, inner.cov(kQOverPt, kQOverPt)), knee);
+  constrain<kTanLambda>(outer, -inner.tanLambda - outer.tanLambda, inner.cov(kTanLambda, kTanLambda), knee);
+  return outer;
+}
 
 }  // namespace tpctrack::kernel

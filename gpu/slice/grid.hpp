@@ -12,12 +12,13 @@ namespace tpctrack::kernel {
 /// A search looks at no more hits than this. Windows in the densest events hold a quarter as many.
 enum : int { kMaxCandidates = 96 };
 
-TPC_INLINE RowGrid shapeOfGrid(const RowPlace& place, int hits) {
+TPC_INLINE int shapeOfGrid(float halfWidth, int hits) {
   // Strips are wider than a search window, and are worth their second run only in a well-filled row.
   constexpr float kMinStripWidth = 6;
   constexpr int kMinStripHits = 24;
-  const int strips = max(min(hits / kMinStripHits, truncate(place.halfWidth * (2 / kMinStripWidth))), 1);
-  return {toReal(strips), toReal(max(kCellsPerHit * hits / strips, 1)), 0, 0};
+  if (hits < 2 * kMinStripHits) return max(kCellsPerHit * hits, 1) << 8 | 1;
+  const int strips = clamp(min(hits / kMinStripHits, truncate(halfWidth * (2 / kMinStripWidth))), 1, 255);
+  return kCellsPerHit * hits / strips << 8 | strips;
 }
 
 template <class Real>
@@ -25,35 +26,33 @@ struct GridView {
   Real x;
   Real halfWidth;
   Real activeHalfWidth;
-  Real strips;
-  Real bins;
   Real stripsPerCm;
   Real binsPerCm;
   Real lowestZ;
+  Int<Real> strips;
+  Int<Real> bins;
   Int<Real> firstCell;
 
   TPC_INLINE GridView(const Workspace& w, Int<Real> slice, Int<Real> row) {
     const Geometry& geometry = *w.geometry;
-    const Quad<Real> place = gatherQuad(geometry.place, row);
     const Quad<Real> grid = gatherQuad(w.grids.data(), slice * geometry.rows + row);
-    x = place.a;
-    halfWidth = place.b;
-    strips = grid.a;
-    bins = grid.b;
-    activeHalfWidth = grid.c;
-    firstCell = bitsOf(grid.d);
-    stripsPerCm = strips * place.c;
+    x = grid.a;
+    halfWidth = x * geometry.tanHalfSector;
+    activeHalfWidth = grid.b;
+    firstCell = bitsOf(grid.c);
+    strips = bitsOf(grid.d) & 255;
+    bins = bitsOf(grid.d) >> 8;
+    stripsPerCm = toReal(strips) / (halfWidth + halfWidth);
     // Pile-up puts clusters beyond the central electrode, so the bins reach a tenth of the drift length past it.
-    binsPerCm = bins * (1 / (1.1F * geometry.driftLength));
+    binsPerCm = toReal(bins) * (1 / (1.1F * geometry.driftLength));
     lowestZ = select(slice < geometry.sectors, Real(-0.1F * geometry.driftLength), Real(-geometry.driftLength));
   }
 
-  /// As floats they would be exact too, but need rounding down.
   [[nodiscard]] TPC_INLINE Int<Real> strip(Real y) const {
-    return truncate(clamp((y + halfWidth) * stripsPerCm, Real(0.0F), strips - 1.0F));
+    return truncate(clamp((y + halfWidth) * stripsPerCm, Real(0.0F), toReal(strips - 1)));
   }
   [[nodiscard]] TPC_INLINE Int<Real> bin(Real z) const {
-    return truncate(clamp((z - lowestZ) * binsPerCm, Real(0.0F), bins - 1.0F));
+    return truncate(clamp((z - lowestZ) * binsPerCm, Real(0.0F), toReal(bins - 1)));
   }
 };
 
@@ -68,10 +67,11 @@ struct Window {
   TPC_INLINE Window(const Workspace& w, const GridView<Real>& grid, PairYz<Real> centre, PairYz<Real> reach,
                     Mask<Real> wanted) {
     const int* cellStart = w.cellStart.data();
-    const Real reachY = min(reach.y, grid.halfWidth / grid.strips);
-    const Int<Real> strip = grid.strip(centre.y - reachY);
-    const Mask<Real> straddles = wanted && grid.strip(centre.y + reachY) > strip;
-    const Int<Real> bins = truncate(grid.bins);
+    // A box that is wider than that loses its far sides.
+    const Int<Real> middle = grid.strip(centre.y);
+    const Int<Real> strip = max(grid.strip(centre.y - reach.y), middle - 1);
+    const Mask<Real> straddles = wanted && grid.strip(centre.y + reach.y) > strip;
+    const Int<Real> bins = grid.bins;
     const Int<Real> stripStart = grid.firstCell + strip * bins;
     const Int<Real> low = stripStart + grid.bin(centre.z - reach.z);
     const Int<Real> high = stripStart + grid.bin(centre.z + reach.z) + 1;

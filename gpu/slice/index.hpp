@@ -11,7 +11,8 @@ struct BeginEvent {
   static TPC_DEVICE int count(const Workspace& /*w*/) { return 1; }
   static TPC_DEVICE void run(Workspace& w, int /*item*/) {
     *w.counts = {};
-    w.hits[kNone] = {};
+    // Too far from any track to be chosen.
+    w.hits[kNone] = {0, 1e6F, 1e6F, 0};
   }
 };
 
@@ -67,11 +68,10 @@ class SliceIndexer {
     RowGrid* grids = &w_.grids[slice_ * rows];
     int cells = 0;
     for (int row = 0; row < rows; ++row) {
-      RowGrid grid = shapeOfGrid(geometry.place[row], shared.rowHits[row]);
-      grid.activeHalfWidth = geometry.activeHalfWidth[slice_ * kRowCapacity + row];
-      grid.firstCell = firstCell_ + cells;
-      cells += truncate(grid.strips * grid.bins);
-      grids[row] = grid;
+      const float x = geometry.place[row].x;
+      const int shape = shapeOfGrid(x * geometry.tanHalfSector, shared.rowHits[row]);
+      grids[row] = {x, geometry.activeHalfWidth[slice_ * kRowCapacity + row], firstCell_ + cells, shape};
+      cells += (shape >> 8) * (shape & 255);
     }
     shared.cells = cells;
   }
@@ -88,7 +88,7 @@ class SliceIndexer {
     const int first = firstInput_ + t_.thread;
     for (int i = first; i < endInput_; i += t_.threads) {
       const GridView<float> grid(w_, slice_, static_cast<int>(w_.inputRow[i]));
-      cellOfInput[i] = grid.firstCell + grid.strip(w_.inputY[i]) * truncate(grid.bins) + grid.bin(w_.inputZ[i]);
+      cellOfInput[i] = grid.firstCell + grid.strip(w_.inputY[i]) * grid.bins + grid.bin(w_.inputZ[i]);
     }
     for (int i = first; i < endInput_; i += t_.threads) batchAdd(counters[cellOfInput[i]], 1);
   }

@@ -53,24 +53,32 @@ struct OrderRefits : OverSegments {
   }
 };
 
+/// How many lanes have an item of the latest sort, from `first` on, that is to be worked on.
+template <class Real>
+TPC_INLINE int sortedLanes(const Workspace& w, int first, int count) {
+  int lanes = 0;
+  while (lanes < Lanes<Real>::kWidth && first + lanes < count && w.sortedKeys[first + lanes] != lastKey()) ++lanes;
+  return lanes;
+}
+
 struct RefitSegments : OverSegments {
   template <class Real>
   static TPC_DEVICE void run(Workspace& w, int first) {
-    ListFit<Real> fit(w, w.segmentEntries.data());
-    int lanes = 0;
-    for (; lanes < Lanes<Real>::kWidth && first + lanes < count(w) && w.sortedKeys[first + lanes] != lastKey();
-         ++lanes) {
-      const SegmentData& segment = w.segments[w.order[first + lanes]];
-      const TrackState<float>& inward = segment.end[kInnerEnd];
-      fit.setList(lanes, segment.firstEntry, segment.hitCount, -inward.tanLambda, -inward.qOverPt);
-    }
+    const int lanes = sortedLanes<Real>(w, first, count(w));
     if (lanes == 0) return;
-    fit.run();
+    FitPass<Real> pass(w, w.segmentEntries.data());
+    for (int lane = 0; lane < lanes; ++lane) {
+      const SegmentData& segment = w.segments[w.order[first + lane]];
+      const TrackState<float>& inward = segment.end[kInnerEnd];
+      pass.setList(lane, segment.firstEntry, segment.hitCount, -inward.tanLambda, -inward.qOverPt);
+    }
+    ListFit<Real> fit(w, pass);
+    pass.laneUse.addTo(w.counts->laneUse[static_cast<int>(Stage::kSegments)]);
     reverse(fit.first);
     for (int lane = 0; lane < lanes; ++lane) {
       SegmentData& segment = w.segments[w.order[first + lane]];
-      segment.end[kInnerEnd] = stateOfLane(fit.first, lane);
-      segment.end[kOuterEnd] = stateOfLane(fit.last, lane);
+      segment.end[kInnerEnd] = stateOfLane<kCoupled>(fit.first, lane);
+      segment.end[kOuterEnd] = stateOfLane<kCoupled>(fit.last, lane);
       segment.chi2 = laneOf(fit.chi2, lane);
     }
   }

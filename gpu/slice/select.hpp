@@ -12,10 +12,10 @@ struct BidForHits : OverSeeds {
   TPC_DEVICE void run(Workspace& w, int item) const {
     Tracklet& tracklet = w.tracklets[item];
     const int* entries = entriesOfTracklet(w, item);
-    const int end = tracklet.steps * kMaxLanes;
+    const int end = tracklet.steps;
     // kNone has the bit kEntryClaimed too.
     int freeHits = 0;
-    for (int i = 0; i < end; i += kMaxLanes) freeHits += (entries[i] & kEntryClaimed) == 0 ? 1 : 0;
+    for (int i = 0; i < end; ++i) freeHits += (entries[i] & kEntryClaimed) == 0 ? 1 : 0;
     if (freeHits < w.settings.select.minClusters) return;
 
     // From the high bits: the round (3), so that older bids lose; the quality (9); the name (20), against ties.
@@ -23,7 +23,7 @@ struct BidForHits : OverSeeds {
     const unsigned bid = static_cast<unsigned>(round) << 29U | static_cast<unsigned>(quality << 20 | tracklet.name);
     tracklet.bid = bid;
     unsigned* bids = w.bids.data() - w.batchStart();
-    for (int i = 0; i < end; i += kMaxLanes) {
+    for (int i = 0; i < end; ++i) {
       if ((entries[i] & kEntryClaimed) == 0) batchMax(bids[entries[i]], bid);
     }
   }
@@ -38,13 +38,13 @@ struct SelectTracklets : OverSeeds {
     const Settings::Select& cuts = w.settings.select;
     const int* entries = entriesOfTracklet(w, item);
     const unsigned* bids = w.bids.data() - w.batchStart();
-    const auto entryAt = [entries](int step) { return entries[step * kMaxLanes]; };
+
     const auto isOwn = [&](int entry) { return (entry & kEntryClaimed) == 0 && bids[entry] == tracklet.bid; };
 
     Stretch best{};
     Stretch current{};
     for (int step = 0; step < tracklet.steps; ++step) {
-      const int entry = entryAt(step);
+      const int entry = entries[step];
       if (isOwn(entry)) {
         if (current.score <= 0) current = {step, step, 0, 0, 0};
         current = {current.first, step, current.own + 1, current.shared, current.score + 1};
@@ -55,7 +55,7 @@ struct SelectTracklets : OverSeeds {
       } else {
         // A gap costs as much as the misses that end following: a longer one lay in dead rows.
         const int before = step - w.settings.follow.maxMisses;
-        if (before < current.last || entryAt(before) != kNone) current.score -= cuts.missPenalty;
+        if (before < current.last || entries[before] != kNone) current.score -= cuts.missPenalty;
       }
     }
     if (best.own < cuts.minClusters || best.shared > best.own) return;
@@ -64,7 +64,7 @@ struct SelectTracklets : OverSeeds {
     const auto extend = [&](int& step, int direction) {
       for (int i = 0; i < cuts.maxSharedAtEnd && best.shared < best.own; ++i) {
         const int next = step + direction;
-        if (next < 0 || next >= tracklet.steps || entryAt(next) == kNone || isOwn(entryAt(next))) return;
+        if (next < 0 || next >= tracklet.steps || entries[next] == kNone || isOwn(entries[next])) return;
         step = next;
         ++best.shared;
       }
@@ -90,14 +90,14 @@ struct SelectTracklets : OverSeeds {
     int* kept = &w.segmentEntries[firstEntry];
     Hit* hits = w.hits.data();
     for (int step = stretch.last; step >= stretch.first; --step) {
-      const int entry = entries[step * kMaxLanes];
+      const int entry = entries[step];
       if (entry == kNone) continue;
       *kept++ = entry & kHitBits;
       batchAdd(hits[entry & kHitBits].tag, kOneHolder);
     }
     const bool trimmed = stretch.first > 0 || stretch.last < tracklet.steps - 1;
     w.sliceSegments[w.firstSegmentOf(tracklet.slice) + batchAdd(counts.segments, 1)] = {
-        {tracklet.end[kInnerEnd], tracklet.end[kOuterEnd]},
+        {tracklet.end[kInnerEnd], outerEndOf(w, tracklet)},
         tracklet.chi2,
         round << 20 | tracklet.name,
         tracklet.slice,

@@ -66,6 +66,10 @@ class BatchExecutor {
     for (int i = 0, vectors = vectorsOf(kernel); i < vectors; ++i) runVector(kernel, Shape::pick(i, vectors));
   }
   template <class Kernel>
+  void eachRange(const Kernel& kernel) {
+    kernel.template run<typename Shape::Real>(w_, 0, kernel.count(w_));
+  }
+  template <class Kernel>
   void eachBlock(const Kernel& kernel) {
     for (int i = 0, blocks = kernel.blocks(w_); i < blocks; ++i) {
       runBlock<Shape::kBlockThreads>(kernel, w_, Shape::pick(i, blocks));
@@ -112,6 +116,14 @@ class EventExecutor : private BatchExecutor<Shape> {
     share(Base::vectorsOf(kernel), kLanesPerTask / Base::kWidth, [&](int vector) { Base::runVector(kernel, vector); });
   }
   template <class Kernel>
+  void eachRange(const Kernel& kernel) {
+    const int count = kernel.count(w_);
+    share((count + kItemsPerRange - 1) / kItemsPerRange, 1, [&](int range) {
+      kernel.template run<typename Shape::Real>(w_, range * kItemsPerRange,
+                                                std::min((range + 1) * kItemsPerRange, count));
+    });
+  }
+  template <class Kernel>
   void sort(const Kernel& kernel) {
     const int count = kernel.count(w_);
     share(count, kKeysPerTask, [&](int item) { w_.sortedKeys[item] = kernel.key(w_, item); });
@@ -130,6 +142,7 @@ class EventExecutor : private BatchExecutor<Shape> {
   static constexpr int kItemsPerTask = 128;
   static constexpr int kKeysPerTask = 512;
   static constexpr int kLanesPerTask = 16;
+  static constexpr int kItemsPerRange = 256;
 
   template <class Work>
   void share(int count, int perTask, const Work& work) {
