@@ -31,7 +31,7 @@ const TpctrackBackend& loadBackend(std::string_view name) {
   if (entry == nullptr) throw std::runtime_error(dlerror());  // NOLINT(concurrency-mt-unsafe): glibc's is per thread
 
   const TpctrackBackend& functions = *reinterpret_cast<decltype(&tpctrack_backend_v1)>(entry)();
-  if (functions.layout != kernel::kModuleLayout) throw std::runtime_error(path.string() + " is of another build");
+  if (functions.layout != kernels::kModuleLayout) throw std::runtime_error(path.string() + " is of another build");
   if (TpctrackError error{}; functions.probe(&error) != 0) throw std::runtime_error(error.message);
   return functions;
 }

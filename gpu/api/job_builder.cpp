@@ -13,25 +13,25 @@ namespace {
 
 static_assert(TPC_MAX_COORDINATE == kMaxCoordinate);
 
-kernel::Material gasOf(const Detector& detector, const Settings::Model& model, float scatteringScale,
-                       float straggling) {
+kernels::Material gasOf(const Detector& detector, const Settings::Model& model, float scatteringScale,
+                        float straggling) {
   // GeV, of Highland's formula. Its logarithm is left to the scale.
   constexpr float kHighland = 0.0136F;
-  return {kernel::square(kHighland * scatteringScale) / detector.gasRadiationLength,
+  return {kernels::square(kHighland * scatteringScale) / detector.gasRadiationLength,
           detector.gasEnergyLoss,
-          kernel::square(straggling),
-          kernel::square(kMassHypothesis),
-          1 / kernel::square(model.minBeta),
-          1 / kernel::square(model.unmeasuredPt)};
+          kernels::square(straggling),
+          kernels::square(kMassHypothesis),
+          1 / kernels::square(model.minBeta),
+          1 / kernels::square(model.unmeasuredPt)};
 }
 
 }  // namespace
 
 JobBuilder::JobBuilder(const Detector& detector, const Settings& settings)
-    : detector_(detector), geometry_(std::make_unique<kernel::Geometry>()) {
+    : detector_(detector), geometry_(std::make_unique<kernels::Geometry>()) {
   checkDetector(detector);
   checkSettings(settings);
-  kernel::makeGeometry(detector, *geometry_);
+  kernels::makeGeometry(detector, *geometry_);
   constants_.settings = settings;
   constants_.followMaterial =
       gasOf(detector, settings.model, settings.follow.scatteringScale, settings.follow.straggling);
@@ -55,7 +55,7 @@ void JobBuilder::setField(float bz) {
 }
 
 void JobBuilder::setBlocks(const EventInput& event) {
-  std::array<std::uint64_t, kernel::kSliceCapacity> clusters{};
+  std::array<std::uint64_t, kernels::kSliceCapacity> clusters{};
   blocks_.clear();
   for (const ClusterColumns& block : event.blocks) {
     if (block.slice >= static_cast<std::uint32_t>(detector_.sliceCount())) {
@@ -71,7 +71,7 @@ void JobBuilder::setBlocks(const EventInput& event) {
     throw std::invalid_argument(what + " has more than the limit of " + std::to_string(limit) + " clusters");
   };
   std::uint64_t total = 0;
-  for (int slice = 0; slice < kernel::kSliceCapacity; ++slice) {
+  for (int slice = 0; slice < kernels::kSliceCapacity; ++slice) {
     if (clusters.at(slice) > kMaxClustersPerSlice) refuse("slice " + std::to_string(slice), kMaxClustersPerSlice);
     total += clusters.at(slice);
     constants_.sliceStart[slice + 1] = static_cast<int>(total);

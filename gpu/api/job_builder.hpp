@@ -13,7 +13,7 @@ class JobBuilder {
   /// Throws std::invalid_argument for a bad detector or setting.
   JobBuilder(const Detector& detector, const Settings& settings);
 
-  [[nodiscard]] const kernel::Geometry& geometry() const { return *geometry_; }
+  [[nodiscard]] const kernels::Geometry& geometry() const { return *geometry_; }
 
   /// The job points into this builder. Throws std::invalid_argument for a bad field, slice or number of clusters.
   TpctrackJob build(const EventInput& event);
@@ -27,8 +27,8 @@ class JobBuilder {
   void setBlocks(const EventInput& event);
 
   Detector detector_;
-  std::unique_ptr<kernel::Geometry> geometry_;
-  kernel::EventConstants constants_{};
+  std::unique_ptr<kernels::Geometry> geometry_;
+  kernels::EventConstants constants_{};
   std::vector<ClusterColumns> blocks_;
 };
 

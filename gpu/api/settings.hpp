@@ -55,7 +55,9 @@ struct Settings {
 
   struct Link {
     float maxChi2;
+    float maxTurnChi2;
     float maxCost;
+    float tailDegrees;
     float maxGap;
     float maxOverlap;
     float errorScale;

@@ -12,12 +12,12 @@
 namespace tpctrack {
 namespace {
 
-constexpr std::array<const char*, kernel::kStages> kStageNames{"load",    "index",    "neighbours", "seeds", "follow",
-                                                               "select",  "segments", "link",       "stubs", "slices",
-                                                               "collect", "fit",      "finalise"};
+constexpr std::array<const char*, kernels::kStages> kStageNames{"load",    "index",    "neighbours", "seeds", "follow",
+                                                                "select",  "segments", "link",       "stubs", "slices",
+                                                                "collect", "fit",      "finalise"};
 
 constexpr std::array<std::pair<int, std::string_view>, 3> kLimitNames{
-    {{kernel::kLimitSeeds, "seeds"}, {kernel::kLimitStubs, "stubs"}, {kernel::kLimitGridCell, "grid_cell"}}};
+    {{kernels::kLimitSeeds, "seeds"}, {kernels::kLimitStubs, "stubs"}, {kernels::kLimitGridCell, "grid_cell"}}};
 
 constexpr int kMaxThreads = 1024;
 
@@ -71,7 +71,7 @@ struct Tracker::State {
   std::optional<BackendInstance> instance;
   std::string backend;
   std::vector<BackendStatus> passedOver;
-  std::array<StageTime, kernel::kStages> stages{};
+  std::array<StageTime, kernels::kStages> stages{};
   std::array<std::string_view, kLimitNames.size()> exceeded;
 };
 
@@ -112,18 +112,18 @@ EventOutput Tracker::track(const EventInput& event, const StageObserver& observe
 
   EventOutput output;
   TpctrackResult result{};
-  for (int stage = 0; stage < kernel::kStages; ++stage) state.stages.at(stage) = {kStageNames.at(stage), 0};
+  for (int stage = 0; stage < kernels::kStages; ++stage) state.stages.at(stage) = {kStageNames.at(stage), 0};
   for (;; ++output.retries, state.jobs.doubleRoom()) {
     result = state.instance->run(job);
     if (call.failure) std::rethrow_exception(call.failure);
-    if ((result.counts->exceeded & kernel::kBadCluster) != 0) state.jobs.throwFault();
-    for (int stage = 0; stage < kernel::kStages; ++stage) state.stages.at(stage).seconds += result.stageSeconds[stage];
-    if ((result.counts->exceeded & kernel::kLimitsThatRoomLifts) == 0 || output.retries == state.maxRetries) break;
+    if ((result.counts->exceeded & kernels::kBadCluster) != 0) state.jobs.throwFault();
+    for (int stage = 0; stage < kernels::kStages; ++stage) state.stages.at(stage).seconds += result.stageSeconds[stage];
+    if ((result.counts->exceeded & kernels::kLimitsThatRoomLifts) == 0 || output.retries == state.maxRetries) break;
   }
 
-  const kernel::Counts& counts = *result.counts;
-  for (int stage = 0; stage < kernel::kStages; ++stage) {
-    const kernel::LaneUse& use = counts.laneUse[stage];
+  const kernels::Counts& counts = *result.counts;
+  for (int stage = 0; stage < kernels::kStages; ++stage) {
+    const kernels::LaneUse& use = counts.laneUse[stage];
     state.stages.at(stage).laneFill = static_cast<double>(use.busy) / std::max(use.all, 1);
   }
   std::size_t exceeded = 0;

@@ -6,7 +6,7 @@
 
 #include "gpu/backends/module.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 template <class Call>
 int reportFailure(TpctrackError* error, Call call) {
@@ -34,4 +34,4 @@ const TpctrackBackend* exportBackend() {
   return &kFunctions;
 }
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

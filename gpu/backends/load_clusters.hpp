@@ -6,7 +6,7 @@
 
 #include "gpu/backends/module.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 struct InputColumns {
   unsigned* id;
@@ -31,4 +31,4 @@ inline void loadClusters(const TpctrackJob& job, int firstSlice, int endSlice, c
   }
 }
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

@@ -11,14 +11,14 @@
 extern "C" {
 
 struct TpctrackSetup {
-  const tpctrack::kernel::Geometry* geometry;
+  const tpctrack::kernels::Geometry* geometry;
   int threads;
   int pinThreads;
 };
 
 struct TpctrackJob {
   /// All but the capacities, which are the module's to set.
-  const tpctrack::kernel::EventConstants* constants;
+  const tpctrack::kernels::EventConstants* constants;
   /// By slice, and none empty.
   const tpctrack::ClusterColumns* blocks;
   std::size_t blockCount;
@@ -30,13 +30,13 @@ struct TpctrackJob {
 
 /// Points into the module's memory until its next job.
 struct TpctrackResult {
-  const tpctrack::kernel::Counts* counts;
+  const tpctrack::kernels::Counts* counts;
   const tpctrack::Segment* segments;
   const std::uint32_t* segmentClusterIds;
   const tpctrack::Track* tracks;
   const std::uint32_t* trackClusterIds;
   const std::uint8_t* trackClusterFlags;
-  double stageSeconds[tpctrack::kernel::kStages];
+  double stageSeconds[tpctrack::kernels::kStages];
 };
 
 struct TpctrackError {
@@ -56,9 +56,9 @@ struct TpctrackBackend {
 __attribute__((visibility("default"))) const TpctrackBackend* tpctrack_backend_v1();
 }
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 inline constexpr std::size_t kModuleLayout = sizeof(Geometry) ^ sizeof(EventConstants) << 20U ^ sizeof(Counts) << 32U ^
                                              sizeof(Track) << 46U ^ sizeof(TpctrackResult) << 55U;
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

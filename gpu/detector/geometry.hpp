@@ -3,7 +3,7 @@
 
 #include "gpu/math/kalman.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 enum : int { kRowCapacity = 256, kSectorCapacity = 32, kSliceCapacity = 2 * kSectorCapacity, kRowLookupSize = 1024 };
 
@@ -100,4 +100,4 @@ struct Region {
   }
 };
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

@@ -9,7 +9,7 @@
 #include "gpu/api/detector.hpp"
 #include "gpu/detector/geometry.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 static_assert(kMaxRows < kRowCapacity && kMaxSlicesPerSide <= kSectorCapacity);
 
@@ -69,4 +69,4 @@ inline void makeGeometry(const Detector& detector, Geometry& geometry) {
   geometry.beamY = conditions.beam[1];
 }
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

@@ -4,13 +4,14 @@
 
 #include "gpu/lanes/platform.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 template <class Real>
 struct Lanes;
 
 template <>
 struct Lanes<float> {
+  using Real = float;
   using Int = int;
   using Mask = bool;
   enum : int { kWidth = 1 };
@@ -21,6 +22,10 @@ template <class Real>
 using Int = typename Lanes<Real>::Int;
 template <class Real>
 using Mask = typename Lanes<Real>::Mask;
+
+/// Real, where a reference to it must not be deduced from: OpenCL would take the address space for a part of the type.
+template <class Real>
+using Plain = typename Lanes<Real>::Real;
 
 /// Four values that lie together in memory, and so cost one load a lane. The last may hold an integer's bits.
 template <class Real>
@@ -47,14 +52,10 @@ TPC_INLINE float toReal(int a) { return static_cast<float>(a); }
 /// The argument must fit an int: what happens otherwise differs between back ends.
 TPC_INLINE int truncate(float a) { return static_cast<int>(a); }
 
-template <class T>
-TPC_INLINE T laneOf(T value, int /*lane*/) {
-  return value;
-}
-template <class T>
-TPC_INLINE void setLane(T& target, int /*lane*/, T value) {
-  target = value;
-}
+TPC_INLINE float laneOf(float value, int /*lane*/) { return value; }
+TPC_INLINE int laneOf(int value, int /*lane*/) { return value; }
+TPC_INLINE void setLane(float& target, int /*lane*/, float value) { target = value; }
+TPC_INLINE void setLane(int& target, int /*lane*/, int value) { target = value; }
 
 TPC_INLINE int gather(const int* base, int index) { return base[index]; }
 TPC_INLINE void scatter(int* base, int index, int value, bool mask) {
@@ -71,4 +72,4 @@ TPC_INLINE void prefetch(const Record* base, int index) {
   prefetch(base + index);
 }
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

@@ -11,7 +11,7 @@
 #define TPC_UNROLL _Pragma("GCC unroll 16")
 #endif
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 using Key = unsigned long;
 static_assert(sizeof(Key) == 8);
@@ -85,4 +85,4 @@ TPC_INLINE void batchMax(unsigned& target, unsigned value) { target = value > ta
 
 #endif
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

@@ -3,7 +3,7 @@
 
 #include "gpu/lanes/lanes.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 /// Steps that lanes took, and those of them that did work.
 struct LaneUse {
@@ -42,4 +42,4 @@ TPC_INLINE void walkItems(Walker& walker, int first, int end, LaneUse& total) {
   use.addTo(total);
 }
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

@@ -9,7 +9,7 @@
 
 #include "gpu/lanes/lanes.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 namespace hn = hwy::HWY_NAMESPACE;
 using RealTag = hn::ScalableTag<float>;
@@ -35,6 +35,7 @@ struct SimdReal {
 
 template <>
 struct Lanes<SimdReal> {
+  using Real = SimdReal;
   using Int = SimdInt;
   using Mask = SimdMask;
   enum : int { kWidth = hn::MaxLanes(RealTag()) };
@@ -159,4 +160,4 @@ TPC_INLINE void prefetch(const Record* base, SimdInt index) {
   for (const int lane : at.lane) prefetch(base + lane);
 }
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

@@ -3,7 +3,7 @@
 
 #include "gpu/math/track_state.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 struct Compatibility {
   bool positiveDefinite;
@@ -41,4 +41,4 @@ TPC_DEVICE bool isPositiveDefinite(const float (&covariance)[kCovariances]) {
   return compatibilityOf(copy, none).positiveDefinite;
 }
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

@@ -3,7 +3,7 @@
 
 #include "gpu/lanes/lanes.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 #define TPC_PI 3.14159265F
 
@@ -65,4 +65,4 @@ TPC_INLINE unsigned sortableBits(float a) {
 
 TPC_INLINE bool isFinite(float a) { return abs(a) < 1e30F; }
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

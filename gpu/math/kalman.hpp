@@ -3,7 +3,7 @@
 
 #include "gpu/math/track_state.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 /// How a track meets the plane of constant x that it stands on.
 template <class Real>
@@ -40,8 +40,8 @@ TPC_INLINE PairYz<Real> residualVariance(const TrackState<Real>& track, const Cr
 /// is 1, and not if it is 0. Past kneeChi2 its error is taken to be larger, so that tails pull the track less. Adds to
 /// `shift`, and gives the chi2, which the larger error caps at kneeChi2.
 template <Coupling Form, int Which, class Real>
-TPC_INLINE Real filterOne(TrackState<Real>& track, const Real (&with)[kParameters], Real residual, Real variance,
-                          Real used, float kneeChi2, Real (&shift)[kParameters]) {
+TPC_INLINE Real filterOne(TrackState<Real>& track, const Plain<Real> (&with)[kParameters], Real residual, Real variance,
+                          Real used, float kneeChi2, Plain<Real> (&shift)[kParameters]) {
   const Real residualSquared = square(residual);
   const Real weight = used / max(variance, residualSquared * (1 / kneeChi2));
   TPC_UNROLL
@@ -58,7 +58,7 @@ TPC_INLINE Real filterOne(TrackState<Real>& track, const Real (&with)[kParameter
 }
 
 template <class Real>
-TPC_INLINE void applyShift(TrackState<Real>& track, const Real (&shift)[kParameters]) {
+TPC_INLINE void applyShift(TrackState<Real>& track, const Plain<Real> (&shift)[kParameters]) {
   track.x = fma(-track.sinPhi, shift[kU], track.x);
   track.y = fma(track.cosPhi, shift[kU], track.y);
   track.z = track.z + shift[kZ];
@@ -66,7 +66,7 @@ TPC_INLINE void applyShift(TrackState<Real>& track, const Real (&shift)[kParamet
   track.qOverPt = track.qOverPt + shift[kQOverPt];
   // Turns by the series for a small angle; one Newton step keeps the direction a unit vector.
   const Real turn = clamp(shift[kPhi], Real(-0.5F), Real(0.5F));
-  turnFrame(track.cosPhi, track.sinPhi, {-turn, fma(square(turn), Real(-0.5F), Real(1.0F))});
+  turnFrame(track.cosPhi, track.sinPhi, SinCos<Real>{-turn, fma(square(turn), Real(-0.5F), Real(1.0F))});
   const Real scale = fma(fma(track.cosPhi, track.cosPhi, square(track.sinPhi)), Real(-0.5F), Real(1.5F));
   track.cosPhi = track.cosPhi * scale;
   track.sinPhi = track.sinPhi * scale;
@@ -112,4 +112,4 @@ TPC_INLINE void constrain(TrackState<float>& track, float residual, float varian
   applyShift(track, shift);
 }
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

@@ -3,7 +3,7 @@
 
 #include "gpu/math/track_state.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 /// What one cm of path does to a particle with p = 1 GeV and beta = 1.
 struct Material {
@@ -97,4 +97,4 @@ TPC_INLINE void addSpreadScattering(TrackState<Real>& track, const Slowness<Real
   track.cov(kZ, kTanLambda) = fma(atDip.tanLambda, lever, track.cov(kZ, kTanLambda));
 }
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

@@ -4,7 +4,7 @@
 #include "gpu/api/records.hpp"
 #include "gpu/math/compatibility.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 /// `alpha` is the angle of the state's frame.
 TPC_DEVICE TrackParameters planeParameters(TrackState<float> track, float alpha, float bend) {
@@ -34,4 +34,4 @@ TPC_DEVICE bool isSound(const TrackParameters& plane) {
          abs(plane.sinPhi) < 1 && isPositiveDefinite(plane.covariance);
 }
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

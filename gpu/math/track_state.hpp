@@ -11,7 +11,7 @@
 
 #include "gpu/math/functions.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 enum Parameter : int { kU, kZ, kPhi, kTanLambda, kQOverPt, kParameters };
 enum : int { kCovariances = 15 };
@@ -94,8 +94,8 @@ TPC_INLINE void resetCovariance(TrackState<Real>& track, Real varianceQOverPt) {
   for (int i = 0; i < kCovariances; ++i) track.covariance[i] = 0.0F;
   // Wide enough to weigh nothing against a few clusters, and narrow enough for single precision.
   track.cov(kU, kU) = track.cov(kZ, kZ) = 1.0F;
-  track.cov(kPhi, kPhi) = 0.1F;
-  track.cov(kTanLambda, kTanLambda) = fma(track.tanLambda, track.tanLambda, Real(1.0F)) * 0.1F;
+  track.cov(kPhi, kPhi) = 0.01F;
+  track.cov(kTanLambda, kTanLambda) = fma(track.tanLambda, track.tanLambda, Real(1.0F)) * 0.02F;
   track.cov(kQOverPt, kQOverPt) = varianceQOverPt;
 }
 
@@ -117,7 +117,7 @@ TPC_INLINE void reverse(TrackState<Real>& track) {
 
 /// Gives a vector in a frame that is turned by `turn` from its present one.
 template <class Real>
-TPC_INLINE void turnFrame(Real& x, Real& y, SinCos<Real> turn) {
+TPC_INLINE void turnFrame(Plain<Real>& x, Plain<Real>& y, SinCos<Real> turn) {
   const Real turnedX = fma(x, turn.cos, y * turn.sin);
   y = fma(y, turn.cos, -(x * turn.sin));
   x = turnedX;
@@ -142,4 +142,4 @@ TPC_INLINE void turnFrameWhere(Mask<Real> mask, TrackState<Real>& track, SinCos<
   turnPair(track.cosPhi, track.sinPhi);
 }
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

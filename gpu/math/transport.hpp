@@ -4,7 +4,7 @@
 
 #include "gpu/math/track_state.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 /// A piece of helix, seen from its start. Each length stays finite as the curvature goes to 0.
 template <class Real>
@@ -72,7 +72,7 @@ TPC_INLINE void transportCovariance(TrackState<Real>& track, const HelixStep<Rea
 /// and meet the plane at |sinPhi| < maxSinPhi; the others stay where they are.
 template <Coupling Form, class Real>
 TPC_INLINE Mask<Real> transport(TrackState<Real>& track, Real x, Mask<Real> wanted, float bend, float maxSinPhi,
-                                Real& arc) {
+                                Plain<Real>& arc) {
   const Real curvature = track.qOverPt * bend;
   const Real wantedSin = fma(curvature, x - track.x, track.sinPhi);
   const Mask<Real> reached = wanted && abs(wantedSin) < maxSinPhi;
@@ -146,8 +146,8 @@ TPC_DEVICE Approach closestApproach(float ahead, float left, float curvature) {
 TPC_DEVICE Approach closestApproach(const TrackState<float>& track, float x, float y, float bend) {
   float ahead = x - track.x;
   float left = y - track.y;
-  turnFrame(ahead, left, {track.sinPhi, track.cosPhi});
+  turnFrame(ahead, left, SinCos<float>{track.sinPhi, track.cosPhi});
   return closestApproach(ahead, left, track.qOverPt * bend);
 }
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

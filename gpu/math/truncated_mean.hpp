@@ -3,7 +3,7 @@
 
 #include "gpu/math/functions.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 /// Values are binned by their leading bits, 16 bins to a factor of two, from a quarter of a typical value to four
 /// times it. The bin in which the cut falls counts in part.
@@ -41,4 +41,4 @@ class TruncatedMean {
   int count_[kBins];
 };
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

@@ -5,7 +5,7 @@
 #include "gpu/merger/link_cost.hpp"
 #include "gpu/slice/segments.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 /// Tracks with fewer hits are never published.
 TPC_INLINE int fewestTrackHits(const Settings& settings) {
@@ -68,10 +68,16 @@ struct CollectTracks : OverSegments {
     const int firstEntry = eventAdd(w.counts->trackEntries, hits);
     int* entries = &w.trackEntries[firstEntry];
     int count = 0;
+    // The fit starts from the best-measured of the first few pieces.
+    constexpr int kStartingHits = 30;
+    const TrackState<float>* start = &stateOfEnd(w, head);
     for (int piece = head, before = kNone;; before = piece ^ 1, piece = w.partner[before]) {
       const SegmentData& segment = w.segments[piece / 2];
       const int direction = piece % 2 == kInnerEnd ? 1 : -1;
       const int* from = &w.segmentEntries[segment.firstEntry + (direction > 0 ? 0 : segment.hitCount - 1)];
+      if (count < kStartingHits && stateOfEnd(w, piece).cov(kQOverPt, kQOverPt) < start->cov(kQOverPt, kQOverPt)) {
+        start = &stateOfEnd(w, piece);
+      }
       int left = segment.hitCount;
       int mark = before == kNone || isOneLeg(w, before, piece) ? 0 : kEntryStartsLeg;
       if (before != kNone && before % 2 == piece % 2) mark |= kEntryTurnsBack;
@@ -92,8 +98,8 @@ struct CollectTracks : OverSegments {
     TrackData data{};
     data.track.firstCluster = static_cast<unsigned>(firstEntry);
     data.track.clusterCount = static_cast<unsigned>(count);
-    data.track.first.tanLambda = -stateOfEnd(w, head).tanLambda;
-    data.track.first.qOverPt = -stateOfEnd(w, head).qOverPt;
+    data.track.first.tanLambda = -start->tanLambda;
+    data.track.first.qOverPt = -start->qOverPt;
     // The low bits are for the parts of a track that is split.
     data.name = leader * 8 + 1;
     data.pending = 1;
@@ -101,4 +107,4 @@ struct CollectTracks : OverSegments {
   }
 };
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

@@ -4,7 +4,7 @@
 #include "gpu/math/truncated_mean.hpp"
 #include "gpu/merger/kinks.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 struct OrderTracks : OverTracks {
   static TPC_DEVICE Key key(const Workspace& w, int item) {
@@ -90,7 +90,7 @@ struct DescribeTracks : OverTracks {
     turnFrame(ahead, left, sinCos(at.alpha));
     ahead -= at.x;
     left -= at.y;
-    turnFrame(ahead, left, {at.sinPhi, sqrt(fma(-at.sinPhi, at.sinPhi, 1.0F))});
+    turnFrame(ahead, left, SinCos<float>{at.sinPhi, sqrt(fma(-at.sinPhi, at.sinPhi, 1.0F))});
     const Approach approach = closestApproach(ahead, left, at.qOverPt * w.bend);
     track.dcaXy = -approach.miss;
     track.dcaZ = fma(approach.arc, at.tanLambda, at.z);
@@ -126,4 +126,4 @@ struct FlagClusters : OverTracks {
   }
 };
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

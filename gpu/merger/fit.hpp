@@ -4,7 +4,7 @@
 #include "gpu/math/plane_parameters.hpp"
 #include "gpu/merger/collect.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 /// Tracks are listed as they come; no result depends on their places in the list.
 struct OverTracks {
@@ -53,4 +53,4 @@ struct FitTracks : OverTracks {
   }
 };
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

@@ -3,7 +3,7 @@
 
 #include "gpu/merger/fit.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 struct OrderKinks : OverTracks {
   static TPC_DEVICE Key key(const Workspace& w, int item) {
@@ -95,4 +95,4 @@ struct BeginSplit {
   static TPC_DEVICE void run(Workspace& w, int /*item*/) { w.counts->tracksBeforeSplit = w.counts->tracks; }
 };
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

@@ -5,7 +5,7 @@
 
 #include "gpu/merger/link_search.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 /// 16 bits of tanLambda are enough to search by, and sort faster than 32.
 TPC_INLINE Key endKey(int group, float tanLambda) {
@@ -102,4 +102,4 @@ struct ClearBids : OverEnds {
   static TPC_DEVICE void run(Workspace& w, int end) { w.bestOffer[end] = lastKey(); }
 };
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

@@ -6,7 +6,7 @@
 #include "gpu/math/transport.hpp"
 #include "gpu/pipeline/workspace.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 TPC_INLINE const TrackState<float>& stateOfEnd(const Workspace& w, int end) { return w.segments[end / 2].end[end % 2]; }
 TPC_INLINE int sliceOfEnd(const Workspace& w, int end) { return w.segments[end / 2].slice; }
@@ -86,9 +86,11 @@ TPC_DEVICE bool linkCost(const Workspace& w, int precise, int other, float& cost
   for (int i = 0; i < kCovariances; ++i)
     a.covariance[i] = (a.covariance[i] + b.covariance[i]) * square(cuts.errorScale);
   const Compatibility match = compatibilityOf(a.covariance, residual);
-  // The more segments an event has, the likelier it is that two match by chance.
-  cost = match.chi2 + match.logDeterminant + 2 * roughLog(toReal(w.counts->segments));
-  return match.positiveDefinite && match.chi2 < cuts.maxChi2 && cost < cuts.maxCost;
+  // Merged clusters and hard scatters give residuals the tails of Student's distribution. The more segments an event
+  // has, the likelier it is that two match by chance.
+  cost = (cuts.tailDegrees + 5) * roughLog(1 + match.chi2 / cuts.tailDegrees) + match.logDeterminant +
+         roughLog(toReal(w.counts->segments));
+  return match.positiveDefinite && match.chi2 < (turnsBack ? cuts.maxTurnChi2 : cuts.maxChi2) && cost < cuts.maxCost;
 }
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

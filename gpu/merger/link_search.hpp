@@ -5,7 +5,7 @@
 
 #include "gpu/merger/link_cost.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 TPC_INLINE EndPoint endPointOf(const Workspace& w, int end) {
   const TrackState<float>& state = stateOfEnd(w, end);
@@ -134,4 +134,4 @@ struct LooperSearch {
   }
 };
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

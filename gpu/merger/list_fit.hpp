@@ -7,7 +7,7 @@
 #include "gpu/math/transport.hpp"
 #include "gpu/pipeline/workspace.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 /// One pass over a list in each lane.
 template <class Real>
@@ -46,8 +46,8 @@ class FitPass {
   TPC_INLINE void run(Observer observe) {
     const Workspace& w = w_;
     const Settings& settings = w.settings;
-    // A momentum that may be wrong by as much as itself says no more than which way to linearise.
-    resetCovariance(track, fma(track.qOverPt, track.qOverPt, Real(25.0F)));
+    // The momentum that it starts from weighs next to nothing, but keeps the first steps from going astray.
+    resetCovariance(track, fma(square(track.qOverPt), Real(0.1F), Real(9.0F)));
     TrackState<Real> on = track;
     MaterialAtDip<Real> gas(w.fitMaterial, 0.0F);
     Region<Real> region;
@@ -55,6 +55,7 @@ class FitPass {
     Int<Real> place = Direction > 0 ? start : start + max(count - 1, Int<Real>(0));
     Int<Real> nextEntry = gather(entries_, place);
     Int<Real> legMark = kEntryStartsLeg;
+    Int<Real> rejectedRun = 0;
 
     for (int step = 0; any(count > step); ++step) {
       const Mask<Real> active = count > step;
@@ -66,7 +67,7 @@ class FitPass {
       const Quad<Real> hit = gatherQuad(w.hits.data(), select(active, entry & kHitBits, Int<Real>(kNone)));
       const Int<Real> tag = bitsOf(hit.d);
 
-      const Mask<Real> startsLeg = active && (legMark & kEntryStartsLeg) > 0;
+      const Mask<Real> startsLeg = active && ((legMark & kEntryStartsLeg) > 0 || rejectedRun == kLostAfter);
       const Mask<Real> changesSlice = active && sliceOfTag(tag) != onSlice;
       legMark = Direction > 0 ? nextEntry : entry;
       if (any(changesSlice)) enterSlice(on, changesSlice, onSlice, sliceOfTag(tag));
@@ -100,6 +101,7 @@ class FitPass {
           filter<kCoupled>(on, crossing, off, error, select(accepted, Real(1.0F), Real(0.0F)), settings.model.kneeChi2);
       observe(Outcome{place, active, accepted, shared, chi2, region.inversePadLength * abs(on.cosPhi) * gas.cosLambda});
 
+      rejectedRun = select(accepted || startsLeg, Int<Real>(0), rejectedRun + 1);
       const Mask<Real> finishes = count == step + 1;
       if (any(finishes)) {
         assignWhere<kCoupled>(finishes, track, on);
@@ -110,6 +112,9 @@ class FitPass {
   }
 
  private:
+  /// A fit that rejects this many hits in a row has lost the track, and starts again as on a new leg.
+  enum : int { kLostAfter = 3 };
+
   TPC_INLINE void enterSlice(TrackState<Real>& on, Mask<Real> changes, Int<Real> from, Int<Real> to) const {
     const Geometry& geometry = *w_.geometry;
     turnFrameWhere(changes, on, turnBetween<Real>(geometry, from, to));
@@ -202,4 +207,4 @@ struct ListFit {
   }
 };
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

@@ -6,7 +6,7 @@
 #include "gpu/merger/link.hpp"
 #include "gpu/slice/row_search.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 /// How far an end may be carried, in cm; 0 if there is nothing to find. Of two linked ends, one fills the gap.
 TPC_INLINE float stubPath(const Workspace& w, int end) {
@@ -197,4 +197,4 @@ struct ClaimStubHits : OverStubs {
   }
 };
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

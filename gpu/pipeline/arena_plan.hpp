@@ -8,7 +8,7 @@
 
 #include "gpu/merger/collect.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 inline Capacities capacitiesFor(const Settings& settings, int hits, int batchHits, int room) {
   Capacities capacity{};
@@ -124,4 +124,4 @@ class ArenaPlanner {
   Capacities capacity_;
 };
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

@@ -21,7 +21,7 @@
 #include "gpu/slice/select.hpp"
 #include "gpu/slice/slice_output.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 /// Runs on a batch of slices. Batches need nothing of each other.
 template <class Executor>
@@ -129,4 +129,4 @@ void finishEvent(Executor& run, bool merge) {
   if (merge) makeTracks(run);
 }
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

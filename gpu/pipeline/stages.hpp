@@ -1,7 +1,7 @@
 // The parts of the work that are timed, and the points at which it can be looked at.
 #pragma once
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 enum class Stage : int {
   kLoad,
@@ -24,4 +24,4 @@ enum : int { kStages = static_cast<int>(Stage::kCount) };
 
 enum class Trace : int { kHits, kNodes, kSeeds, kTracklets, kSegments, kLinks, kStubs, kCollected, kFitted };
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

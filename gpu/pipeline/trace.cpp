@@ -6,7 +6,7 @@
 
 #include "gpu/slice/follow.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 namespace {
 
 template <class Record>
@@ -92,4 +92,4 @@ void showStage(Trace trace, const Workspace& w, const TpctrackJob& job) {
   }
 }
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

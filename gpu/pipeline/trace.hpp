@@ -3,9 +3,9 @@
 
 #include "gpu/backends/module.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 /// `w` lies in an arena in host memory, and its batch is the whole event.
 void showStage(Trace trace, const Workspace& w, const TpctrackJob& job);
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

@@ -4,7 +4,7 @@
 #include "gpu/api/records.hpp"
 #include "gpu/math/track_state.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 enum : int { kNone = -1 };
 
@@ -138,4 +138,4 @@ struct TrackData {
   int rank;
 };
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

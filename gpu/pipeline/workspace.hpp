@@ -8,7 +8,7 @@
 #include "gpu/pipeline/stages.hpp"
 #include "gpu/pipeline/work_records.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 /// An array in the arena, as a distance from this view, so that the same bytes are valid on the host and on a device.
 template <class T>
@@ -183,4 +183,4 @@ struct BlockThread {
 
 enum : int { kMaxBlockThreads = 512 };
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

@@ -4,7 +4,7 @@
 
 #include "gpu/pipeline/workspace.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 /// nodeOfHit is never cleared: a stale value names a node of another hit, or none.
 TPC_INLINE int nodeOf(const Workspace& w, int hit) {
@@ -57,4 +57,4 @@ struct OverSeeds {
   static TPC_DEVICE int count(const Workspace& w) { return w.seedCount; }
 };
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

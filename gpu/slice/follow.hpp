@@ -8,7 +8,7 @@
 #include "gpu/slice/chains.hpp"
 #include "gpu/slice/row_search.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 /// One for each step of the way back.
 TPC_INLINE int* entriesOfTracklet(const Workspace& w, int tracklet) {
@@ -76,7 +76,8 @@ class Follower {
     setLane(slice_, lane, tracklet.slice);
     setLane(row_, lane, rowOfTag(hit.tag) + (Direction > 0 ? 1 : 0));
     setLane(misses_, lane, 0);
-    setLane(claimedRun_, lane, 0);
+    // The way back starts with the run of claimed hits that ended the way out.
+    setLane(claimedRun_, lane, Direction > 0 ? 0 : -w_.settings.follow.maxClaimedRun);
     setLane(entry_, lane, item * w_.geometry->rows);
     setLane(latest_, lane, Direction > 0 ? tracklet.outerHit : item * w_.geometry->rows);
   }
@@ -161,4 +162,4 @@ TPC_DEVICE TrackState<float> outerEndOf(const Workspace& w, const Tracklet& trac
   return outer;
 }
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

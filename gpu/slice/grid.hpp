@@ -7,7 +7,7 @@
 
 #include "gpu/pipeline/workspace.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 /// A search looks at no more hits than this. Windows in the densest events hold a quarter as many.
 enum : int { kMaxCandidates = 96 };
@@ -98,4 +98,4 @@ TPC_INLINE int firstHitOfRow(const Workspace& w, int slice, int row) {
   return row < rows ? w.cellStart[w.grids[slice * rows + row].firstCell] : w.sliceStart[slice + 1];
 }
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

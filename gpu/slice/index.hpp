@@ -4,7 +4,7 @@
 
 #include "gpu/slice/grid.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 struct BeginEvent {
   static TPC_DEVICE int bound(const Workspace& /*w*/) { return 1; }
@@ -207,4 +207,4 @@ struct IndexSlice {
   }
 };
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

@@ -8,7 +8,7 @@
 
 #include "gpu/slice/grid.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 struct BeginRound {
   static TPC_DEVICE int bound(const Workspace& /*w*/) { return 1; }
@@ -143,4 +143,4 @@ struct FindNeighbours {
   }
 };
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

@@ -4,7 +4,7 @@
 #include "gpu/math/transport.hpp"
 #include "gpu/slice/grid.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 template <class Real>
 struct RowStep {
@@ -67,4 +67,4 @@ TPC_INLINE Int<Real> countWhere(Mask<Real> mask, Int<Real> counter) {
   return counter + select(mask, Int<Real>(1), Int<Real>(0));
 }
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

@@ -4,7 +4,7 @@
 
 #include "gpu/merger/list_fit.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 struct CountSegments {
   static TPC_DEVICE int bound(const Workspace& /*w*/) { return 1; }
@@ -84,4 +84,4 @@ struct RefitSegments : OverSegments {
   }
 };
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

@@ -4,7 +4,7 @@
 
 #include "gpu/slice/follow.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 struct BidForHits : OverSeeds {
   int round;
@@ -108,4 +108,4 @@ struct SelectTracklets : OverSeeds {
   }
 };
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

@@ -4,7 +4,7 @@
 #include "gpu/math/plane_parameters.hpp"
 #include "gpu/pipeline/workspace.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 struct OverSegmentsAndStubs {
   static TPC_DEVICE int bound(const Workspace& w) { return w.capacity.segments + w.capacity.stubs; }
@@ -53,4 +53,4 @@ struct PublishSegments : OverSegmentsAndStubs {
   }
 };
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

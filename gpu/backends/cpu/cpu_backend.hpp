@@ -11,7 +11,7 @@
 #include "gpu/pipeline/arena_plan.hpp"
 #include "gpu/pipeline/sequence.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 template <class LaneType>
 struct CpuShape {
@@ -136,4 +136,4 @@ class CpuBackend {
   ArenaSize size_;
 };
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

@@ -9,7 +9,7 @@
 #include "gpu/backends/cpu/thread_team.hpp"
 #include "gpu/pipeline/trace.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 /// Books the time between marks to stages.
 class StageClock {
@@ -155,4 +155,4 @@ class EventExecutor : private BatchExecutor<Shape> {
   KeySorter& sorter_;
 };
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

@@ -5,7 +5,7 @@
 #include <bit>
 #include <numeric>
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 void KeySorter::sort(Key* keys, int* order, int count) {
   items_.clear();
@@ -49,4 +49,4 @@ void KeySorter::sortByDigits(Key varyingBits) {
   }
 }
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

@@ -5,7 +5,7 @@
 
 #include "gpu/pipeline/workspace.hpp"
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 class KeySorter {
  public:
@@ -24,4 +24,4 @@ class KeySorter {
   std::vector<Item> spare_;
 };
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

@@ -8,7 +8,7 @@
 #include <string>
 #include <system_error>
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 class MappedMemory {
  public:
@@ -50,4 +50,4 @@ class MappedMemory {
   std::size_t bytes_ = 0;
 };
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

@@ -2,6 +2,6 @@
 #include "gpu/backends/export_backend.hpp"
 
 const TpctrackBackend* tpctrack_backend_v1() {
-  using namespace tpctrack::kernel;
+  using namespace tpctrack::kernels;
   return exportBackend<CpuBackend<CpuShape<float>>>();
 }

@@ -5,7 +5,7 @@
 
 #include <chrono>
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 namespace {
 
 /// Waits for a value to change. The next kernel is mostly nearer than a sleep and a wake-up, so it spins first.
@@ -66,4 +66,4 @@ void ThreadTeam::help(int thread) {
   for (int seen = awaitChange(generation_, 0); !stopping_; seen = awaitChange(generation_, seen)) takeTasks(thread);
 }
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels

@@ -5,7 +5,7 @@
 #include <thread>
 #include <vector>
 
-namespace tpctrack::kernel {
+namespace tpctrack::kernels {
 
 class ThreadTeam {
  public:
@@ -58,4 +58,4 @@ class StandardArithmetic {
   unsigned saved_;
 };
 
-}  // namespace tpctrack::kernel
+}  // namespace tpctrack::kernels
