@@ -22,7 +22,8 @@ for warm in (False, True):
     for event in range(len(list(folder.glob("event.*.dump")))):
         if "--crash" in sys.argv:
             os.kill(os.getpid(), signal.SIGKILL)
-        if "--give-up" in sys.argv and event == 1:
+        overflows = "--overflow" in sys.argv and "--PROCmemoryScalingFactor" not in sys.argv
+        if (overflows or "--give-up" in sys.argv) and event == 1:
             print("Error occured", file=sys.stderr)
             sys.exit(0)
         print(f"Output Tracks: {10 + event} (1 / 2 / 3 / 4 clusters (fitted / attached / adjacent / total))")
@@ -93,10 +94,11 @@ def test_options_reach_their_program(compare_peer, tmp_path):
     assert "--omp 3" in peer["peer"] and peer["peer"].endswith("--seed 5")
 
 
-def test_a_large_event_gets_the_peer_more_room(compare_peer, tpctrack, tmp_path):
-    tpctrack("simulate", "--events", 1, "--multiplicity", 2000, "-o", "large.tpc")
-    compare_peer("large.tpc", "--runs", "1")
-    assert "--PROCmemoryScalingFactor 1.5" in calls(tmp_path)[1]["peer"]
+def test_a_peer_that_overflows_gets_more_room_from_then_on(compare_peer, tmp_path):
+    report = compare_peer("my events.tpc", "--runs", "2", "--peer-options=--overflow").stdout
+    assert "the peer needed --PROCmemoryScalingFactor 1.5" in report
+    runs = [call["peer"] for call in calls(tmp_path) if "peer" in call]
+    assert ["--PROCmemoryScalingFactor 1.5" in run for run in runs] == [False, True, True]
 
 
 @pytest.mark.parametrize("fault, message", [
