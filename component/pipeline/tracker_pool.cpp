@@ -7,10 +7,6 @@ namespace {
 
 /// Small events queue up to this size, so that the trackers do not wait while the feeding thread is busy.
 constexpr std::size_t kReadAheadBytes = 4U << 20U;
-/// With a backlog of more than this many events a tracker, results are announced once an interval: waking the threads
-/// that send them costs more than a small event's bytes do.
-constexpr std::size_t kBacklog = 4;
-constexpr std::chrono::milliseconds kAnnounceInterval(5);
 
 }  // namespace
 
@@ -92,9 +88,7 @@ void TrackerPool::work(EventTracker& tracker, const std::stop_token& stop) {
     slot.bytes = slot.result ? slot.result->message.heldBytes() : 0;
     bytes_ += slot.bytes;
     slot.done = true;
-    const auto now = std::chrono::steady_clock::now();
-    if (!slots_.front().done || (untracked_.size() > kBacklog * trackers_.size() && now < nextAnnouncement_)) continue;
-    nextAnnouncement_ = now + kAnnounceInterval;
+    if (&slot != &slots_.front()) continue;
     lock.unlock();
     oldestDone_.notify_one();
     onReady_();

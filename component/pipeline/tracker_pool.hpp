@@ -15,8 +15,7 @@ namespace tpctrack {
 
 class TrackerPool {
  public:
-  /// Starts a tracker for each event in flight. `onReady` is called, on any thread, when take() has something new;
-  /// during a backlog, once for several events.
+  /// Starts a tracker for each event in flight. `onReady` is called, on any thread, when take() has something new.
   TrackerPool(const Config& config, std::function<void()> onReady);
 
   void add(std::unique_ptr<BuiltEvent> event);
@@ -55,7 +54,6 @@ class TrackerPool {
   std::deque<Slot> slots_;
   std::deque<Slot*> untracked_;
   std::size_t bytes_ = 0;
-  std::chrono::steady_clock::time_point nextAnnouncement_;
   /// Last, so that they stop, after the events that they are tracking, before the rest goes.
   std::vector<std::jthread> workers_;
 };
