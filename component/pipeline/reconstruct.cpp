@@ -1,6 +1,7 @@
 #include "component/pipeline/reconstruct.hpp"
 
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <numeric>
 
@@ -91,6 +92,9 @@ class Reconstruction {
 
 void reconstruct(const std::string& input, const std::string& output, const Config& config) {
   checkDistinctFiles(input, output);
+  // Large events' buffers go straight back to the system. Left in the heap, their holes add to the peak of memory.
+  mallopt(M_MMAP_THRESHOLD, 1 << 20);
+  mallopt(M_TRIM_THRESHOLD, 8 << 20);
   Reconstruction(input, output, config).run();
 }
 
