@@ -86,10 +86,8 @@ TPC_DEVICE bool linkCost(const Workspace& w, int precise, int other, float& cost
   for (int i = 0; i < kCovariances; ++i)
     a.covariance[i] = (a.covariance[i] + b.covariance[i]) * square(cuts.errorScale);
   const Compatibility match = compatibilityOf(a.covariance, residual);
-  // Merged clusters and hard scatters give residuals the tails of Student's distribution. The more segments an event
-  // has, the likelier it is that two match by chance.
-  cost = (cuts.tailDegrees + 5) * roughLog(1 + match.chi2 / cuts.tailDegrees) + match.logDeterminant +
-         roughLog(toReal(w.counts->segments));
+  // Merged clusters and hard scatters give residuals the tails of Student's distribution.
+  cost = (cuts.tailDegrees + 5) * roughLog(1 + match.chi2 / cuts.tailDegrees) + match.logDeterminant;
   return match.positiveDefinite && match.chi2 < (turnsBack ? cuts.maxTurnChi2 : cuts.maxChi2) && cost < cuts.maxCost;
 }
 
