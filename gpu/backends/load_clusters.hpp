@@ -10,7 +10,7 @@ namespace tpctrack::kernels {
 
 struct InputColumns {
   unsigned* id;
-  unsigned* row;
+  int* row;
   float* x;
   float* y;
   float* z;

@@ -80,8 +80,10 @@ struct Region {
   Int<Real> firstRow = kRowCapacity;
   Int<Real> lastRow = 0;
 
+  [[nodiscard]] TPC_INLINE Mask<Real> holds(Int<Real> row) const { return !(row < firstRow || row > lastRow); }
+
   TPC_INLINE void enter(const Geometry& geometry, Int<Real> row) {
-    if (!any(row < firstRow || row > lastRow)) return;
+    if (!any(!holds(row))) return;
     const Quad<Real> place = gatherQuad(geometry.place, row);
     resolutionY = gatherQuad(geometry.resolutionY, row);
     resolutionZ = gatherQuad(geometry.resolutionZ, row);

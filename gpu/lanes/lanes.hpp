@@ -6,6 +6,9 @@
 
 namespace tpctrack::kernels {
 
+/// The widest vector. Buffers that are read a vector at a time are padded by it.
+enum : int { kMaxLanes = 16 };
+
 template <class Real>
 struct Lanes;
 
@@ -16,6 +19,8 @@ struct Lanes<float> {
   using Mask = bool;
   enum : int { kWidth = 1 };
   static TPC_INLINE int iota() { return 0; }
+  static TPC_INLINE float load(const float* from) { return *from; }
+  static TPC_INLINE int load(const int* from) { return *from; }
 };
 
 template <class Real>
@@ -57,6 +62,7 @@ TPC_INLINE int laneOf(int value, int /*lane*/) { return value; }
 TPC_INLINE void setLane(float& target, int /*lane*/, float value) { target = value; }
 TPC_INLINE void setLane(int& target, int /*lane*/, int value) { target = value; }
 
+TPC_INLINE void store(int* to, int value) { *to = value; }
 TPC_INLINE int gather(const int* base, int index) { return base[index]; }
 TPC_INLINE void scatter(int* base, int index, int value, bool mask) {
   if (mask) base[index] = value;
@@ -67,9 +73,14 @@ TPC_INLINE Quad<float> gatherQuad(const Record* base, int index) {
   static_assert(sizeof(Record) == 16 && alignof(Record) == 16);
   return __builtin_bit_cast(Quad<float>, base[index]);
 }
-template <class Record>
-TPC_INLINE void prefetch(const Record* base, int index) {
-  prefetch(base + index);
+
+template <class Real>
+TPC_INLINE Int<Real> bitWhere(Mask<Real> mask, int bit) {
+  return select(mask, Int<Real>(bit), Int<Real>(0));
+}
+template <class Real>
+TPC_INLINE Int<Real> countWhere(Mask<Real> mask, Int<Real> counter) {
+  return counter + bitWhere<Real>(mask, 1);
 }
 
 }  // namespace tpctrack::kernels

@@ -23,7 +23,6 @@ TPC_INLINE float sqrt(float a) { return __fsqrt_rn(a); }
 TPC_INLINE float abs(float a) { return fabsf(a); }
 TPC_INLINE int bitsOf(float a) { return __float_as_int(a); }
 TPC_INLINE int lowestBit(unsigned bits) { return __ffs(static_cast<int>(bits)) - 1; }
-TPC_INLINE void prefetch(const void*) {}
 
 #else
 
@@ -32,12 +31,6 @@ TPC_INLINE float sqrt(float a) { return __builtin_sqrtf(a); }
 TPC_INLINE float abs(float a) { return __builtin_fabsf(a); }
 TPC_INLINE int bitsOf(float a) { return __builtin_bit_cast(int, a); }
 TPC_INLINE int lowestBit(unsigned bits) { return __builtin_ctz(bits); }
-#if defined(__OPENCL_CPP_VERSION__)
-TPC_INLINE void prefetch(const void*) {}
-#else
-TPC_INLINE void prefetch(const void* address) { __builtin_prefetch(address); }
-#endif
-
 #endif
 
 // The event* atomics are for memory that all of an event's work shares. The batch* ones are for memory of one batch

@@ -40,6 +40,8 @@ struct Lanes<SimdReal> {
   using Mask = SimdMask;
   enum : int { kWidth = hn::MaxLanes(RealTag()) };
   static TPC_INLINE SimdInt iota() { return hn::Iota(IntTag(), 0); }
+  static TPC_INLINE SimdReal load(const float* from) { return hn::LoadU(RealTag(), from); }
+  static TPC_INLINE SimdInt load(const int* from) { return hn::LoadU(IntTag(), from); }
 };
 
 enum : int { kSimdWidth = Lanes<SimdReal>::kWidth };
@@ -112,6 +114,7 @@ TPC_INLINE void setLane(SimdInt& target, int lane, int value) {
   std::memcpy(reinterpret_cast<char*>(&target) + lane * sizeof value, &value, sizeof value);
 }
 
+TPC_INLINE void store(int* to, SimdInt value) { hn::StoreU(value.v, IntTag(), to); }
 TPC_INLINE SimdInt gather(const int* base, SimdInt index) { return hn::GatherIndex(IntTag(), base, index.v); }
 
 TPC_INLINE void scatter(int* base, SimdInt index, SimdInt value, SimdMask mask) {
@@ -151,13 +154,6 @@ TPC_INLINE Quad<SimdReal> gatherQuad(const Record* base, SimdInt index) {
   const auto cd13 = hn::InterleaveUpper(tag, r1, r3);
   return {hn::InterleaveLower(tag, ab02, ab13), hn::InterleaveUpper(tag, ab02, ab13),
           hn::InterleaveLower(tag, cd02, cd13), hn::InterleaveUpper(tag, cd02, cd13)};
-}
-
-template <class Record>
-TPC_INLINE void prefetch(const Record* base, SimdInt index) {
-  const Spilled at(index);
-  TPC_UNROLL
-  for (const int lane : at.lane) prefetch(base + lane);
 }
 
 }  // namespace tpctrack::kernels

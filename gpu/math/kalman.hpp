@@ -37,13 +37,11 @@ TPC_INLINE PairYz<Real> residualVariance(const TrackState<Real>& track, const Cr
 }
 
 /// One scalar measurement of the parameter Which, whose covariance with each parameter is `with`. It counts if `used`
-/// is 1, and not if it is 0. Past kneeChi2 its error is taken to be larger, so that tails pull the track less. Adds to
-/// `shift`, and gives the chi2, which the larger error caps at kneeChi2.
+/// is 1, and not if it is 0. Adds to `shift`, and gives the chi2.
 template <Coupling Form, int Which, class Real>
 TPC_INLINE Real filterOne(TrackState<Real>& track, const Plain<Real> (&with)[kParameters], Real residual, Real variance,
-                          Real used, float kneeChi2, Plain<Real> (&shift)[kParameters]) {
-  const Real residualSquared = square(residual);
-  const Real weight = used / max(variance, residualSquared * (1 / kneeChi2));
+                          Real used, Plain<Real> (&shift)[kParameters]) {
+  const Real weight = used / variance;
   TPC_UNROLL
   for (int i = 0; i < kParameters; ++i) {
     if (!areCoupled(Form, Which, i)) continue;
@@ -54,7 +52,7 @@ TPC_INLINE Real filterOne(TrackState<Real>& track, const Plain<Real> (&with)[kPa
       if (areCoupled(Form, i, j)) track.cov(i, j) = fma(-gain, with[j], track.cov(i, j));
     }
   }
-  return residualSquared * weight;
+  return square(residual) * weight;
 }
 
 template <class Real>
@@ -76,7 +74,7 @@ TPC_INLINE void applyShift(TrackState<Real>& track, const Plain<Real> (&shift)[k
 /// freedom.
 template <Coupling Form, class Real>
 TPC_INLINE Real filter(TrackState<Real>& track, const Crossing<Real>& crossing, PairYz<Real> residual,
-                       PairYz<Real> variance, Real used, float kneeChi2) {
+                       PairYz<Real> variance, Real used) {
   Real shift[kParameters];
   Real with[kParameters];
   TPC_UNROLL
@@ -85,7 +83,7 @@ TPC_INLINE Real filter(TrackState<Real>& track, const Crossing<Real>& crossing, 
     if (areCoupled(Form, kU, i)) with[i] = track.cov(kU, i);
   }
   const Real chi2Y = filterOne<Form, kU>(track, with, residual.y * track.cosPhi,
-                                         fma(variance.y, square(track.cosPhi), with[kU]), used, kneeChi2, shift);
+                                         fma(variance.y, square(track.cosPhi), with[kU]), used, shift);
   const Real k = crossing.zByU(track);
   TPC_UNROLL
   for (int i = 0; i < kParameters; ++i) {
@@ -96,19 +94,21 @@ TPC_INLINE Real filter(TrackState<Real>& track, const Crossing<Real>& crossing, 
     }
   }
   const Real chi2Z = filterOne<Form, kZ>(track, with, residual.z - fma(k, shift[kU], shift[kZ]),
-                                         fma(k, with[kU], with[kZ]) + variance.z, used, kneeChi2, shift);
+                                         fma(k, with[kU], with[kZ]) + variance.z, used, shift);
   applyShift(track, shift);
   return chi2Y + chi2Z;
 }
 
-/// Adds a measurement of tanLambda or qOverPt that lies `residual` from the track's.
+/// Adds a measurement of tanLambda or qOverPt that lies `residual` from the track's. Past kneeChi2 its error is taken
+/// to be larger.
 template <int Which>
 TPC_INLINE void constrain(TrackState<float>& track, float residual, float variance, float kneeChi2) {
   float shift[kParameters] = {};
   float with[kParameters];
   TPC_UNROLL
   for (int i = 0; i < kParameters; ++i) with[i] = track.cov(Which, i);
-  filterOne<kSeparate, Which>(track, with, residual, with[Which] + variance, 1.0F, kneeChi2, shift);
+  filterOne<kSeparate, Which>(track, with, residual, max(with[Which] + variance, square(residual) / kneeChi2), 1.0F,
+                              shift);
   applyShift(track, shift);
 }
 

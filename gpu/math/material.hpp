@@ -85,10 +85,10 @@ TPC_INLINE void addScattering(TrackState<Real>& track, const Slowness<Real>& slo
 }
 
 /// For an arc that is long enough for its scattering to have moved the track too.
-template <class Real>
+template <Coupling Form, class Real>
 TPC_INLINE void addSpreadScattering(TrackState<Real>& track, const Slowness<Real>& slowness,
                                     const MaterialAtDip<Real>& atDip, Real arc) {
-  addScattering<kSeparate>(track, slowness, atDip, arc);
+  addScattering<Form>(track, slowness, atDip, arc);
   const Real lever = abs(arc) * slowness.strength * arc * 0.5F;
   const Real leverSquared = lever * arc * (2.0F / 3);
   track.cov(kU, kU) = fma(atDip.phi, leverSquared, track.cov(kU, kU));

@@ -32,8 +32,24 @@ struct OrderTracks : OverTracks {
 };
 
 /// A track that uses the hit beats one that does not, and then the longer wins. It is above any tag, which it replaces.
-TPC_INLINE int ownershipBid(const TrackData& data, int note) {
-  return 1 << 30 | (note & kNoteUsed) << 29 | min(data.usedHits / 2, 63) << 23 | data.rank;
+TPC_INLINE int ownershipBid(const TrackData& data, int flags) {
+  return 1 << 30 | (flags & kClusterUsed) << 29 | min(data.usedHits / 2, 63) << 23 | data.rank;
+}
+
+/// Calls visit(index in the track, hit, flags) for each of a published track's shared hits.
+template <class Visit>
+TPC_INLINE void forEachSharedHit(const Workspace& w, const TrackData& data, Visit visit) {
+  if (data.rank == kNone) return;
+  const int* entries = &w.trackEntries[static_cast<int>(data.track.firstCluster)];
+  const int* notes = &w.notes[static_cast<int>(data.track.firstCluster)];
+  for (int group = 0, count = static_cast<int>(data.track.clusterCount); group < count;) {
+    const int note = notes[group];
+    for (int k = 0; noteHasShared(note) && k < sizeOfNote(note); ++k) {
+      const int flags = flagsOfNote(note, k);
+      if ((flags & kClusterShared) != 0) visit(group + k, entries[group + k] & kHitBits, flags);
+    }
+    group += sizeOfNote(note);
+  }
 }
 
 struct DescribeTracks : OverTracks {
@@ -49,6 +65,7 @@ struct DescribeTracks : OverTracks {
     const HitSource* sources = w.sources.data();
     const int firstOfSecondSide = w.sliceStart[w.geometry->sectors];
     unsigned* ids = &w.outTrackIds[static_cast<int>(track.firstCluster)];
+    unsigned char* flags = &w.outTrackFlags[static_cast<int>(track.firstCluster)];
     int onSecondSide = 0;
     int marks = 0;
     for (int i = 0; i < count; ++i) {
@@ -57,32 +74,29 @@ struct DescribeTracks : OverTracks {
       onSecondSide += hit >= firstOfSecondSide ? 1 : 0;
       marks |= i > 0 ? entries[i] : 0;
     }
+
+    const auto chargeOf = [&](int i) { return min(sources[entries[i] & kHitBits].charge, 1e20F); };
+    const float a = chargeOf(0);
+    const float b = chargeOf(count / 8);
+    TruncatedMean chargePerCm(clamp(chargeOf(count / 16), min(a, b), max(a, b)) * numberOfNote<float>(notes[0]));
+    for (int i = 0; i < count;) {
+      const int note = notes[i];
+      for (int k = 0; k < sizeOfNote(note); ++k, ++i) {
+        const int own = flagsOfNote(note, k);
+        flags[i] = static_cast<unsigned char>((own & kClusterShared) != 0 ? own : own | kClusterOwned);
+        // A shared cluster holds two tracks' charge.
+        if (own == kClusterUsed) chargePerCm.add(chargeOf(i) * numberOfNote<float>(note));
+      }
+    }
     if (w.bend == 0) track.flags |= kMomentumNotMeasured;
     if (onSecondSide > 0 && onSecondSide < count) track.flags |= kCrossesCentralElectrode;
     if ((marks & kEntryTurnsBack) != 0) track.flags |= kLooper;
-    track.dEdx = energyLoss(w, entries, notes, count);
+    track.dEdx = chargePerCm.ofLowest(w.settings.fit.dEdxFraction);
     approachBeam(w, track);
     w.outTracks[data.rank] = track;
   }
 
  private:
-  /// A shared cluster holds two tracks' charge, and is left out.
-  static TPC_INLINE float energyLoss(const Workspace& w, const int* entries, const int* notes, int count) {
-    const HitSource* sources = w.sources.data();
-    const auto chargePerCm = [&](int i) {
-      return min(sources[entries[i] & kHitBits].charge, 1e20F) *
-             (toReal(notes[i] >> kNoteFlagBits) * (1 / toReal(kNoteUnit)));
-    };
-    const float a = chargePerCm(count / 4);
-    const float b = chargePerCm(count / 2);
-    const float median = clamp(chargePerCm(3 * count / 4), min(a, b), max(a, b));
-    TruncatedMean mean(median);
-    for (int i = 0; i < count; ++i) {
-      if ((notes[i] & (kNoteUsed | kNoteShared)) == kNoteUsed) mean.add(chargePerCm(i));
-    }
-    return mean.ofLowest(w.settings.fit.dEdxFraction);
-  }
-
   static TPC_INLINE void approachBeam(const Workspace& w, Track& track) {
     const TrackParameters& at = track.first;
     float ahead = w.geometry->beamX;
@@ -100,29 +114,17 @@ struct DescribeTracks : OverTracks {
 struct BidForOwnership : OverTracks {
   static TPC_DEVICE void run(Workspace& w, int item) {
     const TrackData& data = w.tracks[item];
-    if (data.rank == kNone) return;
-    const auto first = static_cast<int>(data.track.firstCluster);
-    const int* notes = w.notes.data();
-    for (int i = first, end = first + static_cast<int>(data.track.clusterCount); i < end; ++i) {
-      if ((notes[i] & kNoteShared) != 0)
-        eventMax(w.hits[w.trackEntries[i] & kHitBits].tag, ownershipBid(data, notes[i]));
-    }
+    forEachSharedHit(w, data,
+                     [&](int /*i*/, int hit, int flags) { eventMax(w.hits[hit].tag, ownershipBid(data, flags)); });
   }
 };
 
-struct FlagClusters : OverTracks {
+struct FlagOwners : OverTracks {
   static TPC_DEVICE void run(Workspace& w, int item) {
-    static_assert(int{kNoteUsed} == kClusterUsed && int{kNoteShared} == kClusterShared);
     const TrackData& data = w.tracks[item];
-    if (data.rank == kNone) return;
-    const int* entries = &w.trackEntries[static_cast<int>(data.track.firstCluster)];
-    const int* notes = &w.notes[static_cast<int>(data.track.firstCluster)];
-    unsigned char* flags = &w.outTrackFlags[w.sums[data.rank]];
-    for (int i = 0, count = static_cast<int>(data.track.clusterCount); i < count; ++i) {
-      const int note = notes[i];
-      const bool owned = (note & kNoteShared) == 0 || w.hits[entries[i] & kHitBits].tag == ownershipBid(data, note);
-      flags[i] = static_cast<unsigned char>((note & (kNoteUsed | kNoteShared)) | (owned ? kClusterOwned : 0));
-    }
+    forEachSharedHit(w, data, [&](int i, int hit, int flags) {
+      if (w.hits[hit].tag == ownershipBid(data, flags)) w.outTrackFlags[w.sums[data.rank] + i] |= kClusterOwned;
+    });
   }
 };
 

@@ -32,9 +32,9 @@ struct ConfirmKinks : OverTracks {
       before.setList(lane, kink - hitsBefore, hitsBefore + 1, track.first.tanLambda, track.first.qOverPt);
       after.setList(lane, kink, hitsAfter, -track.last.tanLambda, -track.last.qOverPt);
     }
-    const auto ignore = [](const typename FitPass<Real>::Outcome& /*step*/) {};
-    before.template run<1>(ignore);
-    after.template run<-1>(ignore);
+    const auto ignore = [](const FitStep<Real>& /*step*/) {};
+    before.template run<1>(LargestGroup{}, ignore);
+    after.template run<-1>(LargestGroup{}, ignore);
     reverse(after.track);
 
     const Settings::Kink& cuts = w.settings.kink;
@@ -89,9 +89,7 @@ struct SplitAtKinks {
   }
 };
 
-struct BeginSplit {
-  static TPC_DEVICE int bound(const Workspace& /*w*/) { return 1; }
-  static TPC_DEVICE int count(const Workspace& /*w*/) { return 1; }
+struct BeginSplit : Once {
   static TPC_DEVICE void run(Workspace& w, int /*item*/) { w.counts->tracksBeforeSplit = w.counts->tracks; }
 };
 

@@ -22,27 +22,27 @@ struct OrderEnds {
     return group == kNone ? lastKey() : endKey(group, stateOfEnd(w, end).tanLambda);
   }
   static TPC_DEVICE void run(Workspace& w, int rank) {
+    if (rank == 0) w.counts->listedEnds = keysBelow(w, count(w), lastKey());
     if (w.sortedKeys[rank] != lastKey()) w.endPoints[rank] = endPointOf(w, w.order[rank] / Search::kGroupsPerEnd);
   }
 };
 
-struct OverEnds {
-  static TPC_DEVICE int bound(const Workspace& w) { return 2 * w.capacity.segments; }
-  static TPC_DEVICE int count(const Workspace& w) { return 2 * w.counts->segments; }
+/// In the order of their sort, so that one end's candidates are the next one's too.
+struct OverListedEnds {
+  static TPC_DEVICE int bound(const Workspace& w) { return w.capacity.items; }
+  static TPC_DEVICE int count(const Workspace& w) { return w.counts->listedEnds; }
 };
 
 template <class Search>
-struct MakeOffers : OverEnds {
-  static TPC_DEVICE void run(Workspace& w, int end) {
+struct MakeOffers : OverListedEnds {
+  static TPC_DEVICE void run(Workspace& w, int rank) {
     Offers offers{{lastKey(), lastKey(), lastKey()}};
-    if (w.partner[end] == kNone) {
-      const float tanLambda = stateOfEnd(w, end).tanLambda;
-      Search::forEachGroupToSearch(w, end, [&](const EndPoint& own, int group, float reach, const auto& mayMeet) {
-        search(w, own, group, tanLambda, reach, offers, mayMeet);
-      });
-    }
-    w.offers[end] = offers;
-    w.bestOffer[end] = lastKey();
+    const EndPoint own = w.endPoints[rank];
+    const float tanLambda = stateOfEnd(w, own.end).tanLambda;
+    Search::forEachGroupToSearch(
+        w, own, w.order[rank] % Search::kGroupsPerEnd,
+        [&](int group, float reach, const auto& mayMeet) { search(w, own, group, tanLambda, reach, offers, mayMeet); });
+    w.offers[rank] = offers;
   }
 
  private:
@@ -52,15 +52,15 @@ struct MakeOffers : OverEnds {
   template <class QuickLook>
   static TPC_INLINE void search(const Workspace& w, const EndPoint& own, int group, float tanLambda, float reach,
                                 Offers& offers, const QuickLook& mayMeet) {
-    const int items = OrderEnds<Search>::count(w);
+    const int items = count(w);
     const int first = keysBelow(w, items, endKey(group, -tanLambda - reach));
     const int limit = min(items, first + kMaxEndsLookedAt);
     const Key highest = endKey(group, -tanLambda + reach);
     for (int rank = first; rank < limit && w.sortedKeys[rank] <= highest; ++rank) {
       const EndPoint& other = w.endPoints[rank];
-      if (mayMeet(other) == 0 || other.end / 2 == own.end / 2) continue;
       // A pair is judged once, by the end whose search is wider.
-      if (other.varianceTanLambda > own.varianceTanLambda) continue;
+      if ((mayMeet(other) & static_cast<int>(other.varianceTanLambda <= own.varianceTanLambda)) == 0) continue;
+      if (other.end / 2 == own.end / 2) continue;
       float cost = 0;
       if (!linkCost(w, other.end, own.end, cost)) continue;
       Key offer = makeKey(sortableBits(cost), static_cast<unsigned>(other.end));
@@ -78,16 +78,23 @@ struct MakeOffers : OverEnds {
 TPC_INLINE int endOfOffer(Key offer) { return static_cast<int>(offer & 0xFFFFFFFFU); }
 
 /// Among the ends that are still free.
-struct BidForEnds : OverEnds {
-  static TPC_DEVICE void run(Workspace& w, int end) {
+struct BidForEnds : OverListedEnds {
+  static TPC_DEVICE void run(Workspace& w, int rank) {
+    if (w.offers[rank].offer[0] == lastKey()) return;
+    const int end = w.endPoints[rank].end;
     if (w.partner[end] != kNone) return;
-    for (const Key offer : w.offers[end].offer) {
+    for (const Key offer : w.offers[rank].offer) {
       if (offer == lastKey() || w.partner[endOfOffer(offer)] != kNone) continue;
       eventMin(w.bestOffer[end], offer);
       eventMin(w.bestOffer[endOfOffer(offer)],
                makeKey(static_cast<unsigned>(offer >> 32U), static_cast<unsigned>(end)));
     }
   }
+};
+
+struct OverEnds {
+  static TPC_DEVICE int bound(const Workspace& w) { return 2 * w.capacity.segments; }
+  static TPC_DEVICE int count(const Workspace& w) { return 2 * w.counts->segments; }
 };
 
 struct AcceptOffers : OverEnds {

@@ -73,7 +73,7 @@ TPC_DEVICE bool linkCost(const Workspace& w, int precise, int other, float& cost
   a.cov(kQOverPt, kQOverPt) += square(slowness.momentumLoss(arc, w.followMaterial) * a.qOverPt);
   if (throughWall) addWall(w, wall, a);
   advance<kCoupled>(a, arc, w.bend);
-  addSpreadScattering(a, slowness, gas, arc);
+  addSpreadScattering<kSeparate>(a, slowness, gas, arc);
   if (throughWall) addWall(w, wall, a);
   if ((sliceOfEnd(w, precise) < geometry.sectors) != (sliceOfEnd(w, other) < geometry.sectors)) {
     a.cov(kZ, kZ) += square(cuts.electrodeSigmaZ);

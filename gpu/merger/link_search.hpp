@@ -47,12 +47,12 @@ struct NearSearch {
   }
 
   template <class Visit>
-  static TPC_INLINE void forEachGroupToSearch(const Workspace& w, int end, Visit visit) {
-    if (groupOf(w, end, 0) == kNone) return;
+  static TPC_INLINE void forEachGroupToSearch(const Workspace& w, const EndPoint& own, int /*which*/, Visit visit) {
+    const int end = own.end;
     const Geometry& geometry = *w.geometry;
     const Settings::Link& cuts = w.settings.link;
     const TrackState<float>& state = stateOfEnd(w, end);
-    const EndPoint own = endPointOf(w, end);
+
     const float tanLambda = state.tanLambda;
     const float secantSquared = fma(tanLambda, tanLambda, 1.0F);
     const auto mayMeet = [&](const EndPoint& other) {
@@ -72,7 +72,7 @@ struct NearSearch {
     const int halves = 2 * geometry.sectors;
     for (int step = round > 0.2F ? 0 : -geometry.linkReach; step <= (round < -0.2F ? 0 : geometry.linkReach); ++step) {
       const int halfSector = (halfSectorOf(w, end) + step + halves) % halves;
-      visit(own, 2 * halfSector + 1 - end % 2, reachInTanLambda(state, 0.01F), mayMeet);
+      visit(2 * halfSector + 1 - end % 2, reachInTanLambda(state, 0.01F), mayMeet);
     }
   }
 };
@@ -108,28 +108,26 @@ struct LooperSearch {
   }
 
   template <class Visit>
-  static TPC_INLINE void forEachGroupToSearch(const Workspace& w, int end, Visit visit) {
-    for (int where = 0; where < kGroupsPerEnd; ++where) {
-      if (!mayTurn(w, end, where)) continue;
-      const TrackState<float>& state = stateOfEnd(w, end);
-      const EndPoint own = endPointOf(w, end);
-      const Centre centre = centreOf(own);
-      const float spread = sqrt(max(state.cov(kQOverPt, kQOverPt), 0.0F)) / abs(state.qOverPt);
-      const float radius = 1 / abs(own.curvature);
-      const float margin = fma(min(fma(4.0F, spread, where == kInGas ? 0.15F : 0.35F), 1.0F), radius, 3.0F);
-      const float longest = where == kInGas ? fma(2.0F, radius, w.settings.link.maxGap) : 2 * TPC_PI * radius;
-      const float middleZ = fma(0.5F * longest, state.tanLambda, own.z);
-      const float reachZ = fma(longest, fma(0.5F, abs(state.tanLambda), 0.02F), 3.0F);
-      const auto mayMeet = [&](const EndPoint& other) {
-        const Centre its = centreOf(other);
-        return static_cast<int>(abs(other.z - middleZ) < reachZ) &
-               static_cast<int>(square(its.x - centre.x) + square(its.y - centre.y) < square(margin));
-      };
-      const int sector = sectorOfCentre(*w.geometry, centre);
-      for (int step = -1; step <= 1; ++step) {
-        visit(own, group(wrapSector(*w.geometry, sector + step), where, end, own.curvature < 0),
-              reachInTanLambda(state, where == kInGas ? 0.03F : 0.08F), mayMeet);
-      }
+  static TPC_INLINE void forEachGroupToSearch(const Workspace& w, const EndPoint& own, int where, Visit visit) {
+    const int end = own.end;
+    const TrackState<float>& state = stateOfEnd(w, end);
+
+    const Centre centre = centreOf(own);
+    const float spread = sqrt(max(state.cov(kQOverPt, kQOverPt), 0.0F)) / abs(state.qOverPt);
+    const float radius = 1 / abs(own.curvature);
+    const float margin = fma(min(fma(4.0F, spread, where == kInGas ? 0.15F : 0.35F), 1.0F), radius, 3.0F);
+    const float longest = where == kInGas ? fma(2.0F, radius, w.settings.link.maxGap) : 2 * TPC_PI * radius;
+    const float middleZ = fma(0.5F * longest, state.tanLambda, own.z);
+    const float reachZ = fma(longest, fma(0.5F, abs(state.tanLambda), 0.02F), 3.0F);
+    const auto mayMeet = [&](const EndPoint& other) {
+      const Centre its = centreOf(other);
+      return static_cast<int>(abs(other.z - middleZ) < reachZ) &
+             static_cast<int>(square(its.x - centre.x) + square(its.y - centre.y) < square(margin));
+    };
+    const int sector = sectorOfCentre(*w.geometry, centre);
+    for (int step = -1; step <= 1; ++step) {
+      visit(group(wrapSector(*w.geometry, sector + step), where, end, own.curvature < 0),
+            reachInTanLambda(state, where == kInGas ? 0.03F : 0.08F), mayMeet);
     }
   }
 };

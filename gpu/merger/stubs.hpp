@@ -77,19 +77,22 @@ class Roamer {
     const GridView<Real> grid(w, slice_, row);
     region_.enter(geometry, row);
     const Mask<Real> crossesRows = active && abs(track_.sinPhi) < w.settings.model.maxSinPhi;
-    RowStep<Real> on(w, track_, gas_, region_, grid.x + offsetX_, crossesRows);
+    Prediction<Real> on(w, track_, gas_, grid.x + offsetX_, crossesRows);
+    RowSearch<Real> search(w, on.track, region_);
     const Mask<Real> turning = active && roaming && !on.reached;
-    Mask<Real> searching = on.reached && on.arc < pathLeft_ && (roaming || abs(on.track.y) < grid.halfWidth);
-    const Int<Real> best = on.search(w, grid, searching);
+    const Mask<Real> searching =
+        on.reached && search.isPrecise() && on.arc < pathLeft_ && (roaming || abs(on.track.y) < grid.halfWidth);
+    const FoundHit<Real> best = search.bestIn(search.window(grid, search.path.at, searching));
 
-    const Quad<Real> hit = gatherQuad(w.hits.data(), best);
-    const Mask<Real> takes = best > kNone && bitsOf(hit.d) < kOneHolder;
-    misses_ = select(takes, Int<Real>(0), countWhere<Real>(searching && on.isInActiveArea(grid), misses_));
+    const Quad<Real> hit = gatherQuad(w.hits.data(), best.index);
+    const Mask<Real> takes = best.index > kNone && bitsOf(hit.d) < kOneHolder;
+    misses_ =
+        select(takes, Int<Real>(0), countWhere<Real>(searching && abs(on.track.y) < grid.activeHalfWidth, misses_));
     const Mask<Real> moves = takes || (searching && roaming);
-    chi2_ = chi2_ + filter<kSeparate>(on.track, on.crossing, on.residual(hit), on.clusterError,
-                                      select(takes, Real(1.0F), Real(0.0F)), w.settings.model.kneeChi2);
+    search.take(hit, best.chi2, takes);
+    chi2_ = chi2_ + search.filterInto(on.track);
     assignWhere<kSeparate>(moves, track_, on.track);
-    scatter(w.segmentEntries.data(), firstEntry_ + found_, best, takes);
+    scatter(w.segmentEntries.data(), firstEntry_ + found_, best.index, takes);
     found_ = countWhere<Real>(takes, found_);
     offsetX_ = select(takes, hit.a - grid.x, offsetX_);
     // Every step uses up some path, so that no track can go back and forth for ever.
@@ -130,7 +133,7 @@ class Roamer {
     TrackState<Real> moved;
     forEachField<kSeparate>(moved, track_, [](Real& to, const Real& value) { to = value; });
     advance<kSeparate>(moved, arc, w_.bend);
-    addSpreadScattering(moved, Slowness<Real>(track_, w_.followMaterial, gas_), gas_, arc);
+    addSpreadScattering<kSeparate>(moved, Slowness<Real>(track_, w_.followMaterial, gas_), gas_, arc);
     assignWhere<kSeparate>(turning, track_, moved);
     pathLeft_ = select(turning, pathLeft_ - arc, pathLeft_);
     findRow(turning);

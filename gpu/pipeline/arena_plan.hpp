@@ -67,7 +67,7 @@ class ArenaPlanner {
     place(w.segments, pieces);
     place(w.segmentEntries, entries);
     place(w.endPoints, 2 * ends);
-    place(w.offers, ends);
+    place(w.offers, 2 * ends);
     place(w.bestOffer, ends);
     place(w.partner, 2 * pieces);
     place(w.stubParent, capacity_.stubs);
@@ -86,7 +86,7 @@ class ArenaPlanner {
   }
 
   void planBatch(Workspace& w) {
-    const std::size_t hits = size_.batchHits;
+    const std::size_t hits = size_.batchHits + kMaxLanes;
     const std::size_t seeds = capacity_.seeds;
     place(w.inputId, hits);
     place(w.inputRow, hits);

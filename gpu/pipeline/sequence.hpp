@@ -27,13 +27,15 @@ namespace tpctrack::kernels {
 template <class Executor>
 void trackSlices(Executor& run, const Settings& settings) {
   run.stage(Stage::kIndex);
-  run.eachBlock(IndexSlice{});
+  run.eachBlock(ShapeGrids{});
+  run.eachLane(LocateClusters{});
+  run.eachBlock(FillGrids{});
   run.trace(Trace::kHits);
   for (int round = 0; round < kSeedingRounds; ++round) {
     if (settings.seeding.round[round].bands == 0) continue;
     run.stage(Stage::kNeighbours);
     run.each(BeginRound{});
-    run.eachBlock(ListNodes{round});
+    run.eachBlock(ListNodes{{}, round});
     run.eachLane(FindNeighbours{round});
     run.stage(Stage::kSeeds);
     run.each(CleanLinks{});
@@ -58,7 +60,7 @@ void linkEnds(Executor& run) {
   run.each(MakeOffers<Search>{});
   // An end that loses its first choice gets its next in the following round.
   for (int round = 0; round < kOffersPerEnd; ++round) {
-    if (round > 0) run.each(ClearBids{});
+    run.each(ClearBids{});
     run.each(BidForEnds{});
     run.each(AcceptOffers{});
   }
@@ -106,7 +108,7 @@ void makeTracks(Executor& run) {
   run.each(OrderTracks{});
   run.each(DescribeTracks{});
   run.each(BidForOwnership{});
-  run.each(FlagClusters{});
+  run.each(FlagOwners{});
 }
 
 /// Runs on the whole event, once BeginEvent and all its batches are done.

@@ -58,11 +58,11 @@ void showSegments(const Workspace& w, const TpctrackJob& job, const char* stage,
   show(job, stage, segments.data(), segments.size());
 }
 
-void showTracks(const Workspace& w, const TpctrackJob& job, const char* stage, const Buffer<int>& lists) {
+void showTracks(const Workspace& w, const TpctrackJob& job, const char* stage) {
   std::vector<TrackData> tracks(w.tracks.data(), w.tracks.data() + w.counts->tracks);
   for (TrackData& data : tracks) {
     Track& track = data.track;
-    track.firstCluster = digest(lists.data() + track.firstCluster, static_cast<int>(track.clusterCount));
+    track.firstCluster = digest(w.trackEntries.data() + track.firstCluster, static_cast<int>(track.clusterCount));
   }
   showSorted(job, stage, tracks, &TrackData::name);
 }
@@ -86,9 +86,9 @@ void showStage(Trace trace, const Workspace& w, const TpctrackJob& job) {
     case Trace::kStubs:
       return showSegments(w, job, "stubs", w.counts->segments, w.counts->stubs);
     case Trace::kCollected:
-      return showTracks(w, job, "collect", w.trackEntries);
+      return showTracks(w, job, "collect");
     case Trace::kFitted:
-      return showTracks(w, job, "fit", w.notes);
+      return showTracks(w, job, "fit");
   }
 }
 

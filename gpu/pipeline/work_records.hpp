@@ -120,8 +120,7 @@ enum Entry : int {
   kEntryTurnsBack = 1 << 30,
 };
 
-/// What the fit leaves for each entry of a track: these bits, below 1 / (path length in cm) in fixed point.
-enum Note : int { kNoteUsed = 1, kNoteShared = 2, kNoteFlagBits = 2, kNoteUnit = 1 << 16 };
+enum : int { kMaxGroupHits = 4 };
 
 struct TrackData {
   /// Until it is published, firstCluster is the track's first entry, and before the first fit only the

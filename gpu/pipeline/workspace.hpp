@@ -47,6 +47,7 @@ struct Counts {
   SliceCounts slice[kSliceCapacity];
   /// Those found in the slices; stubs follow them.
   int segments;
+  int listedEnds;
   int stubs;
   int tracks;
   int tracksBeforeSplit;
@@ -111,7 +112,8 @@ struct Workspace : EventConstants {
   int nodeCount;
   int seedCount;
   Buffer<unsigned> inputId;
-  Buffer<unsigned> inputRow;
+  /// Made into a hit's tag as soon as it is checked.
+  Buffer<int> inputRow;
   Buffer<float> inputX;
   Buffer<float> inputY;
   Buffer<float> inputZ;
@@ -182,5 +184,16 @@ struct BlockThread {
 };
 
 enum : int { kMaxBlockThreads = 512 };
+
+/// The base of a kernel with one item.
+struct Once {
+  static TPC_DEVICE int bound(const Workspace& /*w*/) { return 1; }
+  static TPC_DEVICE int count(const Workspace& /*w*/) { return 1; }
+};
+
+/// The base of a kernel with a block for each slice of the batch.
+struct OverSlices {
+  static TPC_DEVICE int blocks(const Workspace& w) { return w.endSlice - w.firstSlice; }
+};
 
 }  // namespace tpctrack::kernels

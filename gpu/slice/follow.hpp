@@ -37,8 +37,10 @@ struct FitSeeds : OverSeeds {
     for (int i = 0; any(count > i); ++i) {
       const Quad<Real> hit = hitOfSeed(min(count - 1, Int<Real>(i)));
       region.enter(*w.geometry, rowOfTag(bitsOf(hit.d)));
-      RowStep<Real> on(w, track, gas, region, hit.a, count > i);
-      on.addHit(w, hit);
+      Prediction<Real> on(w, track, gas, hit.a, count > i);
+      const Crossing<Real> crossing(on.track);
+      filter<kSeparate>(on.track, crossing, {hit.b - on.track.y, hit.c - on.track.z},
+                        region.clusterVariance(*w.geometry, hit.c, crossing), Real(1.0F));
       assignWhere<kSeparate>(on.reached, track, on.track);
     }
 
@@ -96,34 +98,58 @@ class Follower {
   TPC_INLINE Mask<Real> step(Mask<Real> busy) {
     const Workspace& w = w_;
     const Settings::Follow& cuts = w.settings.follow;
-    const Int<Real> row = clamp(row_, Int<Real>(0), Int<Real>(w.geometry->rows - 1));
-    const GridView<Real> grid(w, slice_, row);
-    region_.enter(*w.geometry, row);
-    RowStep<Real> on(w, track_, gas_, region_, grid.x + offsetX_, busy && row == row_);
-    Mask<Real> active = on.reached && abs(on.track.y) < grid.halfWidth + 1.0F;
-    const Int<Real> best = on.search(w, grid, active);
+    const Int<Real> lastRow = w.geometry->rows - 1;
+    GridView<Real> grids[kRowsPerStep];
+    TPC_UNROLL
+    for (int k = 0; k < kRowsPerStep; ++k) grids[k] = {w, slice_, clamp(row_ + k * Direction, Int<Real>(0), lastRow)};
+    region_.enter(*w.geometry, clamp(row_ + kRowsPerStep / 2 * Direction, Int<Real>(0), lastRow));
+    // Recorded clusters lie off their row's x by an amount that changes slowly.
+    Prediction<Real> on(w, track_, gas_, fma(grids[0].x + grids[kRowsPerStep - 1].x, Real(0.5F), offsetX_), busy);
+    RowSearch<Real> search(w, on.track, region_);
 
-    const Mask<Real> found = best > kNone;
-    const Quad<Real> hit = gatherQuad(w.hits.data(), best);
-    const Mask<Real> claimed = bitsOf(hit.d) > kOneHolder - 1;
-    misses_ = select(found, Int<Real>(0), countWhere<Real>(on.isInActiveArea(grid), misses_));
-    claimedRun_ = select(found && !claimed, Int<Real>(0), countWhere<Real>(claimed, claimedRun_));
-    const Real chi2 = on.addHit(w, hit);
-    assignWhere<kSeparate>(found, track_, on.track);
-    offsetX_ = select(found, hit.a - grid.x, offsetX_);
-    if (Direction < 0) {
-      scatter(w.trackletEntries.data(), entry_, select(claimed, best | kEntryClaimed, best), active);
-      entry_ = countWhere<Real>(active, entry_);
-      chi2_ = select(found, chi2_ + chi2, chi2_);
+    // All windows are opened before any is looked through, so that their loads overlap.
+    Window<Real> windows[kRowsPerStep];
+    Mask<Real> inside[kRowsPerStep];
+    Mask<Real> expected[kRowsPerStep];
+    Mask<Real> active = on.reached && search.isPrecise();
+    TPC_UNROLL
+    for (int k = 0; k < kRowsPerStep; ++k) {
+      const Int<Real> row = row_ + k * Direction;
+      const PairYz<Real> at = search.path.on(grids[k].x + offsetX_);
+      inside[k] = active =
+          active && (Direction > 0 ? row < lastRow + 1 : row > -1) && abs(at.y) < grids[k].halfWidth + 1.0F;
+      expected[k] = abs(at.y) < grids[k].activeHalfWidth;
+      windows[k] = search.window(grids[k], at, active);
     }
-    latest_ = select(found, Direction > 0 ? best : entry_, latest_);
-    row_ = row + Direction;
+
+    const Int<Real> latestBefore = latest_;
+    for (int k = 0; k < kRowsPerStep; ++k) {
+      const FoundHit<Real> best = search.bestIn(windows[k]);
+      const Mask<Real> found = best.index > kNone;
+      const Quad<Real> hit = gatherQuad(w.hits.data(), best.index);
+      const Mask<Real> claimed = bitsOf(hit.d) > kOneHolder - 1;
+      search.take(hit, best.chi2, found);
+      misses_ = select(found, Int<Real>(0), countWhere<Real>(expected[k], misses_));
+      claimedRun_ = select(found && !claimed, Int<Real>(0), countWhere<Real>(claimed, claimedRun_));
+      offsetX_ = select(found, hit.a - grids[k].x, offsetX_);
+      if (Direction < 0) {
+        scatter(w.trackletEntries.data(), entry_, best.index | bitWhere<Real>(claimed, kEntryClaimed), inside[k]);
+        entry_ = countWhere<Real>(inside[k], entry_);
+      }
+      latest_ = select(found, Direction > 0 ? best.index : entry_, latest_);
+    }
+
+    chi2_ = chi2_ + search.filterInto(on.track);
+    assignWhere<kSeparate>(latest_ != latestBefore, track_, on.track);
+    row_ = row_ + kRowsPerStep * Direction;
     return active && misses_ < cuts.maxMisses && claimedRun_ < cuts.maxClaimedRun;
   }
 
  private:
+  enum : int { kRowsPerStep = 3 };
+
   Workspace& w_;
-  /// At the latest hit.
+  /// At the latest rows that had a hit.
   TrackState<Real> track_;
   MaterialAtDip<Real> gas_;
   Region<Real> region_;

@@ -21,6 +21,8 @@ TPC_INLINE int shapeOfGrid(float halfWidth, int hits) {
   return kCellsPerHit * hits / strips << 8 | strips;
 }
 
+TPC_INLINE int cellsOfShape(int shape) { return (shape >> 8) * (shape & 255); }
+
 template <class Real>
 struct GridView {
   Real x;
@@ -33,6 +35,7 @@ struct GridView {
   Int<Real> bins;
   Int<Real> firstCell;
 
+  GridView() = default;
   TPC_INLINE GridView(const Workspace& w, Int<Real> slice, Int<Real> row) {
     const Geometry& geometry = *w.geometry;
     const Quad<Real> grid = gatherQuad(w.grids.data(), slice * geometry.rows + row);
@@ -64,6 +67,7 @@ struct Window {
   Int<Real> secondShift;
   Int<Real> count;
 
+  Window() = default;
   TPC_INLINE Window(const Workspace& w, const GridView<Real>& grid, PairYz<Real> centre, PairYz<Real> reach,
                     Mask<Real> wanted) {
     const int* cellStart = w.cellStart.data();

@@ -10,9 +10,7 @@
 
 namespace tpctrack::kernels {
 
-struct BeginRound {
-  static TPC_DEVICE int bound(const Workspace& /*w*/) { return 1; }
-  static TPC_DEVICE int count(const Workspace& /*w*/) { return 1; }
+struct BeginRound : Once {
   static TPC_DEVICE void run(Workspace& w, int /*item*/) {
     w.nodeCount = w.seedCount = 0;
     for (int slice = w.firstSlice; slice < w.endSlice; ++slice) w.counts->slice[slice].seeds = 0;
@@ -20,13 +18,12 @@ struct BeginRound {
 };
 
 /// Nodes, and the seeds made from them, are listed as they come: no result depends on their places in the lists.
-struct ListNodes {
+struct ListNodes : OverSlices {
   enum : int { kPhases = 1 };
   struct Shared {};
   struct Private {};
   int round;
 
-  static TPC_DEVICE int blocks(const Workspace& w) { return w.endSlice - w.firstSlice; }
   TPC_INLINE void phase(int /*number*/, Workspace& w, BlockThread t, Shared& /*shared*/, Private& /*own*/) const {
     const SeedingRound& bands = w.settings.seeding.round[round];
     const int slice = w.firstSlice + t.block;

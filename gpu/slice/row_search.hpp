@@ -1,70 +1,89 @@
-// One step of following: carry a track to a row, find the hit that fits it best, and add it.
+// One step of following: carry a track to a few rows, find the hit that fits it best in each, and add them.
 #pragma once
 
+#include "gpu/math/hit_group.hpp"
 #include "gpu/math/transport.hpp"
 #include "gpu/slice/grid.hpp"
 
 namespace tpctrack::kernels {
 
+/// A copy of a track, moved to a plane.
 template <class Real>
-struct RowStep {
-  /// On the row; after addHit, with the hit.
+struct Prediction {
   TrackState<Real> track;
   Real arc;
   Mask<Real> reached;
-  Crossing<Real> crossing;
-  PairYz<Real> clusterError;
 
-  /// Recorded clusters lie off their row's x by an amount that changes slowly, so x is near the row's, not on it.
-  TPC_INLINE RowStep(const Workspace& w, const TrackState<Real>& from, const MaterialAtDip<Real>& gas,
-                     const Region<Real>& region, Real x, Mask<Real> moves) {
+  TPC_INLINE Prediction(const Workspace& w, const TrackState<Real>& from, const MaterialAtDip<Real>& gas, Real x,
+                        Mask<Real> moves) {
     forEachField<kSeparate>(track, from, [](Real& to, const Real& value) { to = value; });
     const Slowness<Real> slowness(from, w.followMaterial, gas);
     reached = transport<kSeparate>(track, x, moves, w.bend, w.settings.model.maxSinPhi, arc);
     addScattering<kSeparate>(track, slowness, gas, arc);
-    crossing = Crossing<Real>(track);
-    clusterError = region.clusterVariance(*w.geometry, track.z, crossing);
-  }
-
-  [[nodiscard]] TPC_INLINE PairYz<Real> residual(const Quad<Real>& hit) const {
-    const Real dx = track.x - hit.a;
-    return {fma(crossing.slopeY, dx, hit.b - track.y), fma(crossing.slopeZ, dx, hit.c - track.z)};
-  }
-
-  /// Gives the best hit or kNone, and takes out of `wanted` the lanes whose track is too vague to look for one.
-  TPC_INLINE Int<Real> search(const Workspace& w, const GridView<Real>& grid, Mask<Real>& wanted) const {
-    const Settings::Follow& cuts = w.settings.follow;
-    const PairYz<Real> variance = residualVariance<kSeparate>(track, crossing, clusterError);
-    const Real product = variance.y * variance.z;
-    wanted = wanted && product < square(cuts.maxArea);
-    const Window<Real> window(w, grid, {track.y, track.z},
-                              {sqrt(variance.y * cuts.maxChi2), sqrt(variance.z * cuts.maxChi2)}, wanted);
-    // chi2 times both variances ranks as chi2 does, without a division.
-    Real least = product * cuts.maxChi2;
-    Int<Real> best = kNone;
-    for (int i = 0; any(window.has(i)); ++i) {
-      const Int<Real> hit = window.hit(i);
-      const PairYz<Real> off = residual(gatherQuad(w.hits.data(), hit));
-      const Real distance = fma(square(off.y), variance.z, square(off.z) * variance.y);
-      best = select(distance < least, hit, best);
-      least = min(distance, least);
-    }
-    return best;
-  }
-
-  TPC_INLINE Real addHit(const Workspace& w, const Quad<Real>& hit) {
-    return filter<kSeparate>(track, crossing, residual(hit), clusterError, Real(1.0F), w.settings.model.kneeChi2);
-  }
-
-  /// Whether the track should have left a cluster.
-  [[nodiscard]] TPC_INLINE Mask<Real> isInActiveArea(const GridView<Real>& grid) const {
-    return abs(track.y) < grid.activeHalfWidth;
   }
 };
 
 template <class Real>
-TPC_INLINE Int<Real> countWhere(Mask<Real> mask, Int<Real> counter) {
-  return counter + select(mask, Int<Real>(1), Int<Real>(0));
-}
+struct FoundHit {
+  /// kNone if there is none.
+  Int<Real> index;
+  Real chi2;
+};
+
+template <class Real>
+class RowSearch {
+  Crossing<Real> crossing_;
+
+ public:
+  NearbyPath<Real> path;
+
+  TPC_INLINE RowSearch(const Workspace& w, const TrackState<Real>& track, const Region<Real>& region)
+      : crossing_(track), path(track, crossing_, w.bend), w_(w) {
+    const Settings::Follow& cuts = w.settings.follow;
+    clusterError_ = region.clusterVariance(*w.geometry, track.z, crossing_);
+    const PairYz<Real> variance = residualVariance<kSeparate>(track, crossing_, clusterError_);
+    const Real product = variance.y * variance.z;
+    const Real inverse = Real(1.0F) / product;
+    weight_ = {variance.z * inverse, variance.y * inverse};
+    reach_ = {sqrt(variance.y * cuts.maxChi2), sqrt(variance.z * cuts.maxChi2)};
+    isPrecise_ = product < square(cuts.maxArea);
+  }
+
+  /// Whether the track is known well enough to look for hits.
+  [[nodiscard]] TPC_INLINE Mask<Real> isPrecise() const { return isPrecise_; }
+
+  [[nodiscard]] TPC_INLINE Window<Real> window(const GridView<Real>& grid, PairYz<Real> at, Mask<Real> wanted) const {
+    return {w_, grid, at, reach_, wanted};
+  }
+
+  [[nodiscard]] TPC_INLINE FoundHit<Real> bestIn(const Window<Real>& window) const {
+    FoundHit<Real> best{kNone, w_.settings.follow.maxChi2};
+    for (int i = 0; any(window.has(i)); ++i) {
+      const Int<Real> hit = window.hit(i);
+      const PairYz<Real> off = path.residual(gatherQuad(w_.hits.data(), hit));
+      const Real chi2 = fma(square(off.y), weight_.y, square(off.z) * weight_.z);
+      best = {select(window.has(i) && chi2 < best.chi2, hit, best.index),
+              select(window.has(i), min(chi2, best.chi2), best.chi2)};
+    }
+    return best;
+  }
+
+  TPC_INLINE void take(const Quad<Real>& hit, Real chi2, Mask<Real> taken) {
+    group_.add(path.residual(hit), select(taken, tailWeight(chi2, w_.settings.model.kneeChi2), Real(0.0F)));
+  }
+
+  /// Adds the hits taken, and gives their chi2.
+  TPC_INLINE Real filterInto(TrackState<Real>& track) const {
+    return group_.template filterInto<kSeparate>(track, crossing_, clusterError_);
+  }
+
+ private:
+  const Workspace& w_;
+  PairYz<Real> clusterError_;
+  PairYz<Real> weight_;
+  PairYz<Real> reach_;
+  Mask<Real> isPrecise_;
+  HitGroup<Real> group_;
+};
 
 }  // namespace tpctrack::kernels

@@ -6,9 +6,7 @@
 
 namespace tpctrack::kernels {
 
-struct CountSegments {
-  static TPC_DEVICE int bound(const Workspace& /*w*/) { return 1; }
-  static TPC_DEVICE int count(const Workspace& /*w*/) { return 1; }
+struct CountSegments : Once {
   static TPC_DEVICE void run(Workspace& w, int /*item*/) {
     Counts& counts = *w.counts;
     for (SliceCounts& slice : counts.slice) {

@@ -83,6 +83,12 @@ struct SelectTracklets : OverSeeds {
     float score;
   };
 
+  static TPC_INLINE TrackState<float> atHit(const Workspace& w, TrackState<float> track, int entry) {
+    float arc = 0;
+    transport<kSeparate>(track, w.hits[entry & kHitBits].x, true, w.bend, w.settings.model.maxSinPhi, arc);
+    return track;
+  }
+
   TPC_INLINE void keep(Workspace& w, const Tracklet& tracklet, const int* entries, const Stretch& stretch) const {
     SliceCounts& counts = w.counts->slice[tracklet.slice];
     const int hitCount = stretch.own + stretch.shared;
@@ -97,7 +103,8 @@ struct SelectTracklets : OverSeeds {
     }
     const bool trimmed = stretch.first > 0 || stretch.last < tracklet.steps - 1;
     w.sliceSegments[w.firstSegmentOf(tracklet.slice) + batchAdd(counts.segments, 1)] = {
-        {tracklet.end[kInnerEnd], outerEndOf(w, tracklet)},
+        {atHit(w, tracklet.end[kInnerEnd], entries[tracklet.steps - 1]),
+         atHit(w, outerEndOf(w, tracklet), tracklet.outerHit)},
         tracklet.chi2,
         round << 20 | tracklet.name,
         tracklet.slice,

@@ -44,9 +44,9 @@ class CudaBackend {
     const Workspace& w = arena_.plan();
     const std::size_t hits = w.batchHits();
     input_.reserve(6 * hits * sizeof(float) + 1);
-    auto* integers = input_.as<unsigned>();
     auto* reals = input_.as<float>() + 2 * hits;
-    const InputColumns columns{integers, integers + hits, reals, reals + hits, reals + 2 * hits, reals + 3 * hits};
+    const InputColumns columns{input_.as<unsigned>(), input_.as<int>() + hits, reals,
+                               reals + hits,          reals + 2 * hits,        reals + 3 * hits};
     loadClusters(job, w.firstSlice, w.endSlice, columns);
     arena_.send(w.inputId, columns.id, hits, stream_.get());
     arena_.send(w.inputRow, columns.row, hits, stream_.get());
