@@ -33,6 +33,7 @@ struct Settings {
 
   struct Follow {
     float maxChi2;
+    float crowdedChi2;
     float maxArea;
     float scatteringScale;
     float straggling;
@@ -46,6 +47,8 @@ struct Settings {
     float sharedPenalty;
     float missPenalty;
     int maxSharedAtEnd;
+    float pickUpChi2;
+    float pickUpArea;
   } select;
 
   struct Wall {

@@ -55,7 +55,10 @@ TPC_DEVICE float arcTangent(float y, float x) {
 }
 
 /// The natural logarithm of a positive number, to 0.03: enough to rank by likelihood.
-TPC_INLINE float roughLog(float a) { return fma(toReal(bitsOf(a)), 0.69314718F / (1 << 23), -88.0F); }
+template <class Real>
+TPC_INLINE Real roughLog(Real a) {
+  return fma(toReal(bitsOf(a)), Real(0.69314718F / (1 << 23)), Real(-88.0F));
+}
 
 /// Bits that sort as the number does.
 TPC_INLINE unsigned sortableBits(float a) {

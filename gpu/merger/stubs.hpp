@@ -78,7 +78,7 @@ class Roamer {
     region_.enter(geometry, row);
     const Mask<Real> crossesRows = active && abs(track_.sinPhi) < w.settings.model.maxSinPhi;
     Prediction<Real> on(w, track_, gas_, grid.x + offsetX_, crossesRows);
-    RowSearch<Real> search(w, on.track, region_);
+    RowSearch<Real> search(w, on.track, region_, grid);
     const Mask<Real> turning = active && roaming && !on.reached;
     const Mask<Real> searching =
         on.reached && search.isPrecise() && on.arc < pathLeft_ && (roaming || abs(on.track.y) < grid.halfWidth);

@@ -16,6 +16,7 @@
 #include "gpu/merger/finalise.hpp"
 #include "gpu/merger/stubs.hpp"
 #include "gpu/pipeline/stages.hpp"
+#include "gpu/slice/fill_holes.hpp"
 #include "gpu/slice/index.hpp"
 #include "gpu/slice/neighbours.hpp"
 #include "gpu/slice/select.hpp"
@@ -51,6 +52,9 @@ void trackSlices(Executor& run, const Settings& settings) {
     run.each(BidForHits{{}, round});
     run.each(SelectTracklets{{}, round});
   }
+  run.stage(Stage::kSelect);
+  run.eachBlock(FillHoles{});
+  run.eachBlock(ClaimPickedUp{});
 }
 
 template <class Search, class Executor>

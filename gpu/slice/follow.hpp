@@ -105,7 +105,7 @@ class Follower {
     region_.enter(*w.geometry, clamp(row_ + kRowsPerStep / 2 * Direction, Int<Real>(0), lastRow));
     // Recorded clusters lie off their row's x by an amount that changes slowly.
     Prediction<Real> on(w, track_, gas_, fma(grids[0].x + grids[kRowsPerStep - 1].x, Real(0.5F), offsetX_), busy);
-    RowSearch<Real> search(w, on.track, region_);
+    RowSearch<Real> search(w, on.track, region_, grids[0]);
 
     // All windows are opened before any is looked through, so that their loads overlap.
     Window<Real> windows[kRowsPerStep];

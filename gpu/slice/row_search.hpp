@@ -37,7 +37,8 @@ class RowSearch {
  public:
   NearbyPath<Real> path;
 
-  TPC_INLINE RowSearch(const Workspace& w, const TrackState<Real>& track, const Region<Real>& region)
+  TPC_INLINE RowSearch(const Workspace& w, const TrackState<Real>& track, const Region<Real>& region,
+                       const GridView<Real>& grid)
       : crossing_(track), path(track, crossing_, w.bend), w_(w) {
     const Settings::Follow& cuts = w.settings.follow;
     clusterError_ = region.clusterVariance(*w.geometry, track.z, crossing_);
@@ -45,7 +46,11 @@ class RowSearch {
     const Real product = variance.y * variance.z;
     const Real inverse = Real(1.0F) / product;
     weight_ = {variance.z * inverse, variance.y * inverse};
-    reach_ = {sqrt(variance.y * cuts.maxChi2), sqrt(variance.z * cuts.maxChi2)};
+    // A vague track among many hits would find one by chance, so it must find it nearer.
+    constexpr float kTightest = 6;
+    const Real density = grid.stripsPerCm * grid.binsPerCm * (1 / toReal(kCellsPerHit));
+    maxChi2_ = clamp(Real(cuts.crowdedChi2) - roughLog(product * square(density)), Real(kTightest), Real(cuts.maxChi2));
+    reach_ = {sqrt(variance.y * maxChi2_), sqrt(variance.z * maxChi2_)};
     isPrecise_ = product < square(cuts.maxArea);
   }
 
@@ -57,7 +62,7 @@ class RowSearch {
   }
 
   [[nodiscard]] TPC_INLINE FoundHit<Real> bestIn(const Window<Real>& window) const {
-    FoundHit<Real> best{kNone, w_.settings.follow.maxChi2};
+    FoundHit<Real> best{kNone, maxChi2_};
     for (int i = 0; any(window.has(i)); ++i) {
       const Int<Real> hit = window.hit(i);
       const PairYz<Real> off = path.residual(gatherQuad(w_.hits.data(), hit));
@@ -82,6 +87,7 @@ class RowSearch {
   PairYz<Real> clusterError_;
   PairYz<Real> weight_;
   PairYz<Real> reach_;
+  Real maxChi2_;
   Mask<Real> isPrecise_;
   HitGroup<Real> group_;
 };

@@ -91,15 +91,22 @@ struct SelectTracklets : OverSeeds {
 
   TPC_INLINE void keep(Workspace& w, const Tracklet& tracklet, const int* entries, const Stretch& stretch) const {
     SliceCounts& counts = w.counts->slice[tracklet.slice];
-    const int hitCount = stretch.own + stretch.shared;
-    const int firstEntry = w.firstEntryOf(tracklet.slice) + batchAdd(counts.entries, hitCount);
+    // A row without a hit, between two that have one, is kept as a hole while the segment's room lasts.
+    const auto isHole = [entries](int step) { return entries[step - 1] != kNone && entries[step + 1] != kNone; };
+    int holes = min(stretch.last - stretch.first + 1 - stretch.own - stretch.shared, stretch.own - stretch.shared);
+    const int firstEntry =
+        w.firstEntryOf(tracklet.slice) + batchAdd(counts.entries, stretch.own + stretch.shared + holes);
     int* kept = &w.segmentEntries[firstEntry];
+    int hitCount = 0;
     Hit* hits = w.hits.data();
     for (int step = stretch.last; step >= stretch.first; --step) {
       const int entry = entries[step];
-      if (entry == kNone) continue;
-      *kept++ = entry & kHitBits;
-      batchAdd(hits[entry & kHitBits].tag, kOneHolder);
+      if (entry != kNone) {
+        kept[hitCount++] = entry & kHitBits;
+        batchAdd(hits[entry & kHitBits].tag, kOneHolder);
+      } else if (isHole(step) && holes-- > 0) {
+        kept[hitCount++] = kNone;
+      }
     }
     const bool trimmed = stretch.first > 0 || stretch.last < tracklet.steps - 1;
     w.sliceSegments[w.firstSegmentOf(tracklet.slice) + batchAdd(counts.segments, 1)] = {
