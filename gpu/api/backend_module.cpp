@@ -15,8 +15,13 @@ void checkProcessor(std::string_view name) {
   };
   if (!name.starts_with("cpu-")) return;
   require(__builtin_cpu_supports("fma"), "fused multiply-add");
-  if (name == "cpu-avx2") require(__builtin_cpu_supports("x86-64-v3"), "AVX2");
-  if (name == "cpu-avx512") require(__builtin_cpu_supports("x86-64-v4"), "AVX-512");
+  if (name == "cpu-scalar") return;
+  require(__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2"), "AVX2");
+  if (name == "cpu-avx2") return;
+  require(__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+              __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+              __builtin_cpu_supports("avx512cd"),
+          "AVX-512");
 }
 
 }  // namespace

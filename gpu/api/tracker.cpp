@@ -78,7 +78,7 @@ struct Tracker::State {
 Tracker::Tracker(const Detector& detector, const Settings& settings, const TrackerOptions& options)
     : state_(std::make_unique<State>(detector, settings)) {
   checkOptions(options);
-  const TpctrackSetup setup{&state_->jobs.geometry(), options.threads, 0};
+  const TpctrackSetup setup{&state_->jobs.geometry(), options.threads, options.firstProcessor};
   std::string reasons;
   for (const std::string_view name : kBackendNames) {
     if (options.backend != "auto" && options.backend != name) continue;

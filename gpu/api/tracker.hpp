@@ -30,6 +30,9 @@ struct TrackerOptions {
   std::string backend = "auto";
   /// Threads that share the work of one event, the caller's included. CPU back ends only.
   int threads = 1;
+  /// Pins thread i to the (firstProcessor + i)-th processor that the process may use, counting round; thread 0 is the
+  /// one that calls track(), and stays pinned. -1 pins none.
+  int firstProcessor = -1;
 };
 
 /// Receives one stage's output as records of `recordSize` bytes, which are the same on every back end.

@@ -13,7 +13,7 @@ extern "C" {
 struct TpctrackSetup {
   const tpctrack::kernels::Geometry* geometry;
   int threads;
-  int pinThreads;
+  int firstProcessor;
 };
 
 struct TpctrackJob {

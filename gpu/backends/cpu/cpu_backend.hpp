@@ -29,12 +29,13 @@ class CpuBackend {
   static void probe() {}
 
   explicit CpuBackend(const TpctrackSetup& setup)
-      : geometry_(*setup.geometry), team_(setup.threads, setup.pinThreads != 0), workers_(setup.threads) {
+      : geometry_(*setup.geometry), team_(setup.threads, setup.firstProcessor), workers_(setup.threads) {
     batchStarts_.reserve(kSliceCapacity + 1);
   }
 
   void run(const TpctrackJob& job, TpctrackResult& result) {
     const StandardArithmetic arithmetic;
+    team_.pinCaller();
     prepare(job);
     Worker& lead = workers_.front();
     BeginEvent::run(lead.w, 0);

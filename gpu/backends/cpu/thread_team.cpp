@@ -1,9 +1,13 @@
 #include "gpu/backends/cpu/thread_team.hpp"
 
 #include <immintrin.h>
+#include <pthread.h>
 #include <sched.h>
+#include <unistd.h>
 
+#include <cerrno>
 #include <chrono>
+#include <system_error>
 
 namespace tpctrack::kernels {
 namespace {
@@ -18,14 +22,41 @@ int awaitChange(const std::atomic<int>& value, int seen) {
   return value.load(std::memory_order_acquire);
 }
 
+std::vector<int> processorsFor(int threads, int firstProcessor) {
+  if (firstProcessor < 0) return {};
+  cpu_set_t mask;
+  if (sched_getaffinity(getpid(), sizeof mask, &mask) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot list the processors");
+  }
+  std::vector<int> allowed;
+  for (int processor = 0; processor < CPU_SETSIZE; ++processor) {
+    if (CPU_ISSET(processor, &mask)) allowed.push_back(processor);
+  }
+  std::vector<int> chosen(threads);
+  for (std::size_t i = 0; i < chosen.size(); ++i) chosen[i] = allowed[(firstProcessor + i) % allowed.size()];
+  return chosen;
+}
+
+void pin(pthread_t thread, int processor) {
+  cpu_set_t mask;
+  CPU_ZERO(&mask);
+  CPU_SET(processor, &mask);
+  if (const int error = pthread_setaffinity_np(thread, sizeof mask, &mask); error != 0) {
+    throw std::system_error(error, std::generic_category(), "cannot pin a thread");
+  }
+}
+
 }  // namespace
 
 StandardArithmetic::StandardArithmetic() : saved_(_mm_getcsr()) { _mm_setcsr(_MM_MASK_MASK); }
 StandardArithmetic::~StandardArithmetic() { _mm_setcsr(saved_); }
 
-ThreadTeam::ThreadTeam(int threads, bool /*pinned*/) {
+ThreadTeam::ThreadTeam(int threads, int firstProcessor) : processors_(processorsFor(threads, firstProcessor)) {
   try {
-    for (int thread = 1; thread < threads; ++thread) helpers_.emplace_back([this, thread] { help(thread); });
+    for (int thread = 1; thread < threads; ++thread) {
+      helpers_.emplace_back([this, thread] { help(thread); });
+      if (!processors_.empty()) pin(helpers_.back().native_handle(), processors_[thread]);
+    }
   } catch (...) {
     stop();
     throw;
@@ -33,6 +64,12 @@ ThreadTeam::ThreadTeam(int threads, bool /*pinned*/) {
 }
 
 ThreadTeam::~ThreadTeam() { stop(); }
+
+void ThreadTeam::pinCaller() {
+  if (processors_.empty() || pinnedCaller_ == std::this_thread::get_id()) return;
+  pin(pthread_self(), processors_.front());
+  pinnedCaller_ = std::this_thread::get_id();
+}
 
 void ThreadTeam::stop() {
   stopping_ = true;

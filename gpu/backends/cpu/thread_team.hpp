@@ -9,11 +9,14 @@ namespace tpctrack::kernels {
 
 class ThreadTeam {
  public:
-  /// Pinned, thread i stays on the i-th processor that the process may use.
-  ThreadTeam(int threads, bool pinned);
+  /// firstProcessor is as in TrackerOptions.
+  ThreadTeam(int threads, int firstProcessor);
   ~ThreadTeam();
   ThreadTeam(const ThreadTeam&) = delete;
   ThreadTeam& operator=(const ThreadTeam&) = delete;
+
+  /// Makes the calling thread the team's first, if threads are pinned.
+  void pinCaller();
 
   [[nodiscard]] int size() const { return static_cast<int>(helpers_.size()) + 1; }
 
@@ -36,6 +39,9 @@ class ThreadTeam {
   void help(int thread);
   void stop();
 
+  /// Each thread's; empty if they are not pinned.
+  std::vector<int> processors_;
+  std::thread::id pinnedCaller_;
   const void* work_ = nullptr;
   Call call_ = nullptr;
   std::atomic<bool> stopping_{false};
