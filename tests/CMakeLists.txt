@@ -1,5 +1,6 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+add_subdirectory(gpu)
 add_subdirectory(component)
 add_subdirectory(system)

@@ -16,8 +16,12 @@ constexpr std::array<const char*, kernels::kStages> kStageNames{"load",    "inde
                                                                 "select",  "segments", "link",       "stubs", "slices",
                                                                 "collect", "fit",      "finalise"};
 
-constexpr std::array<std::pair<int, std::string_view>, 3> kLimitNames{
-    {{kernels::kLimitSeeds, "seeds"}, {kernels::kLimitStubs, "stubs"}, {kernels::kLimitGridCell, "grid_cell"}}};
+constexpr std::array<std::pair<int, std::string_view>, 5> kLimitNames{
+    {{kernels::kLimitSeeds, "seeds"},
+     {kernels::kLimitStubs, "stubs"},
+     {kernels::kLimitGridCell, "grid_cell"},
+     {kernels::kLimitSearchWindow, "search_window"},
+     {kernels::kLimitLinkCandidates, "link_candidates"}}};
 
 constexpr int kMaxThreads = 1024;
 
@@ -110,15 +114,15 @@ EventOutput Tracker::track(const EventInput& event, const StageObserver& observe
     job.observer = &call;
   }
 
-  EventOutput output;
+  std::uint32_t retries = 0;
   TpctrackResult result{};
   for (int stage = 0; stage < kernels::kStages; ++stage) state.stages.at(stage) = {kStageNames.at(stage), 0};
-  for (;; ++output.retries, state.jobs.doubleRoom()) {
+  for (;; ++retries, state.jobs.doubleRoom()) {
     result = state.instance->run(job);
     if (call.failure) std::rethrow_exception(call.failure);
     if ((result.counts->exceeded & kernels::kBadCluster) != 0) state.jobs.throwFault();
     for (int stage = 0; stage < kernels::kStages; ++stage) state.stages.at(stage).seconds += result.stageSeconds[stage];
-    if ((result.counts->exceeded & kernels::kLimitsThatRoomLifts) == 0 || output.retries == state.maxRetries) break;
+    if ((result.counts->exceeded & kernels::kLimitsThatRoomLifts) == 0 || retries == state.maxRetries) break;
   }
 
   const kernels::Counts& counts = *result.counts;
@@ -130,14 +134,10 @@ EventOutput Tracker::track(const EventInput& event, const StageObserver& observe
   for (const auto& [limit, name] : kLimitNames) {
     if ((counts.exceeded & limit) != 0) state.exceeded.at(exceeded++) = name;
   }
-  const auto view = [](const auto* first, int count) { return std::span(first, static_cast<std::size_t>(count)); };
-  output.segments = view(result.segments, counts.publishedSegments);
-  output.segmentClusterIds = view(result.segmentClusterIds, counts.publishedSegmentClusters);
-  output.tracks = view(result.tracks, counts.publishedTracks);
-  output.trackClusterIds = view(result.trackClusterIds, counts.publishedTrackClusters);
-  output.trackClusterFlags = view(result.trackClusterFlags, counts.publishedTrackClusters);
+  EventOutput output = outputOf(result);
+  output.retries = retries;
   output.exceededLimits = {state.exceeded.data(), exceeded};
-  output.failedFits = counts.failedFits;
+
   output.stages = state.stages;
   output.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return output;

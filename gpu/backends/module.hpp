@@ -56,6 +56,24 @@ struct TpctrackBackend {
 __attribute__((visibility("default"))) const TpctrackBackend* tpctrack_backend_v1();
 }
 
+namespace tpctrack {
+
+/// The records and lists of a result.
+inline EventOutput outputOf(const TpctrackResult& result) {
+  const auto view = [](const auto* first, int count) { return std::span(first, static_cast<std::size_t>(count)); };
+  const kernels::Counts& counts = *result.counts;
+  EventOutput output;
+  output.segments = view(result.segments, counts.publishedSegments);
+  output.segmentClusterIds = view(result.segmentClusterIds, counts.publishedSegmentClusters);
+  output.tracks = view(result.tracks, counts.publishedTracks);
+  output.trackClusterIds = view(result.trackClusterIds, counts.publishedTrackClusters);
+  output.trackClusterFlags = view(result.trackClusterFlags, counts.publishedTrackClusters);
+  output.failedFits = counts.failedFits;
+  return output;
+}
+
+}  // namespace tpctrack
+
 namespace tpctrack::kernels {
 
 inline constexpr std::size_t kModuleLayout = sizeof(Geometry) ^ sizeof(EventConstants) << 20U ^ sizeof(Counts) << 32U ^

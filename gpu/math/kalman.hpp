@@ -107,8 +107,8 @@ TPC_INLINE void constrain(TrackState<float>& track, float residual, float varian
   float with[kParameters];
   TPC_UNROLL
   for (int i = 0; i < kParameters; ++i) with[i] = track.cov(Which, i);
-  filterOne<kSeparate, Which>(track, with, residual, max(with[Which] + variance, square(residual) / kneeChi2), 1.0F,
-                              shift);
+  filterOne<kCoupled, Which>(track, with, residual, max(with[Which] + variance, square(residual) / kneeChi2), 1.0F,
+                             shift);
   applyShift(track, shift);
 }
 

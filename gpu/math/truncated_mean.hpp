@@ -5,8 +5,8 @@
 
 namespace tpctrack::kernels {
 
-/// Values are binned by their leading bits, 16 bins to a factor of two, from a quarter of a typical value to four
-/// times it. The bin in which the cut falls counts in part.
+/// Values are binned by their leading bits, 8 bins to a factor of two, to a factor of 16 either side of a typical
+/// value. The bin in which the cut falls counts in part.
 class TruncatedMean {
  public:
   TPC_INLINE explicit TruncatedMean(float typical) : lowestBin_(binOf(typical) - kBins / 2), sum_{}, count_{} {}
@@ -15,28 +15,31 @@ class TruncatedMean {
     const int bin = clamp(binOf(value) - lowestBin_, 0, kBins - 1);
     sum_[bin] += value;
     ++count_[bin];
-    ++values_;
   }
 
   /// 0 if there are no values.
   [[nodiscard]] TPC_INLINE float ofLowest(float fraction) const {
-    const float wanted = fraction * toReal(values_);
+    int values = 0;
+    for (const int count : count_) values += count;
+    const float wanted = fraction * toReal(values);
     float left = wanted;
     float sum = 0;
     for (int bin = 0; bin < kBins && left > 0; ++bin) {
       const float count = toReal(count_[bin]);
-      sum += count > left ? sum_[bin] * (left / count) : sum_[bin];
+      // A bin is 9% wide, so its lowest values are 4.5% below its mean.
+      const float part = count > left ? left / count : 1;
+      sum += sum_[bin] * part * fma(part - 1, 0.045F, 1.0F);
       left -= count;
     }
-    return values_ > 0 ? sum / wanted : 0;
+    return values > 0 ? sum / wanted : 0;
   }
 
  private:
   enum : int { kBins = 64 };
-  static TPC_INLINE int binOf(float value) { return bitsOf(abs(value)) >> 19; }
+  static TPC_INLINE int binOf(float value) { return bitsOf(abs(value)) >> 20; }
 
   int lowestBin_;
-  int values_ = 0;
+
   float sum_[kBins];
   int count_[kBins];
 };

@@ -45,11 +45,11 @@ struct CollectTracks : OverSegments {
 
     // Log-odds, from three signs: a looper slows down, moves away from z = 0, and mostly enters from the inside.
     const float slowing = (abs(atB.qOverPt) - abs(atA.qOverPt)) /
-                          sqrt(atA.cov(kQOverPt, kQOverPt) + atB.cov(kQOverPt, kQOverPt) + square(0.01F * atA.qOverPt));
+                          sqrt(atA.cov(kQOverPt, kQOverPt) + atB.cov(kQOverPt, kQOverPt) + square(0.02F * atA.qOverPt));
     const auto entersFromInside = [&](const TrackState<float>& tip) {
       return tip.cosPhi < 0 && facesWall(*w.geometry, tip, 8) ? 1.0F : 0.0F;
     };
-    return clamp(slowing, -4.0F, 4.0F) + clamp((abs(atB.z) - abs(atA.z)) * 0.1F, -2.0F, 2.0F) +
+    return clamp(slowing, -4.0F, 4.0F) + clamp((abs(atB.z) - abs(atA.z)) * 0.1F, -3.0F, 3.0F) +
                2 * (entersFromInside(atA) - entersFromInside(atB)) >
            0;
   }
@@ -90,7 +90,17 @@ struct CollectTracks : OverSegments {
           --left;
         }
       }
-      for (; left > 0; --left, from += direction, mark = 0) entries[count++] = *from | mark;
+      // Where two legs meet, both may hold the same few hits.
+      constexpr int kNearJoint = 8;
+      const int joint = count;
+      for (int i = 0; i < left; ++i, from += direction) {
+        bool repeats = false;
+        for (int j = max(joint - kNearJoint, 0); i < kNearJoint && j < joint; ++j)
+          repeats = repeats || (entries[j] & kHitBits) == *from;
+        if (repeats) continue;
+        entries[count] = count == joint ? *from | mark : *from;
+        ++count;
+      }
       if ((piece ^ 1) == tail) break;
     }
     if (count < fewestTrackHits(w.settings)) return;

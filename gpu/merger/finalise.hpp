@@ -81,6 +81,13 @@ struct DescribeTracks : OverTracks {
     TruncatedMean chargePerCm(clamp(chargeOf(count / 16), min(a, b), max(a, b)) * numberOfNote<float>(notes[0]));
     for (int i = 0; i < count;) {
       const int note = notes[i];
+      if (noteIsPlain(note)) {
+        TPC_UNROLL
+        for (int k = 0; k < kMaxGroupHits; ++k) chargePerCm.add(chargeOf(i + k) * numberOfNote<float>(note));
+        TPC_UNROLL
+        for (int k = 0; k < kMaxGroupHits; ++k) flags[i++] = kClusterUsed | kClusterOwned;
+        continue;
+      }
       for (int k = 0; k < sizeOfNote(note); ++k, ++i) {
         const int own = flagsOfNote(note, k);
         flags[i] = static_cast<unsigned char>((own & kClusterShared) != 0 ? own : own | kClusterOwned);
@@ -123,7 +130,10 @@ struct FlagOwners : OverTracks {
   static TPC_DEVICE void run(Workspace& w, int item) {
     const TrackData& data = w.tracks[item];
     forEachSharedHit(w, data, [&](int i, int hit, int flags) {
-      if (w.hits[hit].tag == ownershipBid(data, flags)) w.outTrackFlags[w.sums[data.rank] + i] |= kClusterOwned;
+      // A looper can pass through one hit twice, so a bid is spent once it has won.
+      if (eventAdd(w.hits[hit].tag, 0) != ownershipBid(data, flags)) return;
+      eventOr(w.hits[hit].tag, -1);
+      w.outTrackFlags[w.sums[data.rank] + i] |= kClusterOwned;
     });
   }
 };

@@ -1,7 +1,6 @@
 // The final fit.
 #pragma once
 
-#include "gpu/math/plane_parameters.hpp"
 #include "gpu/merger/collect.hpp"
 
 namespace tpctrack::kernels {
@@ -34,15 +33,10 @@ struct FitTracks : OverTracks {
     const ListFit<Real> fit(w, pass);
     pass.laneUse.addTo(w.counts->laneUse[static_cast<int>(Stage::kFit)]);
 
-    const Geometry& geometry = *w.geometry;
-    const auto published = [&](TrackState<float> state, int slice) {
-      if (w.bend == 0) state.qOverPt = 0;
-      return planeParameters(state, geometry.frame[sectorOf(geometry, slice)].angle, w.bend);
-    };
     for (int lane = 0; lane < lanes; ++lane) {
       TrackData& data = w.tracks[w.order[first + lane]];
-      data.track.first = published(stateOfLane<kCoupled>(fit.first, lane), laneOf(fit.firstSlice, lane));
-      data.track.last = published(stateOfLane<kCoupled>(fit.last, lane), laneOf(fit.lastSlice, lane));
+      data.track.first = publishedParameters(w, stateOfLane<kCoupled>(fit.first, lane), laneOf(fit.firstSlice, lane));
+      data.track.last = publishedParameters(w, stateOfLane<kCoupled>(fit.last, lane), laneOf(fit.lastSlice, lane));
       data.track.chi2 = laneOf(fit.chi2, lane);
       data.usedHits = laneOf(fit.usedHits, lane);
       data.track.ndf = 2 * data.usedHits - (w.bend == 0 ? 4 : 5);

@@ -3,6 +3,7 @@
 // cheapest are linked.
 #pragma once
 
+#include "gpu/math/borrow.hpp"
 #include "gpu/merger/link_search.hpp"
 
 namespace tpctrack::kernels {
@@ -56,6 +57,7 @@ struct MakeOffers : OverListedEnds {
     const int first = keysBelow(w, items, endKey(group, -tanLambda - reach));
     const int limit = min(items, first + kMaxEndsLookedAt);
     const Key highest = endKey(group, -tanLambda + reach);
+    if (limit < items && w.sortedKeys[limit] <= highest) eventOr(w.counts->exceeded, kLimitLinkCandidates);
     for (int rank = first; rank < limit && w.sortedKeys[rank] <= highest; ++rank) {
       const EndPoint& other = w.endPoints[rank];
       // A pair is judged once, by the end whose search is wider.
@@ -102,6 +104,20 @@ struct AcceptOffers : OverEnds {
     if (w.bestOffer[end] == lastKey()) return;
     const int other = endOfOffer(w.bestOffer[end]);
     if (endOfOffer(w.bestOffer[other]) == end) w.partner[end] = other;
+  }
+};
+
+/// A leg often ends in a short segment, which cannot tell where its circle's centre is until it has its neighbour's
+/// help.
+struct BorrowFromNeighbours : OverEnds {
+  static TPC_DEVICE void run(Workspace& w, int end) {
+    const int neighbour = w.partner[end ^ 1];
+    if (w.partner[end] != kNone || neighbour == kNone) return;
+    TrackState<float>& tip = w.segments[end / 2].end[end % 2];
+    TrackState<float> lender = stateOfEnd(w, neighbour);
+    turnFrame(lender, turnBetween<float>(*w.geometry, sliceOfEnd(w, neighbour), sliceOfEnd(w, end)));
+    reverse(lender);
+    borrowMomentum(tip, lender, roughLength(tip, lender), w.followMaterial, w.settings.model.kneeChi2);
   }
 };
 

@@ -24,6 +24,9 @@ TPC_INLINE bool facesWall(const Geometry& geometry, const TrackState<float>& end
 /// cm. Ends this near a wall may belong to a track that left through it.
 #define TPC_WALL_MARGIN 8.0F
 
+/// The longest arc between two ends of a track that goes on the same way. A dead slice makes for longer ones.
+TPC_INLINE float longestGap(const Workspace& w) { return w.settings.link.maxGap * toReal(w.geometry->linkReach); }
+
 /// The arc from `from` to where it passes `to`, forward unless they overlap.
 TPC_INLINE float arcBetween(const Workspace& w, const TrackState<float>& from, const TrackState<float>& to) {
   const float arc = closestApproach(from, to.x, to.y, w.bend).arc;
@@ -64,7 +67,7 @@ TPC_DEVICE bool linkCost(const Workspace& w, int precise, int other, float& cost
 
   // In the gas a looper leaves no clusters only while it runs along the rows, which is for less than a third of a turn.
   const float arc = arcBetween(w, a, b);
-  const bool tooFar = arc > cuts.maxGap && !(turnsBack && (arc - cuts.maxGap / 4) * abs(a.qOverPt * w.bend) < 2);
+  const bool tooFar = arc > longestGap(w) && !(turnsBack && (arc - cuts.maxGap / 4) * abs(a.qOverPt * w.bend) < 2);
   if (!(arc > -cuts.maxOverlap) || (tooFar && !throughWall)) return false;
 
   // Which way the particle flew is not known yet, so its loss of energy counts as an error.

@@ -53,6 +53,7 @@ struct NearSearch {
     const Settings::Link& cuts = w.settings.link;
     const TrackState<float>& state = stateOfEnd(w, end);
 
+    const float maxGap = longestGap(w);
     const float tanLambda = state.tanLambda;
     const float secantSquared = fma(tanLambda, tanLambda, 1.0F);
     const auto mayMeet = [&](const EndPoint& other) {
@@ -64,7 +65,7 @@ struct NearSearch {
       const float offZ = fma(-tanLambda, ahead, other.z - own.z);
       return static_cast<int>(abs(offZ) < fma(margin, secantSquared, 4 * cuts.electrodeSigmaZ)) &
              static_cast<int>(abs(offCircle) < margin) & static_cast<int>(ahead > -cuts.maxOverlap) &
-             static_cast<int>(ahead < cuts.maxGap);
+             static_cast<int>(ahead < maxGap);
     };
 
     // A track that clearly moves round one way is not looked for behind it.
@@ -83,12 +84,13 @@ struct LooperSearch {
   enum : int { kInGas, kBeyondWall, kGroupsPerEnd };
 
   static TPC_INLINE bool mayTurn(const Workspace& w, int end, int where) {
-    // cm. A circle this small may have whole legs that are too short to find.
-    constexpr float kTightRadius = 25;
     const TrackState<float>& state = stateOfEnd(w, end);
     const float curvature = state.qOverPt * w.bend;
     if (!curls(*w.geometry, curvature)) return false;
-    if (where == kInGas) return abs(state.sinPhi) > 0.6F || abs(curvature) * kTightRadius > 1;
+    // An end that turns runs nearly along the rows, or does so after a slice's border and a short piece that was
+    // missed.
+    constexpr float kMissedArc = 20;
+    if (where == kInGas) return fma(abs(curvature), kMissedArc, abs(state.sinPhi)) > 0.7F;
     return facesWall(*w.geometry, state, TPC_WALL_MARGIN) && !pointsAtCollisions(w, state);
   }
 

@@ -25,6 +25,8 @@ TPC_INLINE Real numberOfNote(Int<Real> note) {
   return toReal(note >> 11) * (1.0F / 4096);
 }
 
+/// A full group, all used and none shared, as most are.
+TPC_INLINE bool noteIsPlain(int note) { return (note & 2047) == (15 << 3 | kMaxGroupHits); }
 TPC_INLINE bool noteHasShared(int note) { return (note >> 7 & 15) != 0; }
 
 /// The ClusterFlag bits, but for ownership, of a group's k-th hit.

@@ -5,6 +5,7 @@
 
 #include "gpu/merger/link.hpp"
 #include "gpu/slice/row_search.hpp"
+#include "gpu/slice/segments.hpp"
 
 namespace tpctrack::kernels {
 
@@ -183,6 +184,8 @@ struct LinkStubs : OverStubs {
       entries[i] = entries[j];
       entries[j] = outer;
     }
+
+    DescribeSegments::run(w, index);
 
     const int parentEnd = w.stubParent[item];
     const int beyond = w.partner[parentEnd];

@@ -65,6 +65,7 @@ class ArenaPlanner {
     place(w.cellStart, kCellsPerHit * hits + std::size_t{kSliceCapacity} * (rows_ + 1));
     place(w.sliceSegments, capacity_.segments);
     place(w.segments, pieces);
+    place(w.segmentParameters, pieces);
     place(w.segmentEntries, entries);
     place(w.endPoints, 2 * ends);
     place(w.offers, 2 * ends);

@@ -74,6 +74,7 @@ template <class Executor>
 void linkSegments(Executor& run) {
   run.stage(Stage::kLink);
   linkEnds<NearSearch>(run);
+  run.each(BorrowFromNeighbours{});
   linkEnds<LooperSearch>(run);
   run.trace(Trace::kLinks);
 
@@ -124,6 +125,7 @@ void finishEvent(Executor& run, bool merge) {
   run.each(OrderSegments{});
   run.sort(OrderRefits{});
   run.eachLane(RefitSegments{});
+  run.each(DescribeSegments{});
   run.trace(Trace::kSegments);
   if (merge) linkSegments(run);
 

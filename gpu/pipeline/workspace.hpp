@@ -31,8 +31,10 @@ enum Limit : int {
   kLimitSeeds = 1,
   kLimitStubs = 2,
   kLimitGridCell = 4,
+  kLimitSearchWindow = 8,
+  kLimitLinkCandidates = 16,
   kLimitsThatRoomLifts = kLimitSeeds | kLimitStubs,
-  kBadCluster = 8,
+  kBadCluster = 32,
 };
 
 /// A cache line each, since slices run on different cores.
@@ -134,6 +136,7 @@ struct Workspace : EventConstants {
   Buffer<int> cellStart;
   Buffer<SegmentData> sliceSegments;
   Buffer<SegmentData> segments;
+  Buffer<TrackParameters> segmentParameters;
   Buffer<int> segmentEntries;
   Buffer<EndPoint> endPoints;
   Buffer<Offers> offers;

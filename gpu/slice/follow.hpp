@@ -76,7 +76,9 @@ class Follower {
     setLane(offsetX_, lane, hit.x - w_.geometry->place[rowOfTag(hit.tag)].x);
     setLane(chi2_, lane, 0.0F);
     setLane(slice_, lane, tracklet.slice);
-    setLane(row_, lane, rowOfTag(hit.tag) + (Direction > 0 ? 1 : 0));
+    // A seed that is not kept starts beyond the rows, and so ends at once.
+    const int firstRow = rowOfTag(hit.tag) + (Direction > 0 ? 1 : 0);
+    setLane(row_, lane, seedsFit(w_, tracklet.slice) ? firstRow : Direction * kRowCapacity);
     setLane(misses_, lane, 0);
     // The way back starts with the run of claimed hits that ended the way out.
     setLane(claimedRun_, lane, Direction > 0 ? 0 : -w_.settings.follow.maxClaimedRun);
@@ -91,7 +93,7 @@ class Follower {
       tracklet.outerHit = laneOf(latest_, lane);
     } else {
       tracklet.chi2 = laneOf(chi2_, lane);
-      tracklet.steps = seedsFit(w_, tracklet.slice) ? laneOf(latest_, lane) - item * w_.geometry->rows : 0;
+      tracklet.steps = laneOf(latest_, lane) - item * w_.geometry->rows;
     }
   }
 
@@ -172,20 +174,5 @@ struct FollowSeeds : OverSeeds {
     walkItems<Real>(follower, first, end, w.counts->laneUse[static_cast<int>(Stage::kFollow)]);
   }
 };
-
-/// A tracklet's outer end was fitted from its seed outward only; the whole tracklet knows the curvature and dip better.
-TPC_DEVICE TrackState<float> outerEndOf(const Workspace& w, const Tracklet& tracklet) {
-  TrackState<float> inner = tracklet.end[kInnerEnd];
-  TrackState<float> outer = tracklet.end[kOuterEnd];
-  const float length = abs(outer.x - inner.x) + abs(outer.y - inner.y);
-  const MaterialAtDip<float> gas(w.followMaterial, inner.tanLambda);
-  const Slowness<float> slowness(inner, w.followMaterial, gas);
-  addScattering<kSeparate>(inner, slowness, gas, length);
-  const float loss = slowness.momentumLoss(length, w.followMaterial) * inner.qOverPt;
-  const float knee = w.settings.model.kneeChi2;
-  constrain<kQOverPt>(outer, -inner.qOverPt - outer.qOverPt, fma(loss, loss, inner.cov(kQOverPt, kQOverPt)), knee);
-  constrain<kTanLambda>(outer, -inner.tanLambda - outer.tanLambda, inner.cov(kTanLambda, kTanLambda), knee);
-  return outer;
-}
 
 }  // namespace tpctrack::kernels

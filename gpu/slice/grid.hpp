@@ -9,8 +9,8 @@
 
 namespace tpctrack::kernels {
 
-/// A search looks at no more hits than this. Windows in the densest events hold a quarter as many.
-enum : int { kMaxCandidates = 96 };
+/// A search looks at no more hits than this, which only a noise burst reaches.
+enum : int { kMaxCandidates = 256 };
 
 TPC_INLINE int shapeOfGrid(float halfWidth, int hits) {
   // Strips are wider than a search window, and are worth their second run only in a well-filled row.
@@ -87,7 +87,9 @@ struct Window {
       count = count + (gather(cellStart, select(straddles, high + bins, low)) - secondStart);
       secondShift = secondStart - firstCount;
     }
+    if (!any(count > kMaxCandidates)) return;
     count = min(count, Int<Real>(kMaxCandidates));
+    eventOr(w.counts->exceeded, kLimitSearchWindow);
   }
 
   [[nodiscard]] TPC_INLINE Mask<Real> has(int i) const { return count > i; }

@@ -2,6 +2,7 @@
 // the selector cut short, whose ends the follower's fit does not describe.
 #pragma once
 
+#include "gpu/math/plane_parameters.hpp"
 #include "gpu/merger/list_fit.hpp"
 
 namespace tpctrack::kernels {
@@ -41,7 +42,10 @@ struct OrderSegments : OverSegments {
 
 /// Lanes that work side by side should have lists of like length, in hits that lie close in memory.
 TPC_INLINE Key fitOrderKey(int firstHit, int hitCount) {
-  return static_cast<Key>(firstHit & kHitBits) >> 15U << 8U | static_cast<Key>(min(hitCount / 2, 255));
+  // Lists this long are few, and are put together wherever they lie.
+  constexpr int kLong = 170;
+  if (hitCount > kLong) return Key{1} << 20U | static_cast<Key>(min(hitCount / 4, 4095));
+  return static_cast<Key>(firstHit & kHitBits) >> 16U << 8U | static_cast<Key>(hitCount / 2);
 }
 
 struct OrderRefits : OverSegments {
@@ -79,6 +83,20 @@ struct RefitSegments : OverSegments {
       segment.end[kOuterEnd] = stateOfLane<kCoupled>(fit.last, lane);
       segment.chi2 = laneOf(fit.chi2, lane);
     }
+  }
+};
+
+TPC_INLINE TrackParameters publishedParameters(const Workspace& w, TrackState<float> state, int slice) {
+  if (w.bend == 0) state.qOverPt = 0;
+  return planeParameters(state, w.geometry->frame[sectorOf(*w.geometry, slice)].angle, w.bend);
+}
+
+/// Runs before the merger changes the segments' ends, so that a slice's output is its own.
+struct DescribeSegments : OverSegments {
+  static TPC_DEVICE void run(Workspace& w, int item) {
+    TrackState<float> outward = w.segments[item].end[kInnerEnd];
+    reverse(outward);
+    w.segmentParameters[item] = publishedParameters(w, outward, w.segments[item].slice);
   }
 };
 

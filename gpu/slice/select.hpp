@@ -2,6 +2,7 @@
 // stretch as a segment, if enough of that is its own; hits that it shares within the stretch stay on it.
 #pragma once
 
+#include "gpu/math/borrow.hpp"
 #include "gpu/slice/follow.hpp"
 
 namespace tpctrack::kernels {
@@ -108,10 +109,13 @@ struct SelectTracklets : OverSeeds {
         kept[hitCount++] = kNone;
       }
     }
+    // The outer end was fitted from the seed outward only.
+    const TrackState<float>& inner = tracklet.end[kInnerEnd];
+    TrackState<float> outer = tracklet.end[kOuterEnd];
+    borrowMomentum(outer, inner, roughLength(inner, outer), w.followMaterial, w.settings.model.kneeChi2);
     const bool trimmed = stretch.first > 0 || stretch.last < tracklet.steps - 1;
     w.sliceSegments[w.firstSegmentOf(tracklet.slice) + batchAdd(counts.segments, 1)] = {
-        {atHit(w, tracklet.end[kInnerEnd], entries[tracklet.steps - 1]),
-         atHit(w, outerEndOf(w, tracklet), tracklet.outerHit)},
+        {atHit(w, inner, entries[tracklet.steps - 1]), atHit(w, outer, tracklet.outerHit)},
         tracklet.chi2,
         round << 20 | tracklet.name,
         tracklet.slice,

@@ -11,18 +11,10 @@ struct OverSegmentsAndStubs {
   static TPC_DEVICE int count(const Workspace& w) { return w.counts->segments + w.counts->stubs; }
 };
 
-TPC_INLINE TrackParameters parametersOfSegment(const Workspace& w, const SegmentData& segment) {
-  TrackState<float> outward = segment.end[kInnerEnd];
-  reverse(outward);
-  if (w.bend == 0) outward.qOverPt = 0;
-  return planeParameters(outward, w.geometry->frame[sectorOf(*w.geometry, segment.slice)].angle, w.bend);
-}
-
 struct OrderSliceOutput : OverSegmentsAndStubs {
   static TPC_DEVICE Key key(const Workspace& w, int item) {
     const SegmentData& segment = w.segments[item];
-    return segment.hitCount > 0 && isSound(parametersOfSegment(w, segment)) ? static_cast<Key>(segment.slice)
-                                                                            : lastKey();
+    return segment.hitCount > 0 && isSound(w.segmentParameters[item]) ? static_cast<Key>(segment.slice) : lastKey();
   }
   static TPC_DEVICE int amount(const Workspace& w, int rank) {
     return w.sortedKeys[rank] != lastKey() ? w.segments[w.order[rank]].hitCount : 0;
@@ -45,7 +37,7 @@ struct PublishSegments : OverSegmentsAndStubs {
                            static_cast<unsigned>(first),
                            static_cast<unsigned>(segment.hitCount),
                            isFinite(segment.chi2) ? segment.chi2 : 1e30F,
-                           parametersOfSegment(w, segment)};
+                           w.segmentParameters[w.order[rank]]};
     const int* entries = &w.segmentEntries[segment.firstEntry];
     const HitSource* sources = w.sources.data();
     unsigned* ids = &w.outSegmentIds[first];

@@ -35,7 +35,7 @@ class StageClock {
 
 /// Runs a phase for all of a block's threads before the next, and keeps each thread's state in between.
 template <int Threads, class Kernel>
-void runBlock(const Kernel& kernel, Workspace& w, int block) {
+[[gnu::noinline]] void runBlock(const Kernel& kernel, Workspace& w, int block) {
   typename Kernel::Shared shared;
   typename Kernel::Private own[Threads] = {};
   TPC_UNROLL
@@ -57,8 +57,9 @@ class BatchExecutor {
     if (job_.observe != nullptr) showStage(trace, w_, job_);
   }
 
+  // Out of line, so that a profile names the kernel.
   template <class Kernel>
-  void each(const Kernel& kernel) {
+  [[gnu::noinline]] void each(const Kernel& kernel) {
     for (int i = 0, count = kernel.count(w_); i < count; ++i) kernel.run(w_, Shape::pick(i, count));
   }
   template <class Kernel>
