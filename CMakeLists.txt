@@ -14,6 +14,7 @@ add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wall> $<$<COMPILE_LANGUAGE:CXX>:-
 add_subdirectory(gpu)
 add_subdirectory(proto)
 add_subdirectory(component)
+add_subdirectory(benchmarks/daemon)
 
 option(TPCTRACK_TESTS "Build the tests" ON)
 if(TPCTRACK_TESTS)
