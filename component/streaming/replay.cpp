@@ -25,7 +25,7 @@ constexpr std::size_t kBytesInTurn = 1U << 20U;
 constexpr Seconds kMaxCatchUp = 2 * kTick;
 /// From a signal until the replay stops waiting for acknowledgements.
 constexpr Seconds kStopTimeout(3);
-/// Before saying that nobody answers.
+/// Before taking it that nobody answers.
 constexpr Seconds kPatience(2);
 /// Only a bound replay can have a second receiver, to put in a silent one's place.
 constexpr Seconds kReceiverTimeout(10);
@@ -94,6 +94,8 @@ class Replay {
   }
 
   void noteSilence(Clock::time_point now) {
+    // A receiver that comes back has yet to get the end of the run, and to pass it on.
+    if (endSent_ && (!sender_.connected() || now - sender_.lastHeard() > kPatience)) endSent_ = now;
     if (sender_.connected()) {
       nextComplaint_ = now + kPatience;
     } else if (nextComplaint_ && now >= *nextComplaint_) {
@@ -105,7 +107,8 @@ class Replay {
   [[nodiscard]] bool givesUp(Clock::time_point now) const {
     if (stopped_ && (loop_.stopRequests() > 1 || !sender_.connected() || now - *stopped_ > kStopTimeout)) return true;
     // The consumer may have seen the end and left, just as a hop lost its acknowledgement.
-    if (playlist_.upcoming() != nullptr || !endSent_ || now - *endSent_ < Seconds(options_.endTimeout)) return false;
+    if (playlist_.upcoming() != nullptr || !endSent_) return false;
+    if (sender_.lastHeard() - *endSent_ < Seconds(options_.endTimeout)) return false;
     logWarning("every event is acknowledged, but the end of the run is not");
     return true;
   }

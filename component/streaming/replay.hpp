@@ -13,7 +13,7 @@ struct ReplayOptions {
   /// Events a second; without it, as fast as the chain takes them.
   std::optional<double> rate;
   std::uint64_t passes = 1;
-  /// Seconds. Once all events are safe, how long to wait for the acknowledgement of the end of the run.
+  /// Seconds. Once all events are safe, how long the receiver may answer without acknowledging the end of the run.
   double endTimeout = 10;
 };
 

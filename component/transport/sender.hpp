@@ -31,6 +31,10 @@ class Sender {
   [[nodiscard]] bool allSent() const { return unsent_ == held_.end(); }
   /// Whether a receiver has answered and has not been seen to leave. A lossy pattern cannot tell, and says yes.
   [[nodiscard]] bool connected() const;
+  /// When the last receipt came from the receiver that gets the messages.
+  [[nodiscard]] Clock::time_point lastHeard() const {
+    return peers_.empty() ? Clock::time_point() : peers_.front().lastHeard;
+  }
   /// How often a receiver was lost, or lost a message, so that the unacknowledged were sent again.
   [[nodiscard]] std::uint64_t resends() const { return resends_; }
   Socket& socket() { return socket_; }

@@ -212,3 +212,19 @@ def test_replay_ends_if_only_the_end_of_the_run_stays_unacknowledged(chain):
     for _ in range(EVENTS):
         consumer.result()
     assert "but the end of the run is not" in replay.ends()
+
+
+def test_the_end_of_a_run_waits_for_a_daemon_that_is_away(chain):
+    daemon = chain.serve()
+    consumer = SimpleConsumer(daemon.output)
+    replay = chain.replay(daemon.input, "--end-timeout", 1.9)
+    for _ in range(EVENTS):
+        consumer.result()
+    assert consumer.receive(acknowledge=False)[0].topic == envelope_pb2.TOPIC_RUN_END
+    daemon.crash()
+    consumer.socket.close()
+    replay.wait_for_log("waiting for an answer")  # after 2 s
+    record = chain.record(daemon.output)
+    chain.restart(daemon)
+    record.ends()
+    assert "the end of the run is not" not in replay.ends()
