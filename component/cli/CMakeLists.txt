@@ -33,6 +33,7 @@ target_link_libraries(tpctrack PRIVATE
   tpctrack_streaming
   tpctrack_tables
 )
+add_dependencies(tpctrack tpctrack_backends)
 # Arguments are parsed once, and optimising the parser would double its compile time.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0
                             COMPILE_DEFINITIONS TPCTRACK_VERSION="${PROJECT_VERSION}")

@@ -1,10 +1,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
+#include <ctime>
+#include <deque>
+#include <future>
 #include <stdexcept>
 
-#include "component/cli/tracker_arguments.hpp"
+#include "component/cli/pipeline_arguments.hpp"
 #include "component/files/event_reader.hpp"
 #include "component/json/json_document.hpp"
 #include "gpu/api/tracker.hpp"
@@ -15,40 +19,94 @@ namespace {
 /// One pass over all the events. Times are means for an event.
 struct Pass {
   double milliseconds = 0;
+  double cpuMilliseconds = 0;
   std::vector<StageTime> stages;
   std::uint64_t tracks = 0;
   std::uint64_t retries = 0;
   std::uint64_t eventsPastLimits = 0;
+
+  /// Until finish(), laneFill is a sum weighted by time.
+  void addStages(std::span<const StageTime> more, bool weighted) {
+    stages.resize(std::max(stages.size(), more.size()));
+    for (std::size_t i = 0; i < more.size(); ++i) {
+      stages[i] = {more[i].name, stages[i].seconds + more[i].seconds,
+                   stages[i].laneFill + more[i].laneFill * (weighted ? 1 : more[i].seconds)};
+    }
+  }
+
+  void add(const EventOutput& output) {
+    addStages(output.stages, false);
+    tracks += output.tracks.size();
+    retries += output.retries;
+    eventsPastLimits += output.exceededLimits.empty() ? 0 : 1;
+  }
+
+  void add(const Pass& other) {
+    addStages(other.stages, true);
+    tracks += other.tracks;
+    retries += other.retries;
+    eventsPastLimits += other.eventsPastLimits;
+  }
+
+  /// Once each event has been added `copies` times.
+  void finish(std::size_t events, std::size_t copies) {
+    const auto count = static_cast<double>(events * copies);
+    milliseconds /= count;
+    cpuMilliseconds /= count;
+    for (StageTime& stage : stages) {
+      if (stage.seconds > 0) stage.laneFill /= stage.seconds;
+      stage.seconds /= count;
+    }
+    for (std::uint64_t* total : {&tracks, &retries, &eventsPastLimits}) *total /= copies;
+  }
 };
 
-Pass timePass(Tracker& tracker, const std::vector<StoredEvent>& events) {
-  Pass pass;
-  const auto count = static_cast<double>(events.size());
-  const auto start = std::chrono::steady_clock::now();
-  for (const StoredEvent& event : events) {
-    const EventOutput output = trackStored(tracker, event);
-    pass.stages.resize(output.stages.size());
-    for (std::size_t i = 0; i < output.stages.size(); ++i) {
-      pass.stages[i] = {output.stages[i].name, pass.stages[i].seconds + output.stages[i].seconds / count};
-    }
-    pass.tracks += output.tracks.size();
-    pass.retries += output.retries;
-    pass.eventsPastLimits += output.exceededLimits.empty() ? 0 : 1;
+/// Calls `work(tracker, pass)` for all trackers at once, each on a thread of its own as in the daemon.
+template <class Work>
+Pass sideBySide(std::deque<Tracker>& trackers, Work work) {
+  std::vector<std::future<Pass>> shares;
+  for (Tracker& tracker : trackers) {
+    shares.push_back(std::async(std::launch::async, [&] {
+      Pass share;
+      work(tracker, share);
+      return share;
+    }));
   }
-  pass.milliseconds =
-      std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count() / count;
+  Pass pass;
+  for (std::future<Pass>& share : shares) pass.add(share.get());
+  return pass;
+}
+
+/// Each event is tracked as many times as there are trackers, so that even a single event keeps them all busy.
+Pass timePass(std::deque<Tracker>& trackers, const std::vector<StoredEvent>& events) {
+  const std::size_t count = events.size() * trackers.size();
+  std::atomic<std::size_t> next = 0;
+  const std::clock_t cpuStart = std::clock();
+  const auto start = std::chrono::steady_clock::now();
+  Pass pass = sideBySide(trackers, [&](Tracker& tracker, Pass& share) {
+    for (std::size_t i = next++; i < count; i = next++) share.add(trackStored(tracker, events[i % events.size()]));
+  });
+  pass.milliseconds = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+  pass.cpuMilliseconds = 1e3 * static_cast<double>(std::clock() - cpuStart) / CLOCKS_PER_SEC;
+  pass.finish(events.size(), trackers.size());
   return pass;
 }
 
 struct Result {
   std::string backend;
   std::uint64_t threads = 0;
+  std::uint64_t eventsInFlight = 0;
   std::uint64_t events = 0;
   std::uint64_t clusters = 0;
   /// Fastest first.
   std::vector<Pass> passes;
 
   [[nodiscard]] const Pass& median() const { return passes[passes.size() / 2]; }
+  [[nodiscard]] double meanCpuMilliseconds() const {
+    double sum = 0;
+    for (const Pass& pass : passes) sum += pass.cpuMilliseconds;
+    return sum / static_cast<double>(passes.size());
+  }
   [[nodiscard]] double nsPerCluster(double msPerEvent) const {
     return 1e6 * msPerEvent * static_cast<double>(events) / static_cast<double>(clusters);
   }
@@ -56,14 +114,16 @@ struct Result {
 
 void printText(const Result& result) {
   const Pass& pass = result.median();
-  fmt::print("{}, threads: {}; {} events, {} clusters, {} tracks, {} retries, {} events past limits\n", result.backend,
-             result.threads, result.events, result.clusters, pass.tracks, pass.retries, pass.eventsPastLimits);
-  fmt::print("{:20}{:>12}{:>12}\n", "stage", "ms/event", "ns/cluster");
-  const auto printRow = [&](const char* name, double ms) {
-    fmt::print("{:20}{:12.3f}{:12.1f}\n", name, ms, result.nsPerCluster(ms));
+  fmt::print("{}, threads: {}, events in flight: {}; ", result.backend, result.threads, result.eventsInFlight);
+  fmt::print("{} events, {} clusters, {} tracks, {} retries, {} events past limits\n", result.events, result.clusters,
+             pass.tracks, pass.retries, pass.eventsPastLimits);
+  fmt::print("{:20}{:>12}{:>12}{:>12}\n", "stage", "ms/event", "ns/cluster", "lanes full");
+  const auto printRow = [&](const char* name, double ms, double laneFill) {
+    fmt::print("{:20}{:12.3f}{:12.1f}{}\n", name, ms, result.nsPerCluster(ms),
+               laneFill > 0 ? fmt::format("{:11.0f}%", 100 * laneFill) : "");
   };
-  for (const StageTime& stage : pass.stages) printRow(stage.name, 1e3 * stage.seconds);
-  printRow("wall time", pass.milliseconds);
+  for (const StageTime& stage : pass.stages) printRow(stage.name, 1e3 * stage.seconds, stage.laneFill);
+  printRow("wall time", pass.milliseconds, 0);
   fmt::print("the median of {} runs, which took {:.3f} to {:.3f} ms an event\n", result.passes.size(),
              result.passes.front().milliseconds, result.passes.back().milliseconds);
 }
@@ -73,6 +133,7 @@ void printJson(const Result& result) {
   JsonDocument json;
   json.set("/backend", result.backend);
   json.set("/threads", result.threads);
+  json.set("/events_in_flight", result.eventsInFlight);
   json.set("/runs", result.passes.size());
   json.set("/events", result.events);
   json.set("/clusters", result.clusters);
@@ -82,10 +143,12 @@ void printJson(const Result& result) {
   json.set("/ms_per_event", pass.milliseconds);
   json.set("/fastest_ms_per_event", result.passes.front().milliseconds);
   json.set("/slowest_ms_per_event", result.passes.back().milliseconds);
+  json.set("/cpu_ms_per_event", result.meanCpuMilliseconds());
   json.set("/ns_per_cluster", result.nsPerCluster(pass.milliseconds));
   for (const StageTime& stage : pass.stages) {
     json.set(fmt::format("/stages/{}/ms_per_event", stage.name), 1e3 * stage.seconds);
     json.set(fmt::format("/stages/{}/ns_per_cluster", stage.name), result.nsPerCluster(1e3 * stage.seconds));
+    if (stage.laneFill > 0) json.set(fmt::format("/stages/{}/lane_fill", stage.name), stage.laneFill);
   }
   json.print();
 }
@@ -97,23 +160,30 @@ class Bench : public Command {
         .valueName("K")
         .range(1, 1e6);
     arguments.flag("--json", &json_, "Print JSON");
-    tracker_.declare(arguments);
+    pool_.declare(arguments);
   }
 
   void run() override {
-    const Config config = tracker_.load();
-    Tracker tracker(config.detector, config.settings, tracker_.options(config));
-    Result result{tracker.backend(), static_cast<std::uint64_t>(tracker_.options(config).threads), 0, 0, {}};
+    const Config config = pool_.load();
+    const DaemonConfig& daemon = config.daemon;
+    std::deque<Tracker> trackers;
+    for (int i = 0; i < daemon.eventsInFlight; ++i) {
+      trackers.emplace_back(config.detector, config.settings,
+                            TrackerOptions{daemon.backend, daemon.threads, daemon.firstProcessor(i)});
+    }
+    Result result{trackers.front().backend(), static_cast<std::uint64_t>(daemon.threads), trackers.size(), 0, 0, {}};
     std::vector<StoredEvent> events;
     for (EventReader reader(input_); std::optional<StoredEvent> event = reader.next();) {
-      trackStored(tracker, *event);  // the warm-up
       event->truth.reset();
       result.clusters += event->clusterCount();
       events.push_back(std::move(*event));
     }
     if (events.empty()) throw std::runtime_error(input_ + " has no events to time");
     result.events = events.size();
-    for (int i = 0; i < runs_; ++i) result.passes.push_back(timePass(tracker, events));
+    sideBySide(trackers, [&](Tracker& tracker, Pass& warmUp) {
+      for (const StoredEvent& event : events) warmUp.add(trackStored(tracker, event));
+    });
+    for (int i = 0; i < runs_; ++i) result.passes.push_back(timePass(trackers, events));
     std::ranges::sort(result.passes, {}, &Pass::milliseconds);
     (json_ ? printJson : printText)(result);
   }
@@ -121,7 +191,7 @@ class Bench : public Command {
   std::string input_;
   int runs_ = 5;
   bool json_ = false;
-  TrackerArguments tracker_;
+  PoolArguments pool_;
 };
 
 const Registration kBench("bench", "Time the tracker, from clusters in memory to tracks in memory",

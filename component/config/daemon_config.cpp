@@ -9,6 +9,7 @@ std::vector<ConfigField> daemonFields(DaemonConfig& daemon) {
       {"backend", &daemon.backend},
       {"threads", &daemon.threads, 1, kMaxThreads},
       {"events_in_flight", &daemon.eventsInFlight, 1, kMaxEventsInFlight},
+      {"pin_threads", &daemon.pinThreads},
       {"keep_clusters", &daemon.keepClusters},
       {"keep_truth", &daemon.keepTruth},
       {"input", &daemon.input},

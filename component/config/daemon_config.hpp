@@ -16,6 +16,7 @@ struct DaemonConfig {
   std::string backend;
   int threads = 0;
   int eventsInFlight = 0;
+  bool pinThreads = false;
   bool keepClusters = false;
   bool keepTruth = false;
 
@@ -32,6 +33,9 @@ struct DaemonConfig {
   double eventTimeoutSeconds = 0;
   double consumerTimeoutSeconds = 0;
   double drainTimeoutSeconds = 0;
+
+  /// As TrackerOptions::firstProcessor, for each of the trackers that work side by side.
+  [[nodiscard]] int firstProcessor(int tracker) const { return pinThreads ? tracker * threads : -1; }
 };
 
 /// Every field of `daemon`, which the result points into. Keys lie below the [daemon] table.

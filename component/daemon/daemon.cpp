@@ -1,6 +1,6 @@
 #include "component/daemon/daemon.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <malloc.h>
 
 #include <algorithm>
@@ -40,6 +40,8 @@ Pattern outputPattern(const std::string& word) {
 void keepFreedMemory() {
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 128 << 20);
+  // A thread's heaps, of 64 MiB each, are unmapped as soon as they are empty unless the padding is as large.
+  mallopt(M_TOP_PAD, 64 << 20);
 }
 
 class Daemon {
@@ -62,16 +64,13 @@ class Daemon {
     Clock::time_point now = Clock::now();
     while (status_.state != DaemonState::kStopped) {
       const bool heldBack = !hasRoom();
-      const bool inputReady = input_.socket().hasInput() && !heldBack;
-      loop_.wait(output_.socket().hasInput() || inputReady ? Clock::duration::zero() : kTick);
-      const Clock::time_point before = std::exchange(now, Clock::now());
+      wait(heldBack);
+      const Seconds turn = Clock::now() - now;
+      now = Clock::now();
 
-      readInput();
-      if (heldBack) {
-        status_.backPressureSeconds += Seconds(now - before).count();
-      } else {
-        pipeline_.builder().advance(std::min<Seconds>(now - before, kMaxCountedTurn));
-      }
+      takeResults(now);
+      const bool flowing = readInput();
+      countTime(turn, heldBack, flowing);
       sendResults(now);
       input_.report(freeBytes(), now);
       updateState(now);
@@ -97,14 +96,35 @@ class Daemon {
 
   [[nodiscard]] bool hasRoom() const { return freeBytes() > 0 && !pipeline_.pool().saturated(); }
 
-  void readInput() {
+  void wait(bool heldBack) {
+    const bool inputReady = input_.socket().hasInput() && !heldBack;
+    const bool due = inputReady || pipeline_.waitOutBacklog() || output_.socket().hasInput();
+    loop_.wait(due ? Clock::duration::zero() : kTick);
+  }
+
+  /// A stretch of holding back counts once the input flows again, and no more than a turn may: so open events outlast
+  /// a stalled chain, but not one that is merely busy.
+  void countTime(Seconds turn, bool heldBack, bool flowing) {
+    if (heldBack) {
+      status_.backPressureSeconds += turn.count();
+      heldFor_ += turn;
+    } else {
+      pipeline_.builder().advance(std::min(turn, kMaxCountedTurn));
+    }
+    if (flowing) pipeline_.builder().advanceOvertaken(std::min(std::exchange(heldFor_, {}), kMaxCountedTurn));
+  }
+
+  /// False if it read nothing.
+  bool readInput() {
     const std::uint64_t lastByte = status_.receivedBytes + kMaxBytesInTurn;
-    for (int i = 0; i < kMaxMessagesInTurn && status_.receivedBytes < lastByte && hasRoom(); ++i) {
+    int count = 0;
+    for (; count < kMaxMessagesInTurn && status_.receivedBytes < lastByte && hasRoom(); ++count) {
       const std::optional<Incoming> incoming = input_.receive();
-      if (!incoming) return;
+      if (!incoming) break;
       status_.receivedBytes += incoming->message.body.size();
       admit(*incoming);
     }
+    return count > 0;
   }
 
   void admit(const Incoming& incoming) {
@@ -119,23 +139,39 @@ class Daemon {
     }
   }
 
-  void sendResults(Clock::time_point now) {
+  void takeResults(Clock::time_point now) {
     while (std::optional<Result> result = pipeline_.take()) {
+      if (result->backendFailed && !failure_) {
+        failure_ = fmt::format("{}: {}", describe(result->message.envelope), result->summary->error());
+        startDraining(now);
+      }
+      // The next daemon redoes what the senders keep, and ends their runs after that.
+      const DeliveryKey key = keyOf(result->message);
+      if (failure_ && key.kind != DeliveryKey::kRunStart && ledger_.isKept(key)) {
+        if (key.kind == DeliveryKey::kEvent) ++withheldEvents_;
+        continue;
+      }
       if (result->summary) metrics_.count(*result);
       output_.add(std::move(result->message));
     }
+  }
+
+  void sendResults(Clock::time_point now) {
     for (const DeliveryKey& key : output_.exchange(now)) {
       ledger_.settle(key);
       if (key.kind == DeliveryKey::kEvent) ++status_.acknowledgedEvents;
     }
   }
 
+  void startDraining(Clock::time_point now) {
+    if (status_.state != DaemonState::kServing) return;
+    logInfo(fmt::format("draining {} events", ledger_.events()));
+    status_.state = DaemonState::kDraining;
+    drainStart_ = now;
+  }
+
   void updateState(Clock::time_point now) {
-    if (status_.state == DaemonState::kServing && loop_.stopRequests() > 0) {
-      logInfo(fmt::format("draining {} events", ledger_.events()));
-      status_.state = DaemonState::kDraining;
-      drainStart_ = now;
-    }
+    if (loop_.stopRequests() > 0) startDraining(now);
     if (status_.state == DaemonState::kDraining && drained(now)) status_.state = DaemonState::kStopped;
   }
 
@@ -143,17 +179,21 @@ class Daemon {
   bool drained(Clock::time_point now) {
     if (loop_.stopRequests() > 1 || now - drainStart_ >= Seconds(config_.drainTimeoutSeconds)) return true;
     if (ledger_.unkeptEvents() > 0 || (hasRoom() && input_.socket().hasInput())) return false;
-    return !output_.connected() || (ledger_.events() == 0 && pipeline_.pool().size() == 0 && output_.idle());
+    return !output_.connected() ||
+           (ledger_.events() == withheldEvents_ && pipeline_.pool().size() == 0 && output_.idle());
   }
 
   void reportEnd() const {
     logInfo(fmt::format("stopped: {} events acknowledged, {} left with their senders", status_.acknowledgedEvents,
                         ledger_.events() - ledger_.unkeptEvents()));
-    if (ledger_.unkeptEvents() == 0) return;
-    throw std::runtime_error(
-        fmt::format("at least {} events are lost: no consumer acknowledged them, and their senders do not "
-                    "keep them",
-                    ledger_.unkeptEvents()));
+    std::vector<std::string> faults;
+    if (failure_) faults.push_back(*failure_);
+    if (ledger_.unkeptEvents() > 0) {
+      faults.push_back(
+          fmt::format("at least {} events are lost: no consumer acknowledged them, and their senders do not keep them",
+                      ledger_.unkeptEvents()));
+    }
+    if (!faults.empty()) throw std::runtime_error(fmt::format("{}", fmt::join(faults, "; ")));
   }
 
   HttpReply get(std::string_view path) {
@@ -189,6 +229,11 @@ class Daemon {
   /// The state and the totals; status() adds the rest.
   DaemonStatus status_;
   Clock::time_point drainStart_;
+  /// Since the input last flowed.
+  Seconds heldFor_{};
+  /// The back end's first, and the events whose results have been dropped since.
+  std::optional<std::string> failure_;
+  std::size_t withheldEvents_ = 0;
 };
 
 }  // namespace

@@ -36,6 +36,11 @@ void Ledger::settle(const DeliveryKey& key) {
   entries_.erase(entry);
 }
 
+bool Ledger::isKept(const DeliveryKey& key) const {
+  const auto entry = entries_.find(key);
+  return entry != entries_.end() && !entry->second.unkept;
+}
+
 void Ledger::addPeer(Entry& entry, const PeerId& peer) {
   if (std::find(entry.peers.begin(), entry.peers.end(), peer) == entry.peers.end()) entry.peers.push_back(peer);
 }

@@ -19,6 +19,8 @@ class Ledger {
   /// Passes the consumer's acknowledgement upstream.
   void settle(const DeliveryKey& key);
 
+  /// Whether all who sent it would send it again.
+  [[nodiscard]] bool isKept(const DeliveryKey& key) const;
   [[nodiscard]] std::size_t events() const { return events_; }
   /// Those of them that some sender would not send again.
   [[nodiscard]] std::size_t unkeptEvents() const { return unkeptEvents_; }

@@ -22,27 +22,34 @@ std::optional<std::string> BlockTally::findFault(const v1::ClusterBlock& block) 
   if (block.part() >= partsOf(block)) {
     return fmt::format("slice {}: part {} is outside 0 to {}", block.slice(), block.part(), partsOf(block) - 1);
   }
-  if (const auto feed = feeds_.find(key); feed != feeds_.end() && feed->second.parts != partsOf(block)) {
-    return fmt::format("slice {}: one block says that it has {} parts, and another {}", block.slice(),
-                       feed->second.parts, partsOf(block));
+  if (const Feed* feed = findFeed(block.slice(), block.source()); feed != nullptr && feed->parts != partsOf(block)) {
+    return fmt::format("slice {}: one block says that it has {} parts, and another {}", block.slice(), feed->parts,
+                       partsOf(block));
   }
   return std::nullopt;
 }
 
 std::optional<std::uint32_t> BlockTally::note(const v1::ClusterBlock& block, std::uint32_t message) {
-  if (!hasSlice(block.slice())) ++slices_;
-  Feed& feed = feeds_[{block.slice(), block.source()}];
-  feed.parts = partsOf(block);
-  const auto [entry, isNew] = feed.messageOfPart.emplace(block.part(), message);
-  if (!isNew) return entry->second;
+  Feed& first = firstFeeds_[block.slice()];
+  if (first.received == 0) ++slices_;
+  const bool isFirst = first.received == 0 || first.source == block.source();
+  Feed& feed = isFirst ? first : laterFeeds_[{block.slice(), block.source()}];
+  if (feed.received == 0) {
+    feed = {block.source(), partsOf(block), 0, block.part(), message};
+  } else if (block.part() == feed.firstPart) {
+    return feed.firstMessage;
+  } else {
+    const auto [entry, isNew] = laterParts_.try_emplace({block.slice(), block.source(), block.part()}, message);
+    if (!isNew) return entry->second;
+  }
   ++blocks_;
-  if (feed.messageOfPart.size() == feed.parts) ++wholeFeeds_;
+  if (++feed.received == feed.parts) ++wholeFeeds_;
   return std::nullopt;
 }
 
 bool BlockTally::complete() const {
   if (!layout_->feeds.empty()) return wholeFeeds_ == layout_->feeds.size();
-  return slices_ == layout_->sliceCount && wholeFeeds_ == feeds_.size();
+  return slices_ == layout_->sliceCount && wholeFeeds_ == slices_ + laterFeeds_.size();
 }
 
 void BlockTally::listMissing(v1::Summary& summary) const {
@@ -52,23 +59,27 @@ void BlockTally::listMissing(v1::Summary& summary) const {
     return missing;
   };
   for (const auto& key : layout_->feeds) {
-    if (!feeds_.contains(key)) add(key.first)->set_source(key.second);
+    if (findFeed(key.first, key.second) == nullptr) add(key.first)->set_source(key.second);
   }
-  for (std::uint32_t slice = 0; layout_->feeds.empty() && slice < layout_->sliceCount; ++slice) {
-    if (!hasSlice(slice)) add(slice);
+  auto feeds = laterFeeds_;
+  for (std::uint32_t slice = 0; slice < layout_->sliceCount; ++slice) {
+    const Feed& first = firstFeeds_[slice];
+    if (first.received > 0) feeds[{slice, first.source}] = first;
+    if (first.received == 0 && layout_->feeds.empty()) add(slice);
   }
-  for (const auto& [key, feed] : feeds_) {
-    if (feed.messageOfPart.size() == feed.parts) continue;
+  for (const auto& [key, feed] : feeds) {
+    if (feed.received == feed.parts) continue;
     v1::MissingBlocks* missing = add(key.first);
     missing->set_source(key.second);
-    missing->set_parts_received(static_cast<std::uint32_t>(feed.messageOfPart.size()));
+    missing->set_parts_received(feed.received);
     missing->set_parts(feed.parts);
   }
 }
 
-bool BlockTally::hasSlice(std::uint32_t slice) const {
-  const auto feed = feeds_.lower_bound({slice, 0});
-  return feed != feeds_.end() && feed->first.first == slice;
+const BlockTally::Feed* BlockTally::findFeed(std::uint32_t slice, std::uint32_t source) const {
+  if (const Feed& first = firstFeeds_[slice]; first.received > 0 && first.source == source) return &first;
+  const auto later = laterFeeds_.find({slice, source});
+  return later == laterFeeds_.end() ? nullptr : &later->second;
 }
 
 }  // namespace tpctrack

@@ -7,7 +7,9 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <tuple>
 #include <utility>
+#include <vector>
 
 #include "tpctrack/v1/event.pb.h"
 
@@ -22,7 +24,8 @@ struct RunLayout {
 
 class BlockTally {
  public:
-  explicit BlockTally(std::shared_ptr<const RunLayout> layout) : layout_(std::move(layout)) {}
+  explicit BlockTally(std::shared_ptr<const RunLayout> layout)
+      : layout_(std::move(layout)), firstFeeds_(layout_->sliceCount) {}
 
   /// Says why the block's source, slice or part cannot be in this event, if so.
   [[nodiscard]] std::optional<std::string> findFault(const v1::ClusterBlock& block) const;
@@ -34,16 +37,26 @@ class BlockTally {
   [[nodiscard]] std::size_t blocks() const { return blocks_; }
 
  private:
+  /// What one source has sent of one slice.
   struct Feed {
+    std::uint32_t source = 0;
     std::uint32_t parts = 0;
-    std::map<std::uint32_t, std::uint32_t> messageOfPart;
+    std::uint32_t received = 0;
+    /// The part that came first, and its message.
+    std::uint32_t firstPart = 0;
+    std::uint32_t firstMessage = 0;
   };
 
-  [[nodiscard]] bool hasSlice(std::uint32_t slice) const;
+  /// Null if no block of it has come.
+  [[nodiscard]] const Feed* findFeed(std::uint32_t slice, std::uint32_t source) const;
 
   std::shared_ptr<const RunLayout> layout_;
+  /// By slice. Mostly a slice is one block, and then the two maps below stay empty.
+  std::vector<Feed> firstFeeds_;
   /// By (slice, source).
-  std::map<std::pair<std::uint32_t, std::uint32_t>, Feed> feeds_;
+  std::map<std::pair<std::uint32_t, std::uint32_t>, Feed> laterFeeds_;
+  /// Their messages, by (slice, source, part).
+  std::map<std::tuple<std::uint32_t, std::uint32_t, std::uint32_t>, std::uint32_t> laterParts_;
   std::size_t wholeFeeds_ = 0;
   std::uint32_t slices_ = 0;
   std::size_t blocks_ = 0;

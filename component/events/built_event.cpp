@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "component/events/convert.hpp"
+#include "component/events/packed_block.hpp"
 #include "component/messages/refusal.hpp"
 
 namespace tpctrack {
@@ -21,10 +22,19 @@ constexpr int kMaxListedRefusals = 64;
 constexpr std::size_t kBlockObjectBytes = 256;
 constexpr std::size_t kBlockEntryBytes = 256;
 
+/// ZeroMQ puts smaller messages into shared buffers of this size, which one of them could keep alive uncounted.
+constexpr std::size_t kMinInPlaceBytes = 8192;
+
+bool readsInPlace(const Message& message, const InputRules& rules) {
+  return !rules.keepBlocks && message.body.size() > kMinInPlaceBytes;
+}
+
 /// One allocation then holds an event that comes in one message.
-google::protobuf::ArenaOptions arenaFor(const Message& message, const RunLayout& layout) {
+google::protobuf::ArenaOptions arenaFor(const Message& message, const RunLayout& layout, const InputRules& rules) {
   google::protobuf::ArenaOptions options;
-  options.start_block_size = message.body.size() + (layout.sliceCount + 1) * kBlockObjectBytes;
+  if (!readsInPlace(message, rules)) {
+    options.start_block_size = message.body.size() + (layout.sliceCount + 1) * kBlockObjectBytes;
+  }
   return options;
 }
 
@@ -64,9 +74,12 @@ std::optional<InputFields> splitBody(std::string_view body) {
 BuiltEvent::BuiltEvent(const Message& first, std::shared_ptr<const RunLayout> layout, const InputRules& rules)
     : rules_(rules),
       envelope_(first.envelope),
-      arena_(arenaFor(first, *layout)),
+      arena_(arenaFor(first, *layout, rules)),
       tally_(std::move(layout)),
-      clustersOfSlice_(rules.detector.sliceCount()) {}
+      clustersOfSlice_(rules.detector.sliceCount()) {
+  columns_.reserve(clustersOfSlice_.size());
+  unchecked_.reserve(clustersOfSlice_.size());
+}
 
 void BuiltEvent::add(const Message& message) {
   ++messages_;
@@ -83,16 +96,44 @@ void BuiltEvent::add(const Message& message) {
   if (fields->bz && !takeField(*fields->bz)) return;
 
   bool allNew = true;
-  for (const std::string_view block : fields->blocks) allNew = takeBlock(block) && allNew;
+  const bool inPlace = readsInPlace(message, rules_);
+  const std::size_t blocksBefore = columns_.size();
+  v1::ClusterBlock head;
+  for (const std::string_view block : fields->blocks) allNew = takeBlock(block, inPlace ? &head : nullptr) && allNew;
+  if (inPlace && columns_.size() > blocksBefore) {
+    bodies_.push_back(message.body);
+    bodyBytes_ += message.body.size();
+  }
   if (!allNew) return rules_.onDuplicate(envelope_);
   for (const std::string_view truth : fields->truths) takeTruth(truth);
 }
 
 void BuiltEvent::refuse(const v1::Refusal& refusal) {
+  noteRefusal(refusal);
+  rules_.onRefusal(envelope_, refusal);
+}
+
+void BuiltEvent::noteRefusal(const v1::Refusal& refusal) {
   summary_.set_flags(summary_.flags() | v1::EVENT_FLAG_REFUSED_INPUT);
   summary_.set_refusal_count(summary_.refusal_count() + 1);
   if (summary_.refusals_size() < kMaxListedRefusals) *summary_.add_refusals() = refusal;
-  rules_.onRefusal(envelope_, refusal);
+}
+
+std::vector<v1::Refusal> BuiltEvent::dropBadBlocks() {
+  std::vector<v1::Refusal> refusals;
+  v1::ClusterBlock block;
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    const std::string_view bytes = std::exchange(unchecked_[i], {});
+    if (bytes.empty() || !block.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) continue;
+    std::optional<std::string> fault = findFault(viewColumns(block), rules_.detector);
+    if (!fault) continue;
+    v1::Refusal& refusal = refusals.emplace_back(makeRefusal(v1::REFUSAL_REASON_BAD_VALUE, std::move(*fault)));
+    refusal.set_source(block.source());
+    refusal.set_slice(block.slice());
+    noteRefusal(refusal);
+    summary_.set_clusters(summary_.clusters() - std::exchange(columns_[i].count, 0));
+  }
+  return refusals;
 }
 
 void BuiltEvent::close() {
@@ -106,7 +147,9 @@ std::optional<EventInput> BuiltEvent::input() const {
   return EventInput{.bz = *bz_, .blocks = columns_};
 }
 
-std::size_t BuiltEvent::bytes() const { return arena_.SpaceAllocated() + tally_.blocks() * kBlockEntryBytes; }
+std::size_t BuiltEvent::bytes() const {
+  return bodyBytes_ + arena_.SpaceAllocated() + tally_.blocks() * kBlockEntryBytes;
+}
 
 bool BuiltEvent::takeField(float bz) {
   if (!(std::abs(bz) <= kMaxField)) {
@@ -123,9 +166,10 @@ bool BuiltEvent::takeField(float bz) {
   return true;
 }
 
-bool BuiltEvent::takeBlock(std::string_view bytes) {
-  auto& block = *Arena::CreateMessage<v1::ClusterBlock>(&arena_);
-  if (!block.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
+bool BuiltEvent::takeBlock(std::string_view bytes, v1::ClusterBlock* head) {
+  const std::optional<ClusterColumns> packed = head != nullptr ? viewPackedBlock(bytes, *head) : std::nullopt;
+  v1::ClusterBlock& block = packed ? *head : *Arena::CreateMessage<v1::ClusterBlock>(&arena_);
+  if (!packed && !block.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
     refuse(makeRefusal(v1::REFUSAL_REASON_MALFORMED, "a block is not a valid tpctrack.v1.ClusterBlock"));
     return true;
   }
@@ -139,7 +183,7 @@ bool BuiltEvent::takeBlock(std::string_view bytes) {
                           fmt::format("slice {}: part {} comes twice in one message", block.slice(), block.part()));
   } else {
     // The block counts as come whatever its clusters are like: its sender has no better one to wait for.
-    refusal = checkClusters(block);
+    refusal = packed ? checkSize(*packed) : checkClusters(block);
   }
   if (refusal) {
     refusal->set_source(block.source());
@@ -148,9 +192,10 @@ bool BuiltEvent::takeBlock(std::string_view bytes) {
     return true;
   }
 
-  const ClusterColumns columns = viewColumns(block);
-  blocks_.push_back(&block);
+  const ClusterColumns columns = packed ? *packed : viewColumns(block);
+  if (rules_.keepBlocks) blocks_.push_back(&block);
   columns_.push_back(columns);
+  unchecked_.push_back(packed ? bytes : std::string_view());
   clustersOfSlice_[block.slice()] += columns.count;
   summary_.set_clusters(summary_.clusters() + columns.count);
   return true;
@@ -181,16 +226,21 @@ std::optional<v1::Refusal> BuiltEvent::checkClusters(const v1::ClusterBlock& blo
                                                                  block.slice(), name, size, block.id_size()));
   }
   const ClusterColumns columns = viewColumns(block);
-  if (clustersOfSlice_[block.slice()] + columns.count > kMaxClustersPerSlice) {
-    return makeRefusal(v1::REFUSAL_REASON_TOO_LARGE,
-                       fmt::format("slice {} has more than {} clusters", block.slice(), kMaxClustersPerSlice));
-  }
-  if (summary_.clusters() + columns.count > kMaxClustersPerEvent) {
-    return makeRefusal(v1::REFUSAL_REASON_TOO_LARGE,
-                       fmt::format("slice {} takes the event past {} clusters", block.slice(), kMaxClustersPerEvent));
-  }
+  if (std::optional<v1::Refusal> refusal = checkSize(columns)) return refusal;
   if (std::optional<std::string> fault = findFault(columns, rules_.detector)) {
     return makeRefusal(v1::REFUSAL_REASON_BAD_VALUE, std::move(*fault));
+  }
+  return std::nullopt;
+}
+
+std::optional<v1::Refusal> BuiltEvent::checkSize(const ClusterColumns& block) const {
+  if (clustersOfSlice_[block.slice] + block.count > kMaxClustersPerSlice) {
+    return makeRefusal(v1::REFUSAL_REASON_TOO_LARGE,
+                       fmt::format("slice {} has more than {} clusters", block.slice, kMaxClustersPerSlice));
+  }
+  if (summary_.clusters() + block.count > kMaxClustersPerEvent) {
+    return makeRefusal(v1::REFUSAL_REASON_TOO_LARGE,
+                       fmt::format("slice {} takes the event past {} clusters", block.slice, kMaxClustersPerEvent));
   }
   return std::nullopt;
 }

@@ -21,6 +21,9 @@ inline constexpr std::size_t kMaxBlocksPerEvent = 1U << 16U;
 /// What all events of a builder share.
 struct InputRules {
   Detector detector;
+  /// Whether BuiltEvent::blocks() is wanted. If not, clusters may stay in their messages, neither copied nor checked:
+  /// the tracker checks them anyway, and dropBadBlocks() is for when it objects.
+  bool keepBlocks = true;
   bool keepTruth = false;
   std::function<void(const v1::Envelope&, const v1::Refusal&)> onRefusal;
   /// For a message that repeats blocks which have come already. The repeats are dropped.
@@ -29,19 +32,23 @@ struct InputRules {
 
 class BuiltEvent {
  public:
-  /// `first` gives the event's identity and a guess at its size; add() takes its body. `rules` must outlive it.
+  /// `first` gives the event's identity; add() takes its body. `rules` must outlive it.
   BuiltEvent(const Message& first, std::shared_ptr<const RunLayout> layout, const InputRules& rules);
 
-  /// Copies the message's sound blocks, and refuses the others.
+  /// Takes the message's sound blocks, and refuses the others.
   void add(const Message& message);
   /// Notes a refusal of input that belongs to this event.
   void refuse(const v1::Refusal& refusal);
   [[nodiscard]] bool complete() const { return tally_.complete(); }
   /// Notes in the summary what is missing.
   void close();
+  /// Refuses the blocks with a bad cluster that add() took unchecked. It may run on any thread, so it gives the
+  /// refusals to its caller and not to the rules.
+  std::vector<v1::Refusal> dropBadBlocks();
 
-  /// Points into this event. Nothing if no message gave a usable field.
+  /// Points into this event, at any alignment. Nothing if no message gave a usable field.
   [[nodiscard]] std::optional<EventInput> input() const;
+  /// Only with InputRules::keepBlocks.
   [[nodiscard]] const std::vector<const v1::ClusterBlock*>& blocks() const { return blocks_; }
   /// Null if none came, or if it is not kept.
   [[nodiscard]] const v1::Truth* truth() const { return truth_; }
@@ -55,20 +62,27 @@ class BuiltEvent {
  private:
   /// False if the message's blocks cannot be trusted to belong with the others.
   bool takeField(float bz);
-  /// False for a repeat of an earlier message's block.
-  bool takeBlock(std::string_view bytes);
+  /// False for a repeat of an earlier message's block. With a `head` to fill, it may leave the clusters in place.
+  bool takeBlock(std::string_view bytes, v1::ClusterBlock* head);
+  void noteRefusal(const v1::Refusal& refusal);
   void takeTruth(std::string_view bytes);
   [[nodiscard]] std::optional<v1::Refusal> checkClusters(const v1::ClusterBlock& block) const;
+  [[nodiscard]] std::optional<v1::Refusal> checkSize(const ClusterColumns& block) const;
 
   const InputRules& rules_;
   v1::Envelope envelope_;
   std::chrono::steady_clock::time_point opened_ = std::chrono::steady_clock::now();
   google::protobuf::Arena arena_;
+  /// The bodies that columns point into, and their size.
+  std::vector<Bytes> bodies_;
+  std::size_t bodyBytes_ = 0;
   BlockTally tally_;
   std::uint32_t messages_ = 0;
   std::optional<float> bz_;
   std::vector<const v1::ClusterBlock*> blocks_;
   std::vector<ClusterColumns> columns_;
+  /// For each of columns_, its bytes if it is unchecked.
+  std::vector<std::string_view> unchecked_;
   std::vector<std::uint32_t> clustersOfSlice_;
   v1::Truth* truth_ = nullptr;
   v1::Summary summary_;

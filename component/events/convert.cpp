@@ -1,12 +1,13 @@
 #include "component/events/convert.hpp"
 
-#include <algorithm>
-#include <iterator>
+#include <cstring>
+#include <functional>
+
+#include "component/events/field_writer.hpp"
+#include "component/messages/message.hpp"
 
 namespace tpctrack {
 namespace {
-
-using google::protobuf::RepeatedField;
 
 static_assert(unsigned{v1::TRACK_FLAG_MOMENTUM_NOT_MEASURED} == kMomentumNotMeasured &&
               unsigned{v1::TRACK_FLAG_LOOPER} == kLooper &&
@@ -15,78 +16,90 @@ static_assert(unsigned{v1::TRACK_FLAG_MOMENTUM_NOT_MEASURED} == kMomentumNotMeas
 static_assert(unsigned{v1::CLUSTER_FLAG_USED} == kClusterUsed && unsigned{v1::CLUSTER_FLAG_SHARED} == kClusterShared &&
               unsigned{v1::CLUSTER_FLAG_OWNED} == kClusterOwned);
 
-template <class Value>
-Value* grow(RepeatedField<Value>* column, std::size_t count) {
-  column->Reserve(static_cast<int>(count));
-  return count == 0 ? nullptr : column->AddNAlreadyReserved(static_cast<int>(count));
-}
-
-template <class Record, class Value>
-void fillColumn(std::span<const Record> records, Value Record::*member, RepeatedField<Value>* column) {
-  Value* to = grow(column, records.size());
-  for (const Record& record : records) *to++ = record.*member;
-}
-
-template <class Record>
-void fillParameters(std::span<const Record> records, TrackParameters Record::*member, v1::TrackParameters& columns) {
-  const auto fill = [&](float TrackParameters::*parameter, RepeatedField<float>* column) {
-    float* to = grow(column, records.size());
-    for (const Record& record : records) *to++ = (record.*member).*parameter;
-  };
-  fill(&TrackParameters::alpha, columns.mutable_alpha());
-  fill(&TrackParameters::x, columns.mutable_x());
-  fill(&TrackParameters::y, columns.mutable_y());
-  fill(&TrackParameters::z, columns.mutable_z());
-  fill(&TrackParameters::sinPhi, columns.mutable_sin_phi());
-  fill(&TrackParameters::tanLambda, columns.mutable_tan_lambda());
-  fill(&TrackParameters::qOverPt, columns.mutable_q_over_pt());
-  constexpr std::size_t kElements = std::extent_v<decltype(TrackParameters::covariance)>;
-  float* to = grow(columns.mutable_covariance(), records.size() * kElements);
-  for (const Record& record : records) to = std::copy_n(std::begin((record.*member).covariance), kElements, to);
+/// `get(record)` refers to a number, or an array of them, of a fixed width on the wire.
+template <class Record, class Get>
+void putColumn(auto& fields, int field, std::span<const Record> records, Get get) {
+  constexpr std::size_t kSize = sizeof(std::invoke_result_t<Get, const Record&>);
+  fields.bytes(field, records.size() * kSize, [records, get](std::uint8_t* to) {
+    for (const Record& record : records) {
+      std::memcpy(to, &std::invoke(get, record), kSize);
+      to += kSize;
+    }
+  });
 }
 
 template <class Record>
-std::size_t countClusters(std::span<const Record> records) {
-  std::size_t count = 0;
-  for (const Record& record : records) count += record.clusterCount;
-  return count;
+void putParameters(auto& parent, int field, std::span<const Record> records, TrackParameters Record::*member) {
+  using Message = v1::TrackParameters;
+  parent.message(field, [&](auto& fields) {
+    const auto put = [&](int column, auto parameter) {
+      putColumn(
+          fields, column, records, [=](const Record& record) -> auto& { return (record.*member).*parameter; });
+    };
+    put(Message::kAlphaFieldNumber, &TrackParameters::alpha);
+    put(Message::kXFieldNumber, &TrackParameters::x);
+    put(Message::kYFieldNumber, &TrackParameters::y);
+    put(Message::kZFieldNumber, &TrackParameters::z);
+    put(Message::kSinPhiFieldNumber, &TrackParameters::sinPhi);
+    put(Message::kTanLambdaFieldNumber, &TrackParameters::tanLambda);
+    put(Message::kQOverPtFieldNumber, &TrackParameters::qOverPt);
+    put(Message::kCovarianceFieldNumber, &TrackParameters::covariance);
+  });
 }
+
+/// Records, and the length of their cluster lists together.
+template <class Record>
+struct Table {
+  explicit Table(std::span<const Record> all) : records(all) {
+    for (const Record& record : records) clusters += record.clusterCount;
+  }
+
+  std::span<const Record> records;
+  std::size_t clusters = 0;
+};
 
 /// The tracker's lists may lie in any order, with gaps; the protocol's follow one another.
-template <class Record, class From, class To>
-void packLists(std::span<const Record> records, std::span<const From> lists, To* to) {
-  for (const Record& record : records) to = std::copy_n(lists.data() + record.firstCluster, record.clusterCount, to);
+template <class Record, class Value>
+void putLists(auto& fields, int field, const Table<Record>& table, std::span<const Value> lists) {
+  fields.bytes(field, table.clusters * sizeof(Value), [&](std::uint8_t* to) {
+    for (const Record& record : table.records) {
+      const std::size_t size = record.clusterCount * sizeof(Value);
+      std::memcpy(to, lists.data() + record.firstCluster, size);
+      to += size;
+    }
+  });
 }
 
-void fillSliceOutput(const EventOutput& output, v1::SliceOutput& columns) {
-  const std::span segments = output.segments;
-  fillColumn(segments, &Segment::slice, columns.mutable_slice());
-  fillColumn(segments, &Segment::parent, columns.mutable_parent());
-  fillColumn(segments, &Segment::chi2, columns.mutable_chi2());
-  fillColumn(segments, &Segment::clusterCount, columns.mutable_cluster_count());
-  fillParameters(segments, &Segment::parameters, *columns.mutable_parameters());
-  packLists(segments, output.segmentClusterIds, grow(columns.mutable_cluster_id(), countClusters(segments)));
+void putSliceOutput(auto& fields, const Table<Segment>& segments, const EventOutput& output, int sliceCount) {
+  using Message = v1::SliceOutput;
+  fields.number(Message::kLastSliceFieldNumber, static_cast<std::uint32_t>(sliceCount - 1));
+  putColumn(fields, Message::kSliceFieldNumber, segments.records, &Segment::slice);
+  putColumn(fields, Message::kParentFieldNumber, segments.records, &Segment::parent);
+  putColumn(fields, Message::kChi2FieldNumber, segments.records, &Segment::chi2);
+  putParameters(fields, Message::kParametersFieldNumber, segments.records, &Segment::parameters);
+  putColumn(fields, Message::kClusterCountFieldNumber, segments.records, &Segment::clusterCount);
+  putLists(fields, Message::kClusterIdFieldNumber, segments, output.segmentClusterIds);
 }
 
-void fillTracks(const EventOutput& output, v1::Tracks& columns) {
-  const std::span tracks = output.tracks;
-  columns.set_mass_hypothesis(kMassHypothesis);
-  fillParameters(tracks, &Track::first, *columns.mutable_first());
-  fillParameters(tracks, &Track::last, *columns.mutable_last());
-  fillColumn(tracks, &Track::chi2, columns.mutable_chi2());
-  fillColumn(tracks, &Track::ndf, columns.mutable_ndf());
-  fillColumn(tracks, &Track::flags, columns.mutable_flags());
-  fillColumn(tracks, &Track::dcaXy, columns.mutable_dca_xy());
-  fillColumn(tracks, &Track::dcaZ, columns.mutable_dca_z());
-  fillColumn(tracks, &Track::dEdx, columns.mutable_de_dx());
-  fillColumn(tracks, &Track::clusterCount, columns.mutable_cluster_count());
-  const std::size_t clusters = countClusters(tracks);
-  packLists(tracks, output.trackClusterIds, grow(columns.mutable_cluster_id(), clusters));
-  columns.mutable_cluster_flags()->resize(clusters);
-  packLists(tracks, output.trackClusterFlags, reinterpret_cast<std::uint8_t*>(columns.mutable_cluster_flags()->data()));
+void putTracks(auto& fields, const Table<Track>& tracks, const EventOutput& output) {
+  using Message = v1::Tracks;
+  fields.real(Message::kMassHypothesisFieldNumber, kMassHypothesis);
+  putParameters(fields, Message::kFirstFieldNumber, tracks.records, &Track::first);
+  putParameters(fields, Message::kLastFieldNumber, tracks.records, &Track::last);
+  putColumn(fields, Message::kChi2FieldNumber, tracks.records, &Track::chi2);
+  putColumn(fields, Message::kNdfFieldNumber, tracks.records, &Track::ndf);
+  putColumn(fields, Message::kFlagsFieldNumber, tracks.records, &Track::flags);
+  putColumn(fields, Message::kDcaXyFieldNumber, tracks.records, &Track::dcaXy);
+  putColumn(fields, Message::kDcaZFieldNumber, tracks.records, &Track::dcaZ);
+  putColumn(fields, Message::kDeDxFieldNumber, tracks.records, &Track::dEdx);
+  putColumn(fields, Message::kClusterCountFieldNumber, tracks.records, &Track::clusterCount);
+  putLists(fields, Message::kClusterIdFieldNumber, tracks, output.trackClusterIds);
+  putLists(fields, Message::kClusterFlagsFieldNumber, tracks, output.trackClusterFlags);
 }
 
-void fillSummary(const EventOutput& output, v1::Summary& summary) {
+}  // namespace
+
+void summarise(const EventOutput& output, v1::Summary& summary) {
   summary.set_segments(static_cast<std::uint32_t>(output.segments.size()));
   summary.set_tracks(static_cast<std::uint32_t>(output.tracks.size()));
   summary.set_failed_fits(output.failedFits);
@@ -101,8 +114,6 @@ void fillSummary(const EventOutput& output, v1::Summary& summary) {
   }
 }
 
-}  // namespace
-
 ClusterColumns viewColumns(const v1::ClusterBlock& block) {
   return {.slice = block.slice(),
           .count = static_cast<std::uint32_t>(block.id_size()),
@@ -114,12 +125,22 @@ ClusterColumns viewColumns(const v1::ClusterBlock& block) {
           .charge = block.charge().data()};
 }
 
-void addTrackerOutput(const EventOutput& output, int sliceCount, v1::Event& event) {
-  v1::SliceOutput& slices = *event.add_slice_outputs();
-  slices.set_last_slice(static_cast<std::uint32_t>(sliceCount - 1));
-  fillSliceOutput(output, slices);
-  fillTracks(output, *event.mutable_tracks());
-  fillSummary(output, *event.mutable_summary());
+Bytes serialiseResult(const v1::Event& input, const EventOutput& output, int sliceCount, const v1::Summary& summary) {
+  const Table segments(output.segments);
+  const Table tracks(output.tracks);
+  const std::size_t inputSize = input.ByteSizeLong();
+  const std::size_t summarySize = summary.ByteSizeLong();
+  const auto put = [&](auto& event) {
+    event.message(v1::Event::kSliceOutputsFieldNumber,
+                  [&](auto& fields) { putSliceOutput(fields, segments, output, sliceCount); });
+    event.message(v1::Event::kTracksFieldNumber, [&](auto& fields) { putTracks(fields, tracks, output); });
+    event.bytes(v1::Event::kSummaryFieldNumber, summarySize,
+                [&](std::uint8_t* to) { summary.SerializeWithCachedSizesToArray(to); });
+  };
+  return Bytes::make(checkedBodySize(inputSize + FieldCounter::sizeOf(put)), [&](char* to) {
+    FieldWriter writer(input.SerializeWithCachedSizesToArray(reinterpret_cast<std::uint8_t*>(to)));
+    put(writer);
+  });
 }
 
 }  // namespace tpctrack

@@ -1,6 +1,7 @@
 // Between the protocol's messages and the tracker's types.
 #pragma once
 
+#include "component/messages/bytes.hpp"
 #include "gpu/api/event.hpp"
 #include "tpctrack/v1/event.pb.h"
 
@@ -9,7 +10,11 @@ namespace tpctrack {
 /// Points into `block`, whose columns must have one length.
 ClusterColumns viewColumns(const v1::ClusterBlock& block);
 
-/// Adds the slice output, the tracks, and the tracker's part of the summary.
-void addTrackerOutput(const EventOutput& output, int sliceCount, v1::Event& event);
+/// Adds the tracker's part of the summary.
+void summarise(const EventOutput& output, v1::Summary& summary);
+
+/// The bytes that Protobuf would write for `input` (the field, perhaps blocks and truth) with the slice output, the
+/// tracks and the summary added. Throws std::runtime_error past kMaxBodyBytes.
+Bytes serialiseResult(const v1::Event& input, const EventOutput& output, int sliceCount, const v1::Summary& summary);
 
 }  // namespace tpctrack

@@ -52,6 +52,13 @@ void EventBuilder::advance(std::chrono::duration<double> elapsed) {
   while (!open_.empty() && open_.front().deadline <= clock_) close(open_.begin());
 }
 
+void EventBuilder::advanceOvertaken(std::chrono::duration<double> elapsed) {
+  // They are the oldest, so the deadlines stay in order.
+  for (auto entry = open_.begin(); entry != open_.end() && entry->place < lastWhole_; ++entry)
+    entry->deadline -= elapsed;
+  advance({});
+}
+
 void EventBuilder::closeAll() {
   while (!open_.empty()) close(open_.begin());
 }
@@ -67,7 +74,7 @@ Admission EventBuilder::acceptEvent(const Message& message, const std::optional<
   const auto [known, isNew] = openByKey_.try_emplace(keyOf(message.envelope));
   if (isNew) {
     auto event = std::make_unique<BuiltEvent>(message, run.layout, options_.rules);
-    known->second = open_.insert(open_.end(), OpenEvent{std::move(event), clock_ + options_.timeout});
+    known->second = open_.insert(open_.end(), OpenEvent{std::move(event), clock_ + options_.timeout, ++opened_});
   }
   const auto entry = known->second;
   if (fault) {
@@ -79,7 +86,10 @@ Admission EventBuilder::acceptEvent(const Message& message, const std::optional<
   entry->bytes = entry->event->bytes();
   openBytes_ += entry->bytes;
 
-  if (message.envelope.whole_event() || entry->event->complete()) close(entry);
+  if (message.envelope.whole_event() || entry->event->complete()) {
+    lastWhole_ = std::max(lastWhole_, entry->place);
+    close(entry);
+  }
   while (open_.size() > options_.maxOpenEvents || openBytes_ > options_.maxOpenBytes) close(open_.begin());
   return Admission::kTaken;
 }

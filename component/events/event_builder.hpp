@@ -46,6 +46,9 @@ class EventBuilder {
   Admission accept(const Message& message, const std::optional<v1::Refusal>& fault = std::nullopt);
   /// Moves on the clock that events time out by. The caller lets it stand while it holds the input back.
   void advance(std::chrono::duration<double> elapsed);
+  /// Counts time in which the input was held back, but only against events that a later one has overtaken, whole.
+  /// The blocks that the others lack may be among those that wait.
+  void advanceOvertaken(std::chrono::duration<double> elapsed);
   /// Closes the open events as they are.
   void closeAll();
 
@@ -67,6 +70,8 @@ class EventBuilder {
   struct OpenEvent {
     std::unique_ptr<BuiltEvent> event;
     std::chrono::duration<double> deadline{};
+    /// Counts the events in the order in which they opened.
+    std::uint64_t place = 0;
     std::size_t bytes = 0;
   };
   using OpenList = std::list<OpenEvent>;
@@ -90,6 +95,9 @@ class EventBuilder {
   std::map<EventKey, OpenList::iterator> openByKey_;
   std::size_t openBytes_ = 0;
   std::chrono::duration<double> clock_{};
+  std::uint64_t opened_ = 0;
+  /// The last place of an event that has come whole.
+  std::uint64_t lastWhole_ = 0;
 };
 
 }  // namespace tpctrack

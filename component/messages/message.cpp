@@ -7,12 +7,15 @@
 
 namespace tpctrack {
 
-Bytes serialise(const google::protobuf::MessageLite& body) {
-  const std::size_t size = body.ByteSizeLong();
+std::size_t checkedBodySize(std::size_t size) {
   if (size > kMaxBodyBytes) {
     throw std::runtime_error(fmt::format("a message of {} bytes is past the limit of {}", size, kMaxBodyBytes));
   }
-  return Bytes::make(size,
+  return size;
+}
+
+Bytes serialise(const google::protobuf::MessageLite& body) {
+  return Bytes::make(checkedBodySize(body.ByteSizeLong()),
                      [&](char* to) { body.SerializeWithCachedSizesToArray(reinterpret_cast<std::uint8_t*>(to)); });
 }
 

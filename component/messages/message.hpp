@@ -39,7 +39,8 @@ struct Message {
   [[nodiscard]] std::size_t heldBytes() const { return body.size() + 1024; }
 };
 
-/// Throws std::runtime_error past kMaxBodyBytes.
+/// Both throw std::runtime_error past kMaxBodyBytes.
+std::size_t checkedBodySize(std::size_t size);
 Bytes serialise(const google::protobuf::MessageLite& body);
 
 /// A message about a run or a hop.

@@ -18,18 +18,25 @@ struct Result {
   std::optional<v1::Summary> summary;
   /// When the event's first message came.
   std::chrono::steady_clock::time_point opened;
+  /// The summary gives the cause. Unlike a fault of the input, this one may pass if the event is redone.
+  bool backendFailed = false;
+  /// Those of the summary's that the builder has not seen.
+  std::vector<v1::Refusal> lateRefusals;
 };
 
 class EventTracker {
  public:
-  explicit EventTracker(const Config& config);
+  /// `index` counts the trackers that work side by side.
+  EventTracker(const Config& config, int index);
 
-  /// An event that cannot be tracked gets a summary that says why. Throws only if the back end fails.
+  /// An event that cannot be tracked gets a summary that says why.
   Result track(std::unique_ptr<BuiltEvent> event);
 
   [[nodiscard]] const Tracker& tracker() const { return tracker_; }
 
  private:
+  EventOutput trackSoundBlocks(BuiltEvent& event, Result& result);
+
   Tracker tracker_;
   int sliceCount_;
   bool keepClusters_;

@@ -16,7 +16,9 @@ void Pipeline::noteRefusal(std::string_view subject, const v1::Refusal& refusal)
 
 std::optional<Result> Pipeline::take() {
   std::optional<Result> result = pool_.take();
-  if (result && result->summary && result->summary->flags() != 0) {
+  if (!result) return result;
+  for (const v1::Refusal& refusal : result->lateRefusals) noteRefusal(describe(result->message.envelope), refusal);
+  if (result->summary && result->summary->flags() != 0) {
     eventWarnings_.warn(
         fmt::format("{} is flagged: {}", describe(result->message.envelope), describeFlags(*result->summary)));
   }
@@ -26,6 +28,7 @@ std::optional<Result> Pipeline::take() {
 BuilderOptions Pipeline::builderOptions(const Config& config, const std::string& command) {
   BuilderOptions options;
   options.rules.detector = config.detector;
+  options.rules.keepBlocks = config.daemon.keepClusters;
   options.rules.keepTruth = config.daemon.keepTruth;
   options.rules.onRefusal = [this](const v1::Envelope& envelope, const v1::Refusal& refusal) {
     noteRefusal(describe(envelope), refusal);

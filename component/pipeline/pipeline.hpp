@@ -27,6 +27,7 @@ class Pipeline {
   /// The next result, if it is ready. Flagged events are logged.
   std::optional<Result> take();
   void waitUntilReady() { pool_.waitUntilReady(); }
+  bool waitOutBacklog() { return pool_.waitOutBacklog(); }
 
   EventBuilder& builder() { return builder_; }
   [[nodiscard]] const EventBuilder& builder() const { return builder_; }

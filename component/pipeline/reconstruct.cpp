@@ -16,13 +16,16 @@ namespace {
 class Reconstruction {
  public:
   Reconstruction(const std::string& input, const std::string& output, const Config& config)
-      : reader_(input), pipeline_(config, "reco", [] {}), writer_(output) {}
+      : readsAhead_(config.daemon.threads * config.daemon.eventsInFlight > 1),
+        reader_(input),
+        pipeline_(config, "reco", [] {}),
+        writer_(output) {}
 
   void run() {
     const auto start = std::chrono::steady_clock::now();
     while (readOne()) {
       writeReady();
-      while (pipeline_.pool().saturated()) waitAndWrite();
+      while (readsAhead_ ? pipeline_.pool().saturated() : pipeline_.pool().occupied()) waitAndWrite();
     }
     pipeline_.builder().closeAll();
     while (pipeline_.pool().size() > 0) waitAndWrite();
@@ -50,7 +53,7 @@ class Reconstruction {
   }
 
   void waitAndWrite() {
-    pipeline_.waitUntilReady();
+    if (!pipeline_.waitOutBacklog()) pipeline_.waitUntilReady();
     writeReady();
   }
 
@@ -76,6 +79,8 @@ class Reconstruction {
         refusals, counts.duplicates, untracked_));
   }
 
+  /// A second large event in memory keeps several threads busy; for a single one it would gain little.
+  bool readsAhead_;
   RecordingReader reader_;
   Pipeline pipeline_;
   /// After the other two, so that a wrong input or back end leaves an existing output alone.

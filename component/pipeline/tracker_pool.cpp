@@ -1,5 +1,7 @@
 #include "component/pipeline/tracker_pool.hpp"
 
+#include <pthread.h>
+
 #include <utility>
 
 namespace tpctrack {
@@ -7,11 +9,14 @@ namespace {
 
 /// Small events queue up to this size, so that the trackers do not wait while the feeding thread is busy.
 constexpr std::size_t kReadAheadBytes = 4U << 20U;
+/// Events that wait for each tracker. They keep it busy until a sleeping feeder has brought more.
+constexpr std::size_t kBacklog = 4;
+constexpr std::chrono::milliseconds kMaxBacklogSleep(10);
 
 }  // namespace
 
 TrackerPool::TrackerPool(const Config& config, std::function<void()> onReady) : onReady_(std::move(onReady)) {
-  for (int i = 0; i < config.daemon.eventsInFlight; ++i) trackers_.emplace_back(config);
+  for (int i = 0; i < config.daemon.eventsInFlight; ++i) trackers_.emplace_back(config, i);
   for (EventTracker& tracker : trackers_) {
     workers_.emplace_back([this, &tracker](const std::stop_token& stop) { work(tracker, stop); });
   }
@@ -56,6 +61,20 @@ void TrackerPool::waitUntilReady() {
   oldestDone_.wait(lock, [&] { return slots_.empty() || slots_.front().done; });
 }
 
+bool TrackerPool::waitOutBacklog() {
+  std::unique_lock lock(mutex_);
+  if (!hasBacklog()) return false;
+  backlogGone_.wait_for(lock, kMaxBacklogSleep, [&] { return !hasBacklog(); });
+  return true;
+}
+
+bool TrackerPool::hasBacklog() const { return untracked_.size() > kBacklog * trackers_.size(); }
+
+bool TrackerPool::occupied() const {
+  const std::lock_guard lock(mutex_);
+  return slots_.size() >= trackers_.size() && bytes_ > kReadAheadBytes;
+}
+
 bool TrackerPool::saturated() const {
   const std::lock_guard lock(mutex_);
   return slots_.size() > trackers_.size() && bytes_ > kReadAheadBytes;
@@ -72,11 +91,14 @@ std::size_t TrackerPool::bytes() const {
 }
 
 void TrackerPool::work(EventTracker& tracker, const std::stop_token& stop) {
+  pthread_setname_np(pthread_self(), "tracker");
   std::unique_lock lock(mutex_);
   while (workAdded_.wait(lock, stop, [&] { return !untracked_.empty(); }) && !stop.stop_requested()) {
     Slot& slot = *untracked_.front();
     untracked_.pop_front();
+    const bool backlog = hasBacklog();
     lock.unlock();
+    if (!backlog) backlogGone_.notify_one();
     // Until it is marked done, the slot is this thread's alone.
     try {
       slot.result = tracker.track(std::move(slot.event));

@@ -22,13 +22,18 @@ class TrackerPool {
   /// The message keeps its place among the events.
   void add(Message message);
 
-  /// The oldest entry, if it is done. Rethrows a back end's failure in its event's place.
+  /// The oldest entry, if it is done. Rethrows what its tracker threw.
   std::optional<Result> take();
   /// Returns once take() would give something, or at once if the pool is empty.
   void waitUntilReady();
+  /// While many events wait for the trackers, sleeps for some milliseconds, so that the caller then deals with several
+  /// results at once: waking threads costs more than a small event's bytes do. False if there was no backlog.
+  bool waitOutBacklog();
 
   /// Whether every tracker has work, with enough behind it. A longer queue would only add latency and cold memory.
   [[nodiscard]] bool saturated() const;
+  /// As saturated(), but as soon as every tracker has work, if the events are large.
+  [[nodiscard]] bool occupied() const;
   /// Of the entries that were added and not yet taken.
   [[nodiscard]] std::size_t size() const;
   [[nodiscard]] std::size_t bytes() const;
@@ -44,12 +49,15 @@ class TrackerPool {
   };
 
   void work(EventTracker& tracker, const std::stop_token& stop);
+  /// With the mutex held.
+  [[nodiscard]] bool hasBacklog() const;
 
   std::function<void()> onReady_;
   std::deque<EventTracker> trackers_;
   mutable std::mutex mutex_;
   std::condition_variable_any workAdded_;
   std::condition_variable oldestDone_;
+  std::condition_variable backlogGone_;
   /// A deque, since workers hold pointers to slots while others come and go.
   std::deque<Slot> slots_;
   std::deque<Slot*> untracked_;

@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+from pathlib import Path
 
 import pytest
 from peers import SimpleConsumer, SimpleSender, all_blocks, block, read_recording, results_in
@@ -33,6 +34,17 @@ def test_metrics_agree_with_the_recording(chain, tmp_path, events):
     for index, stage in enumerate(results[0].summary.stages):
         total = sum(result.summary.stages[index].seconds for result in results)
         assert metrics[f'stage_seconds_sum{{stage="{stage.name}"}}'] == pytest.approx(total)
+
+
+@pytest.mark.parametrize("pinned", [False, True])
+def test_pinned_trackers_get_a_processor_each(chain, events, pinned):
+    daemon = chain.serve("--events-in-flight", 2, *["--pin-threads"] * pinned)
+    chain.record(daemon.output, "--follow")
+    chain.replay(daemon.input, "--repeat", 20).ends()
+    tasks = [task for task in Path(f"/proc/{daemon.pid}/task").iterdir() if (task / "comm").read_text() == "tracker\n"]
+    allowed = sorted(os.sched_getaffinity(daemon.pid))
+    expected = [[allowed[i % len(allowed)]] if pinned else allowed for i in range(2)]
+    assert sorted(sorted(os.sched_getaffinity(int(task.name))) for task in tasks) == expected
 
 
 def test_http_is_read_only_and_outlives_bad_clients(chain):

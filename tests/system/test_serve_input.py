@@ -104,16 +104,36 @@ def test_empty_missing_surplus_and_garbled_frames(chain):
     daemon.wait_for_log("only receipts belong")
 
 
+def padding(size):
+    """Field 100, which this version does not know."""
+    return b"\xa2\x06" + bytes([size]) + b"p" * size
+
+
 def test_columns_at_every_alignment_give_the_same_tracks(chain):
     _, sender, consumer = serve_peers(chain)
     body = event_pb2.Event(bz=0.5, blocks=all_blocks(60)).SerializeToString()
     for size in range(8):
-        # Field 100, which this version does not know.
-        padding = b"\xa2\x06" + bytes([size]) + b"p" * size
-        sender.socket.send_multipart([envelope(TOPIC_CLUSTERS, event=size) + padding, padding + body])
+        sender.socket.send_multipart([envelope(TOPIC_CLUSTERS, event=size) + padding(size), padding(size) + body])
     results = [consumer.result()[1] for _ in range(8)]
     assert len(results[0].tracks.chi2) == SLICES
     assert all(result.tracks == results[0].tracks and result.summary.flags == 0 for result in results)
+
+
+@pytest.mark.parametrize("column, value", [("row", 159), ("x", 1001), ("y", -1001), ("z", float("nan")),
+                                           ("charge", -1), ("charge", float("inf"))])
+def test_a_bad_cluster_in_a_large_message_costs_only_its_block(chain, column, value):
+    daemon, sender, consumer = serve_peers(chain)
+    blocks = all_blocks(60)
+    for spoilt in 4, 30:
+        getattr(blocks[spoilt], column)[17] = value
+    body = event_pb2.Event(bz=0.5, blocks=blocks).SerializeToString()
+    for size in range(4):
+        sender.socket.send_multipart([envelope(TOPIC_CLUSTERS, event=size), padding(size) + body])
+        summary = consumer.result()[1].summary
+        assert (summary.flags, summary.tracks, summary.clusters) == (event_pb2.EVENT_FLAG_REFUSED_INPUT, 34, 34 * 60)
+        assert [refusal.slice for refusal in summary.refusals] == [4, 30]
+        assert f"slice 4, cluster 4017: {column}" in summary.refusals[0].text
+    assert daemon.metrics()['refusals_total{reason="bad_value"}'] == 8
 
 
 def test_a_withheld_slice_is_named_and_dropped_if_it_comes_late(chain):
@@ -152,6 +172,22 @@ def test_an_open_event_does_not_time_out_while_the_input_is_held_back(chain):
     consumer = SimpleConsumer(daemon.output)
     results = [consumer.result() for _ in range(40)]
     assert [(head.event, result.summary.flags) for head, result in results] == [(n, 0) for n in [*range(1, 40), 0]]
+
+
+def test_an_open_event_times_out_while_the_daemon_is_kept_busy(chain):
+    daemon = chain.serve(max_queued_bytes=1, event_timeout_seconds=1)
+    sender, consumer = SimpleSender(daemon.input), SimpleConsumer(daemon.output)
+    sender.send_event(0, all_blocks(but=[3]))
+    for number in range(1, 100):
+        sender.send_event(number, all_blocks(60))
+    # Each result fills the queue, and the consumer lets 0.1 s of back pressure pass before it acknowledges it.
+    for _ in range(20):
+        head, result = consumer.result(acknowledge=False)
+        if head.event == 0:
+            break
+        daemon.wait_for_metric("back_pressure_seconds_total", daemon.metrics()["back_pressure_seconds_total"] + 0.1)
+        consumer.acknowledge(head)
+    assert (head.event, result.summary.flags) == (0, event_pb2.EVENT_FLAG_INCOMPLETE)
 
 
 def test_a_sender_with_a_session_hears_only_once_the_consumer_has_acknowledged(chain):

@@ -53,6 +53,9 @@ def test_bench_times_what_reco_finds(tpctrack, events):
     assert 0 < bench["fastest_ms_per_event"] <= bench["ms_per_event"] <= bench["slowest_ms_per_event"]
     assert bench["ns_per_cluster"] == pytest.approx(1e6 * bench["ms_per_event"] * 3 / run["clusters"])
     assert 0 < sum(stage["ms_per_event"] for stage in bench["stages"].values()) <= bench["ms_per_event"]
+    assert 0 < bench["stages"]["follow"]["lane_fill"] <= 1 and "lane_fill" not in bench["stages"]["load"]
+    both = json.loads(tpctrack("bench", events, "--events-in-flight", 2, "--pin-threads", "--json").stdout)
+    assert [both[name] for name in ("events_in_flight", "events", "tracks")] == [2, 3, run["tracks"]]
     assert "carries no clusters" in tpctrack("bench", "tracks.tpc", status=1).stderr
     assert "abacus" in tpctrack("bench", events, "--backend", "abacus", status=2).stderr
 

@@ -29,6 +29,33 @@ void expectParameters(const v1::TrackParameters& columns, int index, float base)
   EXPECT_EQ(found, expected);
 }
 
+/// Checks on the way that the bytes are those that Protobuf itself writes.
+v1::Event roundTrip(const EventOutput& output) {
+  v1::Event event;
+  event.set_bz(0.5F);
+  event.add_blocks()->add_id(1);
+  v1::Summary summary;
+  summary.set_backend("abacus");
+  summarise(output, summary);
+  const std::string bytes(serialiseResult(event, output, 36, summary).view());
+  EXPECT_TRUE(event.ParseFromString(bytes));
+  EXPECT_EQ(event.SerializeAsString(), bytes);
+  EXPECT_EQ(event.blocks(0).id(0), 1U);
+  return event;
+}
+
+TEST(Convert, WritesWhatProtobufWouldAtEverySize) {
+  const std::vector<std::uint32_t> ids{10, 11, 12};
+  const std::vector<std::uint8_t> flags{0, 1, 2};
+  for (const int count : {0, 1, 2, 3, 31, 32, 43, 273, 274, 4095, 4096}) {
+    const std::vector<Segment> segments(count, {3, -1, 1, 2, 1.5F, parameters(100)});
+    const std::vector<Track> tracks(count, {parameters(300), parameters(400), 7, 8, 0, 3, 0, 9, 10, 11});
+    const v1::Event event = roundTrip({segments, ids, tracks, ids, flags, {}, 0, 0, {}, 0});
+    EXPECT_EQ(event.slice_outputs(0).cluster_id_size(), 2 * count);
+    EXPECT_EQ(event.tracks().last().covariance_size(), 15 * count);
+  }
+}
+
 TEST(Convert, CarriesEveryFieldAndPacksTheClusterLists) {
   const std::vector<std::uint32_t> ids{10, 11, 12, 13, 14, 15};
   const std::vector<std::uint8_t> flags{0, 1, 2, 3, 4, 5};
@@ -37,8 +64,7 @@ TEST(Convert, CarriesEveryFieldAndPacksTheClusterLists) {
                                   {parameters(500), parameters(600), 12, 13, 1, 1, 0, 14, 15, 16}};
   const std::vector<std::string_view> limits{"seeds"};
   const std::vector<StageTime> stages{{"fit", 0.25}};
-  v1::Event event;
-  addTrackerOutput({segments, ids, tracks, ids, flags, limits, 2, 3, stages, 0.5}, 36, event);
+  const v1::Event event = roundTrip({segments, ids, tracks, ids, flags, limits, 2, 3, stages, 0.5});
 
   const v1::SliceOutput& slices = event.slice_outputs(0);
   EXPECT_EQ(slices.last_slice(), 35U);

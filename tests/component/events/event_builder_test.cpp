@@ -3,8 +3,10 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cstring>
 #include <random>
 
+#include "component/events/packed_block.hpp"
 #include "component/events/summary_text.hpp"
 
 namespace tpctrack {
@@ -73,6 +75,7 @@ class Builder : public testing::Test {
     made.rules.detector.rows.resize(3);
     made.rules.onRefusal = [this](const v1::Envelope&, const v1::Refusal& why) { refusals.push_back(why.text()); };
     made.rules.onDuplicate = [this](const v1::Envelope&) { ++duplicates; };
+    made.rules.keepBlocks = false;
     made.timeout = seconds(5);
     made.maxOpenEvents = 4;
     made.maxOpenBytes = 1U << 20U;
@@ -121,6 +124,17 @@ TEST_F(Builder, TimesEventsOutOldestFirstAndNamesWhatIsMissing) {
   EXPECT_EQ(output, (Words{"start", "9: 2 missing slice 1 from source 8, slice 1 from source 7 (1 of 3 parts came)"}));
   builder.advance(seconds(3));
   EXPECT_EQ(output.back(), "4: 2 missing slice 0 from source 7");
+}
+
+TEST_F(Builder, TimeHeldBackCountsOnlyAgainstEventsThatAWholeOneHasOvertaken) {
+  builder.accept(clusters(0, {{0}}));
+  builder.advanceOvertaken(seconds(9));
+  builder.accept(clusters(1, {{0}, {1}}));
+  builder.accept(clusters(2, {{0}}));
+  builder.advanceOvertaken(seconds(4));
+  EXPECT_EQ(builder.openEvents(), 2U);
+  builder.advanceOvertaken(seconds(9));
+  EXPECT_EQ(output, (Words{"start", "1: 2 ", "0: 1 missing slice 1"}));
 }
 
 TEST_F(Builder, EndsARunOnceEverySourceHasAndAfterItsEvents) {
@@ -197,6 +211,37 @@ TEST_F(Builder, EveryGarbledEventComesOutOnce) {
     ASSERT_EQ(output.size(), event + 2U);
   }
   EXPECT_GT(refusals.size(), 1000U);
+}
+
+TEST(PackedBlock, AgreesWithProtobufOnEveryBlockThatItTakes) {
+  v1::Event event;
+  parseBody(clusters(0, {{1, 300, 2, 3, 2}}), event);
+  std::mt19937 random(3);
+  v1::ClusterBlock head;
+  int taken = 0;
+  for (int trial = 0; trial < 20000; ++trial) {
+    std::string bytes = event.blocks(0).SerializeAsString();
+    if (trial % 7 == 1) bytes += bytes;
+    if (trial > 0) bytes[random() % bytes.size()] = static_cast<char>(random());
+    if (trial % 5 == 1) bytes.resize(random() % bytes.size());
+    const std::optional<ClusterColumns> view = viewPackedBlock(bytes, head);
+    if (!view) continue;
+    ++taken;
+    v1::ClusterBlock parsed;
+    ASSERT_TRUE(parsed.ParseFromString(bytes));
+    const auto fill = [&](auto* column, const void* from) {
+      column->Resize(static_cast<int>(view->count), 0);
+      if (view->count > 0) std::memcpy(column->mutable_data(), from, 4 * view->count);
+    };
+    fill(head.mutable_id(), view->id);
+    fill(head.mutable_row(), view->row);
+    fill(head.mutable_x(), view->x);
+    fill(head.mutable_y(), view->y);
+    fill(head.mutable_z(), view->z);
+    fill(head.mutable_charge(), view->charge);
+    ASSERT_EQ(head.SerializeAsString(), parsed.SerializeAsString());
+  }
+  EXPECT_GT(taken, 5000);
 }
 
 }  // namespace

@@ -25,7 +25,9 @@ v1::Event sampleEvent() {
   output.trackClusterFlags = flags;
 
   v1::Event event;
-  addTrackerOutput(output, 36, event);
+  v1::Summary summary;
+  summarise(output, summary);
+  EXPECT_TRUE(event.ParseFromString(std::string(serialiseResult({}, output, 36, summary).view())));
   v1::ClusterBlock& block = *event.add_blocks();
   for (const std::uint32_t id : ids) {
     block.add_id(id);

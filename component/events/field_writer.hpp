@@ -1,0 +1,80 @@
+// Writes Protobuf's fields straight from the tracker's records, with no message in between. A function that puts
+// fields runs twice: on a FieldCounter for the size, and then on a FieldWriter.
+#pragma once
+
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/wire_format_lite.h>
+
+#include <bit>
+#include <cstdint>
+
+namespace tpctrack {
+
+static_assert(std::endian::native == std::endian::little, "columns go on the wire as they lie in memory");
+
+class FieldCounter {
+ public:
+  /// Calls `fill(std::uint8_t*)`, or would, on the `size` bytes of a string, message or packed column.
+  template <class Fill>
+  void bytes(int field, std::size_t size, Fill /*fill*/) {
+    if (size > 0) size_ += tagSize(field) + Stream::VarintSize64(size) + size;
+  }
+  void number(int field, std::uint32_t value) {
+    size_ += value == 0 ? 0 : tagSize(field) + Stream::VarintSize32(value);
+  }
+  void real(int field, float value) { size_ += tagSize(field) + sizeof value; }
+  /// `put(fields)` puts the message's fields.
+  template <class Put>
+  void message(int field, Put put) {
+    const std::size_t size = sizeOf(put);
+    size_ += tagSize(field) + Stream::VarintSize64(size) + size;
+  }
+
+  template <class Put>
+  static std::size_t sizeOf(Put put) {
+    FieldCounter counter;
+    put(counter);
+    return counter.size_;
+  }
+
+ private:
+  using Stream = google::protobuf::io::CodedOutputStream;
+
+  static std::size_t tagSize(int field) { return Stream::VarintSize32(static_cast<std::uint32_t>(field) << 3U); }
+
+  std::size_t size_ = 0;
+};
+
+class FieldWriter {
+ public:
+  explicit FieldWriter(std::uint8_t* to) : to_(to) {}
+
+  template <class Fill>
+  void bytes(int field, std::size_t size, Fill fill) {
+    if (size == 0) return;
+    begin(field, size);
+    fill(to_);
+    to_ += size;
+  }
+  void number(int field, std::uint32_t value) {
+    if (value != 0) to_ = Wire::WriteUInt32ToArray(field, value, to_);
+  }
+  void real(int field, float value) { to_ = Wire::WriteFloatToArray(field, value, to_); }
+  template <class Put>
+  void message(int field, Put put) {
+    begin(field, FieldCounter::sizeOf(put));
+    put(*this);
+  }
+
+ private:
+  using Wire = google::protobuf::internal::WireFormatLite;
+
+  void begin(int field, std::size_t size) {
+    to_ = Wire::WriteTagToArray(field, Wire::WIRETYPE_LENGTH_DELIMITED, to_);
+    to_ = Wire::WriteUInt64NoTagToArray(size, to_);
+  }
+
+  std::uint8_t* to_;
+};
+
+}  // namespace tpctrack
