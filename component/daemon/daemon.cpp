@@ -35,15 +35,6 @@ Pattern outputPattern(const std::string& word) {
   throw ConfigError("daemon.output_socket is '" + word + "', not acknowledged, push or pub");
 }
 
-/// Messages of megabytes come and go all the time. Giving each back to the system would mean a page fault for every
-/// 4 kB of the next, which costs more than copying it.
-void keepFreedMemory() {
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, 128 << 20);
-  // A thread's heaps, of 64 MiB each, are unmapped as soon as they are empty unless the padding is as large.
-  mallopt(M_TOP_PAD, 64 << 20);
-}
-
 class Daemon {
  public:
   explicit Daemon(const Config& config)
@@ -237,6 +228,13 @@ class Daemon {
 };
 
 }  // namespace
+
+void keepFreedMemory() {
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 128 << 20);
+  // A thread's heaps, of 64 MiB each, are unmapped as soon as they are empty unless the padding is as large.
+  mallopt(M_TOP_PAD, 64 << 20);
+}
 
 void serve(const Config& config) {
   keepFreedMemory();

@@ -6,6 +6,10 @@
 
 namespace tpctrack {
 
+/// Messages of megabytes come and go all the time. Giving each back to the system would mean a page fault for every
+/// 4 kB of the next, which costs more than copying it.
+void keepFreedMemory();
+
 /// Returns once a signal has stopped it. Throws if it cannot start, if the back end fails, or if stopping lost events.
 void serve(const Config& config);
 

@@ -28,6 +28,14 @@ void Sender::add(Message message) {
   if (unsent_ == held_.end()) --unsent_;
 }
 
+void Sender::clear() {
+  held_.clear();
+  unsent_ = held_.end();
+  heldByKey_.clear();
+  heldBytes_ = 0;
+  openRuns_.clear();
+}
+
 std::vector<DeliveryKey> Sender::exchange(Clock::time_point now) {
   for (int i = 0; i < kMaxReceiptsAtOnce && !lossy(); ++i) {
     const std::optional<Incoming> incoming = socket_.receive();

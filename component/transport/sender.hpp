@@ -21,6 +21,8 @@ class Sender {
 
   /// For a message that isDelivered(). It leaves in exchange().
   void add(Message message);
+  /// Gives up all that it holds, open runs included. The session goes on.
+  void clear();
   /// Reads receipts and sends what credit allows. Gives what has been acknowledged since the last call. Call it at
   /// least as often as heartbeats are due.
   std::vector<DeliveryKey> exchange(Clock::time_point now);
