@@ -6,6 +6,7 @@ add_executable(tpctrack
   bench.cpp
   compare.cpp
   config.cpp
+  dispatch.cpp
   export.cpp
   import.cpp
   inspect.cpp
@@ -22,6 +23,7 @@ target_link_libraries(tpctrack PRIVATE
   tpctrack_compare
   tpctrack_config
   tpctrack_daemon
+  tpctrack_dispatch
   tpctrack_files
   tpctrack_json
   tpctrack_log

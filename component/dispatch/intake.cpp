@@ -1,0 +1,107 @@
+#include "component/dispatch/intake.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace tpctrack {
+namespace {
+
+/// Field number 0, which no Protobuf message has.
+constexpr std::string_view kUnreadableBody = "\x07";
+
+}  // namespace
+
+Intake::Intake(const Config& config, std::function<void(Message)> onRunMessage, std::function<void(Job)> onJob)
+    : onRunMessage_(std::move(onRunMessage)),
+      onJob_(std::move(onJob)),
+      maxOpenBytes_(static_cast<std::size_t>(config.daemon.maxOpenBytes)),
+      builder_(builderOptions(config)) {}
+
+Admission Intake::accept(const Incoming& incoming) {
+  if (!incoming.identified) {
+    noteRefusal("an unknown event", incoming.fault.value());
+    return Admission::kRefused;
+  }
+  if (const auto run = runs_.find(incoming.message.run()); run != runs_.end()) run->second.lastUse = ++uses_;
+  return incoming.message.isEvent() ? acceptEvent(incoming) : builder_.accept(incoming.message, incoming.fault);
+}
+
+Admission Intake::acceptEvent(const Incoming& incoming) {
+  const Message& message = incoming.message;
+  const DeliveryKey key = keyOf(message);
+  Job& job = open_[key];
+  job.messages.push_back(message);
+  // Wrong frames cannot be sent on, yet the worker is to flag the event.
+  if (incoming.fault) job.messages.back().body = Bytes(nullptr, kUnreadableBody);
+  job.bytes += job.messages.back().heldBytes();
+  openBytes_ += job.messages.back().heldBytes();
+
+  Message shown = message;
+  if (message.envelope.whole_event()) {
+    shown.envelope.set_topic(v1::TOPIC_CLUSTERS);
+    shown.body = {};
+  }
+  const Admission admission = builder_.accept(shown, incoming.fault);
+  if (admission != Admission::kTaken) takeOpen(key);
+  // The builder counts only what it could use of the messages.
+  if (openBytes_ > maxOpenBytes_) builder_.closeAll();
+  return admission;
+}
+
+void Intake::close(const BuiltEvent& event) {
+  const RunId run{event.envelope().stream(), event.envelope().run()};
+  Job job = takeOpen({run, DeliveryKey::kEvent, event.envelope().event()});
+  job.messages.back().envelope.set_whole_event(true);
+  job.run = runs_.at(run).opening;
+  job.opened = event.opened();
+  onJob_(std::move(job));
+}
+
+Job Intake::takeOpen(const DeliveryKey& key) {
+  Job job = std::move(open_.extract(key).mapped());
+  openBytes_ -= job.bytes;
+  return job;
+}
+
+void Intake::noteStart(const Message& start) {
+  v1::RunStart body;
+  parseBody(start, body);
+  body.clear_producers();
+  const RunOpening opening{start, makeMessage(v1::TOPIC_RUN_START, start.run(), body)};
+  runs_[start.run()] = {std::make_shared<RunOpening>(opening), ++uses_};
+  // With room to spare, so that the builder has forgotten a run before this does.
+  if (runs_.size() <= 2 * kMaxRememberedRuns) return;
+  runs_.erase(std::min_element(runs_.begin(), runs_.end(),
+                               [](const auto& a, const auto& b) { return a.second.lastUse < b.second.lastUse; }));
+}
+
+void Intake::noteRefusal(std::string_view subject, const v1::Refusal& refusal) {
+  ++counts_.refusals.at(refusal.reason());
+  warnings_.warn(fmt::format("refused input of {}: {}", subject, refusal.text()));
+}
+
+BuilderOptions Intake::builderOptions(const Config& config) {
+  BuilderOptions options;
+  options.producer.set_name("dispatch");
+  options.producer.set_build(buildName());
+  options.producer.set_settings_hash(configHash(config));
+  options.producer.set_configuration(toToml(config));
+  options.rules.detector = config.detector;
+  options.rules.keepBlocks = false;
+  options.rules.onRefusal = [this](const v1::Envelope& head, const v1::Refusal& why) {
+    noteRefusal(describe(head), why);
+  };
+  options.rules.onDuplicate = [this](const v1::Envelope& /*envelope*/) { ++counts_.duplicates; };
+  options.timeout = std::chrono::duration<double>(config.daemon.eventTimeoutSeconds);
+  options.maxOpenEvents = static_cast<std::size_t>(config.daemon.maxOpenEvents);
+  options.maxOpenBytes = maxOpenBytes_;
+  options.onEvent = [this](std::unique_ptr<BuiltEvent> event) { close(*event); };
+  options.onRunMessage = [this](Message message) {
+    if (message.topic() == v1::TOPIC_RUN_START) noteStart(message);
+    onRunMessage_(std::move(message));
+  };
+  return options;
+}
+
+}  // namespace tpctrack

@@ -1,0 +1,29 @@
+"""scripts/chaos, in short."""
+
+import runpy
+import subprocess
+
+import pytest
+from conftest import BUILD, ROOT
+
+CHAOS = ROOT / "scripts/chaos"
+
+
+def test_every_kind_of_fault_loses_and_repeats_nothing():
+    call = [CHAOS, "--build", BUILD, "--events", "6000", "--faults", "9"]
+    done = subprocess.run(call, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "passed: 6000 events" in done.stdout
+    for fault in "KILL of worker", "KILL of dispatcher", "KILL of recorder", "SIGSTOP", "cut", "stall", "joins":
+        assert fault in done.stdout
+
+
+@pytest.mark.parametrize("change", [["--events", 4], ["--events", 6], ["--events", 5, "--seed", 2]])
+def test_its_check_notices_other_events(tpctrack, tmp_path, change):
+    chaos = runpy.run_path(str(CHAOS))
+    for name, arguments in ("a", ["--events", 5]), ("b", change):
+        tpctrack("simulate", *arguments, "-o", "events.tpc")
+        tpctrack("reco", "events.tpc", "-o", f"{name}.tpc")
+    assert chaos["compare"](tmp_path / "a.tpc", tmp_path / "a.tpc") > 0
+    with pytest.raises(chaos["Failure"], match="differ from reco's"):
+        chaos["compare"](tmp_path / "a.tpc", tmp_path / "b.tpc")
