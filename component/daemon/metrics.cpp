@@ -99,6 +99,9 @@ struct Metrics::State {
   Counter& tracks = counters(registry, "tracks_total", "Merged tracks.").Add({});
   Counter& failedFits = counters(registry, "failed_fits_total", "Tracks left out because their fit failed.").Add({});
   Counter& resultBytes = counters(registry, "result_bytes_total", "Bytes of the events' results.").Add({});
+  Counter& trackingCpu =
+      counters(registry, "tracking_cpu_seconds_total", "CPU time inside the trackers, on the first thread of each.")
+          .Add({});
   Family<Counter>& flagged = counters(registry, "flagged_events_total", "Events whose summary has a flag.");
   Histogram& latency =
       histograms(registry, "event_latency_seconds", "From an event's first message until its result is ready to send.")
@@ -131,6 +134,7 @@ void Metrics::count(const Result& result) {
   state_->tracks.Increment(summary.tracks());
   state_->failedFits.Increment(summary.failed_fits());
   state_->resultBytes.Increment(static_cast<double>(result.message.body.size()));
+  state_->trackingCpu.Increment(result.cpuSeconds);
   state_->latency.Observe(std::chrono::duration<double>(std::chrono::steady_clock::now() - result.opened).count());
   for (const v1::EventFlag flag : kFlags) {
     if ((summary.flags() & flag) != 0) state_->flaggedAs(flag).Increment();

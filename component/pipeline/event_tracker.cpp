@@ -1,10 +1,20 @@
 #include "component/pipeline/event_tracker.hpp"
 
+#include <ctime>
 #include <stdexcept>
 
 #include "component/events/convert.hpp"
 
 namespace tpctrack {
+namespace {
+
+double threadCpuSeconds() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);
+}
+
+}  // namespace
 
 EventTracker::EventTracker(const Config& config, int index)
     : tracker_(config.detector, config.settings,
@@ -22,7 +32,9 @@ Result EventTracker::track(std::unique_ptr<BuiltEvent> event) {
   try {
     if (const std::optional<EventInput> input = event->input()) {
       body.set_bz(input->bz);
+      const double start = threadCpuSeconds();
       output = trackSoundBlocks(*event, result);
+      result.cpuSeconds = threadCpuSeconds() - start;
     }
   } catch (const std::invalid_argument& fault) {
     error = fault.what();

@@ -11,7 +11,7 @@ namespace {
 constexpr std::size_t kReadAheadBytes = 4U << 20U;
 /// Events that wait for each tracker. They keep it busy until a sleeping feeder has brought more.
 constexpr std::size_t kBacklog = 4;
-constexpr std::chrono::milliseconds kMaxBacklogSleep(10);
+constexpr std::chrono::milliseconds kMaxBacklogSleep(25);
 
 }  // namespace
 

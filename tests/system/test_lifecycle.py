@@ -30,6 +30,7 @@ def test_metrics_agree_with_the_recording(chain, tmp_path, events):
     assert metrics["clusters_total"] == sum(result.summary.clusters for result in results) > 0
     assert metrics["result_bytes_total"] == sum(result.ByteSize() for result in results)
     assert metrics["received_bytes_total"] > 24 * metrics["clusters_total"]
+    assert metrics["tracking_cpu_seconds_total"] > 0
     assert len(results[0].summary.stages) > 1
     for index, stage in enumerate(results[0].summary.stages):
         total = sum(result.summary.stages[index].seconds for result in results)
