@@ -40,7 +40,7 @@ function(add_simd_backend name level width)
   add_backend(${name} backends/cpu/simd_module.cpp)
   target_include_directories(${name} SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR})
   # GCC otherwise copies a vector of tracks with a string instruction, rather than keep its fields in registers.
-  target_compile_options(${name} PRIVATE -march=${level} $<$<CXX_COMPILER_ID:GNU>:--param=sra-max-scalarization-size-Ospeed=4096>)
+  target_compile_options(${name} PRIVATE -march=${level} $<$<CXX_COMPILER_ID:GNU>:--param=sra-max-scalarization-size-Ospeed=4096 -fschedule-insns -fsched-pressure>)
   target_compile_definitions(${name} PRIVATE HWY_DISABLE_PCLMUL_AES HWY_COMPILE_ONLY_STATIC TPC_SIMD_WIDTH=${width})
 endfunction()
 

@@ -3,7 +3,7 @@
 
 namespace tpctrack {
 
-enum : int { kSeedingRounds = 7 };
+enum : int { kSeedingRounds = 6 };
 
 struct SeedingRound {
   float firstBand;

@@ -36,22 +36,6 @@ TPC_INLINE int ownershipBid(const TrackData& data, int flags) {
   return 1 << 30 | (flags & kClusterUsed) << 29 | min(data.usedHits / 2, 63) << 23 | data.rank;
 }
 
-/// Calls visit(index in the track, hit, flags) for each of a published track's shared hits.
-template <class Visit>
-TPC_INLINE void forEachSharedHit(const Workspace& w, const TrackData& data, Visit visit) {
-  if (data.rank == kNone) return;
-  const int* entries = &w.trackEntries[static_cast<int>(data.track.firstCluster)];
-  const int* notes = &w.notes[static_cast<int>(data.track.firstCluster)];
-  for (int group = 0, count = static_cast<int>(data.track.clusterCount); group < count;) {
-    const int note = notes[group];
-    for (int k = 0; noteHasShared(note) && k < sizeOfNote(note); ++k) {
-      const int flags = flagsOfNote(note, k);
-      if ((flags & kClusterShared) != 0) visit(group + k, entries[group + k] & kHitBits, flags);
-    }
-    group += sizeOfNote(note);
-  }
-}
-
 struct DescribeTracks : OverTracks {
   static TPC_DEVICE void run(Workspace& w, int item) {
     const TrackData& data = w.tracks[item];
@@ -91,7 +75,8 @@ struct DescribeTracks : OverTracks {
       for (int k = 0; k < sizeOfNote(note); ++k, ++i) {
         const int own = flagsOfNote(note, k);
         flags[i] = static_cast<unsigned char>((own & kClusterShared) != 0 ? own : own | kClusterOwned);
-        // A shared cluster holds two tracks' charge.
+        // A shared cluster is bid for; it holds two tracks' charge, which says nothing of either.
+        if ((own & kClusterShared) != 0) eventMax(w.hits[entries[i] & kHitBits].tag, ownershipBid(data, own));
         if (own == kClusterUsed) chargePerCm.add(chargeOf(i) * numberOfNote<float>(note));
       }
     }
@@ -118,23 +103,20 @@ struct DescribeTracks : OverTracks {
   }
 };
 
-struct BidForOwnership : OverTracks {
-  static TPC_DEVICE void run(Workspace& w, int item) {
-    const TrackData& data = w.tracks[item];
-    forEachSharedHit(w, data,
-                     [&](int /*i*/, int hit, int flags) { eventMax(w.hits[hit].tag, ownershipBid(data, flags)); });
-  }
-};
-
 struct FlagOwners : OverTracks {
   static TPC_DEVICE void run(Workspace& w, int item) {
     const TrackData& data = w.tracks[item];
-    forEachSharedHit(w, data, [&](int i, int hit, int flags) {
+    if (data.rank == kNone) return;
+    const int* entries = &w.trackEntries[static_cast<int>(data.track.firstCluster)];
+    unsigned char* flags = &w.outTrackFlags[w.sums[data.rank]];
+    for (int i = 0, count = static_cast<int>(data.track.clusterCount); i < count; ++i) {
+      if ((flags[i] & kClusterShared) == 0) continue;
       // A looper can pass through one hit twice, so a bid is spent once it has won.
-      if (eventAdd(w.hits[hit].tag, 0) != ownershipBid(data, flags)) return;
-      eventOr(w.hits[hit].tag, -1);
-      w.outTrackFlags[w.sums[data.rank] + i] |= kClusterOwned;
-    });
+      int& tag = w.hits[entries[i] & kHitBits].tag;
+      if (eventAdd(tag, 0) != ownershipBid(data, flags[i])) continue;
+      eventOr(tag, -1);
+      flags[i] |= kClusterOwned;
+    }
   }
 };
 

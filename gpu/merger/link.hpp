@@ -24,7 +24,14 @@ struct OrderEnds {
   }
   static TPC_DEVICE void run(Workspace& w, int rank) {
     if (rank == 0) w.counts->listedEnds = keysBelow(w, count(w), lastKey());
-    if (w.sortedKeys[rank] != lastKey()) w.endPoints[rank] = endPointOf(w, w.order[rank] / Search::kGroupsPerEnd);
+    if (w.sortedKeys[rank] == lastKey()) return;
+    const EndPoint<float> point = Search::pointOf(w, w.order[rank] / Search::kGroupsPerEnd);
+    w.endX[rank] = point.x;
+    w.endY[rank] = point.y;
+    w.endZ[rank] = point.z;
+    w.endCurvature[rank] = point.curvature;
+    w.endVariance[rank] = point.varianceTanLambda;
+    w.endKey[rank] = static_cast<int>(w.sortedKeys[rank]);
   }
 };
 
@@ -34,45 +41,55 @@ struct OverListedEnds {
   static TPC_DEVICE int count(const Workspace& w) { return w.counts->listedEnds; }
 };
 
+/// Here the lanes are one end's candidates.
 template <class Search>
 struct MakeOffers : OverListedEnds {
-  static TPC_DEVICE void run(Workspace& w, int rank) {
-    Offers offers{{lastKey(), lastKey(), lastKey()}};
-    const EndPoint own = w.endPoints[rank];
-    const float tanLambda = stateOfEnd(w, own.end).tanLambda;
-    Search::forEachGroupToSearch(
-        w, own, w.order[rank] % Search::kGroupsPerEnd,
-        [&](int group, float reach, const auto& mayMeet) { search(w, own, group, tanLambda, reach, offers, mayMeet); });
-    w.offers[rank] = offers;
+  template <class Real>
+  static TPC_DEVICE void run(Workspace& w, int firstRank, int endRank) {
+    for (int rank = firstRank; rank < endRank; ++rank) {
+      const int item = w.order[rank];
+      Offers offers{item / Search::kGroupsPerEnd, {lastKey(), lastKey(), lastKey()}};
+      Search::template forEachGroupToSearch<Real>(
+          w, offers.end, item % Search::kGroupsPerEnd,
+          [&](int group, float reach, const auto& mayMeet) { search<Real>(w, group, reach, mayMeet, offers); });
+      w.offers[rank] = offers;
+    }
   }
 
  private:
-  /// Ten times what the densest events have in one search.
-  enum : int { kMaxEndsLookedAt = 2048 };
+  /// Ten times what the densest events have in one search, and a whole number of vectors.
+  enum : int { kMaxEndsLookedAt = 128 * kMaxLanes };
 
-  template <class QuickLook>
-  static TPC_INLINE void search(const Workspace& w, const EndPoint& own, int group, float tanLambda, float reach,
-                                Offers& offers, const QuickLook& mayMeet) {
-    const int items = count(w);
-    const int first = keysBelow(w, items, endKey(group, -tanLambda - reach));
-    const int limit = min(items, first + kMaxEndsLookedAt);
-    const Key highest = endKey(group, -tanLambda + reach);
-    if (limit < items && w.sortedKeys[limit] <= highest) eventOr(w.counts->exceeded, kLimitLinkCandidates);
-    for (int rank = first; rank < limit && w.sortedKeys[rank] <= highest; ++rank) {
-      const EndPoint& other = w.endPoints[rank];
+  template <class Real, class QuickLook>
+  static TPC_INLINE void search(const Workspace& w, int group, float reach, const QuickLook& mayMeet, Offers& offers) {
+    const TrackState<float>& own = stateOfEnd(w, offers.end);
+    const int first = keysBelow(w, count(w), endKey(group, -own.tanLambda - reach));
+    const int limit = min(count(w), first + kMaxEndsLookedAt);
+    const auto highest = static_cast<int>(endKey(group, -own.tanLambda + reach));
+    if (limit < count(w) && w.endKey[limit] <= highest) eventOr(w.counts->exceeded, kLimitLinkCandidates);
+    for (int rank = first; rank < limit && w.endKey[rank] <= highest; rank += Lanes<Real>::kWidth) {
+      using L = Lanes<Real>;
+      const EndPoint<Real> other{L::load(&w.endX[rank]), L::load(&w.endY[rank]), L::load(&w.endZ[rank]),
+                                 L::load(&w.endCurvature[rank]), L::load(&w.endVariance[rank])};
       // A pair is judged once, by the end whose search is wider.
-      if ((mayMeet(other) & static_cast<int>(other.varianceTanLambda <= own.varianceTanLambda)) == 0) continue;
-      if (other.end / 2 == own.end / 2) continue;
-      float cost = 0;
-      if (!linkCost(w, other.end, own.end, cost)) continue;
-      Key offer = makeKey(sortableBits(cost), static_cast<unsigned>(other.end));
-      for (Key& kept : offers.offer) {
-        if (offer == kept) break;
-        if (offer > kept) continue;
-        const Key dearer = kept;
-        kept = offer;
-        offer = dearer;
+      const Mask<Real> candidates = mayMeet(other) && !(other.varianceTanLambda > own.cov(kTanLambda, kTanLambda)) &&
+                                    L::iota() + rank < limit && L::load(&w.endKey[rank]) < highest + 1;
+      for (unsigned lanes = laneBits(candidates); lanes != 0; lanes &= lanes - 1) {
+        consider(w, w.order[rank + lowestBit(lanes)] / Search::kGroupsPerEnd, offers);
       }
+    }
+  }
+
+  static TPC_DEVICE void consider(const Workspace& w, int other, Offers& offers) {
+    float cost = 0;
+    if (other / 2 == offers.end / 2 || !linkCost(w, other, offers.end, cost)) return;
+    Key offer = makeKey(sortableBits(cost), static_cast<unsigned>(other));
+    for (Key& kept : offers.offer) {
+      if (offer == kept) break;
+      if (offer > kept) continue;
+      const Key dearer = kept;
+      kept = offer;
+      offer = dearer;
     }
   }
 };
@@ -83,7 +100,7 @@ TPC_INLINE int endOfOffer(Key offer) { return static_cast<int>(offer & 0xFFFFFFF
 struct BidForEnds : OverListedEnds {
   static TPC_DEVICE void run(Workspace& w, int rank) {
     if (w.offers[rank].offer[0] == lastKey()) return;
-    const int end = w.endPoints[rank].end;
+    const int end = w.offers[rank].end;
     if (w.partner[end] != kNone) return;
     for (const Key offer : w.offers[rank].offer) {
       if (offer == lastKey() || w.partner[endOfOffer(offer)] != kNone) continue;

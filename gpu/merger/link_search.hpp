@@ -7,25 +7,28 @@
 
 namespace tpctrack::kernels {
 
-TPC_INLINE EndPoint endPointOf(const Workspace& w, int end) {
-  const TrackState<float>& state = stateOfEnd(w, end);
-  EndPoint point{
-      state.x, state.y, state.z, state.cosPhi, state.sinPhi, state.qOverPt * w.bend, state.cov(kTanLambda, kTanLambda),
-      end};
-  const SinCos<float> turn = turnToGlobal(*w.geometry, sliceOfEnd(w, end));
-  turnFrame(point.x, point.y, turn);
-  turnFrame(point.cosPhi, point.sinPhi, turn);
-  return point;
-}
-
-struct Centre {
+/// An end's position and direction in the global frame.
+struct GlobalEnd {
   float x;
   float y;
+  float cosPhi;
+  float sinPhi;
+
+  TPC_INLINE GlobalEnd(const Workspace& w, int end) {
+    const TrackState<float>& state = stateOfEnd(w, end);
+    const SinCos<float> turn = turnToGlobal(*w.geometry, sliceOfEnd(w, end));
+    x = state.x;
+    y = state.y;
+    cosPhi = state.cosPhi;
+    sinPhi = state.sinPhi;
+    turnFrame(x, y, turn);
+    turnFrame(cosPhi, sinPhi, turn);
+  }
 };
 
-TPC_INLINE Centre centreOf(const EndPoint& point) {
-  const float radius = 1 / point.curvature;
-  return {fma(-radius, point.sinPhi, point.x), fma(radius, point.cosPhi, point.y)};
+TPC_INLINE EndPoint<float> endPointAt(const Workspace& w, int end, float x, float y) {
+  const TrackState<float>& state = stateOfEnd(w, end);
+  return {x, y, state.z, state.qOverPt * w.bend, state.cov(kTanLambda, kTanLambda)};
 }
 
 /// `margin` is for scattering in the gap, at tanLambda = 0.
@@ -46,26 +49,28 @@ struct NearSearch {
     return facesWall(*w.geometry, stateOfEnd(w, end), 2) ? kNone : 2 * halfSectorOf(w, end) + end % 2;
   }
 
-  template <class Visit>
-  static TPC_INLINE void forEachGroupToSearch(const Workspace& w, const EndPoint& own, int /*which*/, Visit visit) {
-    const int end = own.end;
+  static TPC_INLINE EndPoint<float> pointOf(const Workspace& w, int end) {
+    const GlobalEnd at(w, end);
+    return endPointAt(w, end, at.x, at.y);
+  }
+
+  template <class Real, class Visit>
+  static TPC_INLINE void forEachGroupToSearch(const Workspace& w, int end, int /*which*/, Visit visit) {
     const Geometry& geometry = *w.geometry;
     const Settings::Link& cuts = w.settings.link;
     const TrackState<float>& state = stateOfEnd(w, end);
-
+    const GlobalEnd own(w, end);
     const float maxGap = longestGap(w);
-    const float tanLambda = state.tanLambda;
-    const float secantSquared = fma(tanLambda, tanLambda, 1.0F);
-    const auto mayMeet = [&](const EndPoint& other) {
-      const float dx = other.x - own.x;
-      const float dy = other.y - own.y;
-      const float ahead = fma(dx, own.cosPhi, dy * own.sinPhi);
-      const float margin = fma(abs(ahead), 0.15F, 3.0F);
-      const float offCircle = fma(0.5F * other.curvature, fma(dx, dx, dy * dy), fma(dy, own.cosPhi, -dx * own.sinPhi));
-      const float offZ = fma(-tanLambda, ahead, other.z - own.z);
-      return static_cast<int>(abs(offZ) < fma(margin, secantSquared, 4 * cuts.electrodeSigmaZ)) &
-             static_cast<int>(abs(offCircle) < margin) & static_cast<int>(ahead > -cuts.maxOverlap) &
-             static_cast<int>(ahead < maxGap);
+    const float secantSquared = fma(state.tanLambda, state.tanLambda, 1.0F);
+    const auto mayMeet = [&](const EndPoint<Real>& other) {
+      const Real dx = other.x - own.x;
+      const Real dy = other.y - own.y;
+      const Real ahead = dx * own.cosPhi + dy * own.sinPhi;
+      const Real margin = abs(ahead) * 0.15F + 3.0F;
+      const Real offCircle = other.curvature * 0.5F * fma(dx, dx, dy * dy) + (dy * own.cosPhi - dx * own.sinPhi);
+      const Real offZ = other.z - state.z - ahead * state.tanLambda;
+      return abs(offZ) < margin * secantSquared + 4 * cuts.electrodeSigmaZ && abs(offCircle) < margin &&
+             ahead > -cuts.maxOverlap && ahead < maxGap;
     };
 
     // A track that clearly moves round one way is not looked for behind it.
@@ -94,7 +99,13 @@ struct LooperSearch {
     return facesWall(*w.geometry, state, TPC_WALL_MARGIN) && !pointsAtCollisions(w, state);
   }
 
-  static TPC_INLINE int sectorOfCentre(const Geometry& geometry, Centre centre) {
+  static TPC_INLINE EndPoint<float> pointOf(const Workspace& w, int end) {
+    const GlobalEnd at(w, end);
+    const float radius = 1 / (stateOfEnd(w, end).qOverPt * w.bend);
+    return endPointAt(w, end, fma(-radius, at.sinPhi, at.x), fma(radius, at.cosPhi, at.y));
+  }
+
+  static TPC_INLINE int sectorOfCentre(const Geometry& geometry, const EndPoint<float>& centre) {
     const float laps = arcTangent(centre.y, centre.x) * (0.5F / TPC_PI) + 1;
     return sectorOf(geometry, truncate(clamp(laps, 0.0F, 1.5F) * toReal(geometry.sectors)));
   }
@@ -105,28 +116,25 @@ struct LooperSearch {
 
   static TPC_INLINE int groupOf(const Workspace& w, int end, int where) {
     if (!mayTurn(w, end, where)) return kNone;
-    const EndPoint point = endPointOf(w, end);
-    return group(sectorOfCentre(*w.geometry, centreOf(point)), where, end, point.curvature > 0);
+    const EndPoint<float> point = pointOf(w, end);
+    return group(sectorOfCentre(*w.geometry, point), where, end, point.curvature > 0);
   }
 
-  template <class Visit>
-  static TPC_INLINE void forEachGroupToSearch(const Workspace& w, const EndPoint& own, int where, Visit visit) {
-    const int end = own.end;
+  template <class Real, class Visit>
+  static TPC_INLINE void forEachGroupToSearch(const Workspace& w, int end, int where, Visit visit) {
     const TrackState<float>& state = stateOfEnd(w, end);
 
-    const Centre centre = centreOf(own);
+    const EndPoint<float> own = pointOf(w, end);
     const float spread = sqrt(max(state.cov(kQOverPt, kQOverPt), 0.0F)) / abs(state.qOverPt);
     const float radius = 1 / abs(own.curvature);
     const float margin = fma(min(fma(4.0F, spread, where == kInGas ? 0.15F : 0.35F), 1.0F), radius, 3.0F);
     const float longest = where == kInGas ? fma(2.0F, radius, w.settings.link.maxGap) : 2 * TPC_PI * radius;
     const float middleZ = fma(0.5F * longest, state.tanLambda, own.z);
     const float reachZ = fma(longest, fma(0.5F, abs(state.tanLambda), 0.02F), 3.0F);
-    const auto mayMeet = [&](const EndPoint& other) {
-      const Centre its = centreOf(other);
-      return static_cast<int>(abs(other.z - middleZ) < reachZ) &
-             static_cast<int>(square(its.x - centre.x) + square(its.y - centre.y) < square(margin));
+    const auto mayMeet = [&](const EndPoint<Real>& other) {
+      return abs(other.z - middleZ) < reachZ && square(other.x - own.x) + square(other.y - own.y) < square(margin);
     };
-    const int sector = sectorOfCentre(*w.geometry, centre);
+    const int sector = sectorOfCentre(*w.geometry, own);
     for (int step = -1; step <= 1; ++step) {
       visit(group(wrapSector(*w.geometry, sector + step), where, end, own.curvature < 0),
             reachInTanLambda(state, where == kInGas ? 0.03F : 0.08F), mayMeet);

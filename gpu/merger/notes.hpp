@@ -27,7 +27,6 @@ TPC_INLINE Real numberOfNote(Int<Real> note) {
 
 /// A full group, all used and none shared, as most are.
 TPC_INLINE bool noteIsPlain(int note) { return (note & 2047) == (15 << 3 | kMaxGroupHits); }
-TPC_INLINE bool noteHasShared(int note) { return (note >> 7 & 15) != 0; }
 
 /// The ClusterFlag bits, but for ownership, of a group's k-th hit.
 TPC_INLINE int flagsOfNote(int note, int k) {

@@ -9,6 +9,19 @@
 
 namespace tpctrack::kernels {
 
+/// Whether the row after an end's last is already past its slice's active area.
+TPC_INLINE bool reachesEdge(const Workspace& w, int end) {
+  const SegmentData& segment = w.segments[end / 2];
+  const TrackState<float>& state = segment.end[end % 2];
+  const Geometry& geometry = *w.geometry;
+  const int beyond = geometry.rowBeyond[truncate(clamp(
+      (state.x + (end % 2 == kOuterEnd ? 0.4F : -0.2F)) * geometry.rowLookupScale, 0.0F, toReal(kRowLookupSize - 1)))];
+  const int row = clamp(end % 2 == kOuterEnd ? beyond : beyond - 1, 0, geometry.rows - 1);
+  const float y = fma(geometry.place[row].x - state.x, state.sinPhi / state.cosPhi, state.y);
+  const float active = geometry.activeHalfWidth[segment.slice * kRowCapacity + row];
+  return active > 0 && abs(y) > active - 0.2F;
+}
+
 /// How far an end may be carried, in cm; 0 if there is nothing to find. Of two linked ends, one fills the gap.
 TPC_INLINE float stubPath(const Workspace& w, int end) {
   const TrackState<float>& state = stateOfEnd(w, end);
@@ -16,6 +29,12 @@ TPC_INLINE float stubPath(const Workspace& w, int end) {
   const int other = w.partner[end];
   if (other == kNone) return w.settings.stub.maxPath;
   if (other < end) return 0;
+  // Most links are over one border, with nothing missing on either side.
+  const Geometry& geometry = *w.geometry;
+  const int sectors =
+      wrapSector(geometry, sectorOf(geometry, sliceOfEnd(w, other)) - sectorOf(geometry, sliceOfEnd(w, end)));
+  const bool overBorder = other % 2 != end % 2 && (sectors == 1 || sectors == geometry.sectors - 1);
+  if (overBorder && reachesEdge(w, end) && reachesEdge(w, other)) return 0;
   TrackState<float> to = stateOfEnd(w, other);
   turnFrame(to, turnBetween<float>(*w.geometry, sliceOfEnd(w, other), sliceOfEnd(w, end)));
   const float gap = arcBetween(w, state, to) - 0.4F;

@@ -67,7 +67,10 @@ class ArenaPlanner {
     place(w.segments, pieces);
     place(w.segmentParameters, pieces);
     place(w.segmentEntries, entries);
-    place(w.endPoints, 2 * ends);
+    for (Buffer<float>* column : {&w.endX, &w.endY, &w.endZ, &w.endCurvature, &w.endVariance}) {
+      place(*column, 2 * ends + kMaxLanes);
+    }
+    place(w.endKey, 2 * ends + kMaxLanes);
     place(w.offers, 2 * ends);
     place(w.bestOffer, ends);
     place(w.partner, 2 * pieces);

@@ -61,7 +61,7 @@ template <class Search, class Executor>
 void linkEnds(Executor& run) {
   run.sort(OrderEnds<Search>{});
   run.each(OrderEnds<Search>{});
-  run.each(MakeOffers<Search>{});
+  run.eachRange(MakeOffers<Search>{});
   // An end that loses its first choice gets its next in the following round.
   for (int round = 0; round < kOffersPerEnd; ++round) {
     run.each(ClearBids{});
@@ -112,7 +112,7 @@ void makeTracks(Executor& run) {
   run.scan(OrderTracks{});
   run.each(OrderTracks{});
   run.each(DescribeTracks{});
-  run.each(BidForOwnership{});
+
   run.each(FlagOwners{});
 }
 

@@ -91,21 +91,21 @@ struct SegmentData {
 };
 
 /// A segment's end in the global frame, for a quick look at whether two may meet.
+template <class Real>
 struct EndPoint {
-  float x;
-  float y;
-  float z;
-  float cosPhi;
-  float sinPhi;
-  float curvature;
-  float varianceTanLambda;
-  int end;
+  /// Of the end itself or, in the search for loopers, of its circle's centre.
+  Real x;
+  Real y;
+  Real z;
+  Real curvature;
+  Real varianceTanLambda;
 };
 
 enum : int { kOffersPerEnd = 3 };
 
 /// An end's cheapest partners, as (cost bits, end), cheapest first.
 struct Offers {
+  int end;
   Key offer[kOffersPerEnd];
 };
 

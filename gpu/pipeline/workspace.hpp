@@ -76,10 +76,10 @@ struct Capacities {
 /// cm, as kMaxCoordinate of the interface. Device code cannot refer to a constant of the host.
 #define TPC_MAX_COORDINATE 1000.0F
 
-enum : int { kCellsPerHit = 3, kMaxStubHits = 32 };
+enum : int { kCellsPerHit = 2, kMaxStubHits = 32 };
 
-/// The room for one round's seeds: several times what the reference events need.
-TPC_INLINE int seedsFor(int hits, int slices, int room) { return min((hits / 24 + 32 * slices) * room, hits); }
+/// The room for one round's seeds: more than any reference event needs.
+TPC_INLINE int seedsFor(int hits, int slices, int room) { return min((hits / 16 + 64 * slices) * room, hits); }
 
 struct EventConstants {
   Settings settings;
@@ -138,7 +138,13 @@ struct Workspace : EventConstants {
   Buffer<SegmentData> segments;
   Buffer<TrackParameters> segmentParameters;
   Buffer<int> segmentEntries;
-  Buffer<EndPoint> endPoints;
+  /// EndPoint, field by field, and the low bits of the key, in the order of the ends' sort.
+  Buffer<float> endX;
+  Buffer<float> endY;
+  Buffer<float> endZ;
+  Buffer<float> endCurvature;
+  Buffer<float> endVariance;
+  Buffer<int> endKey;
   Buffer<Offers> offers;
   Buffer<Key> bestOffer;
   Buffer<int> partner;

@@ -77,11 +77,21 @@ class SliceIndexer : SliceInput {
         w_.sources[place] = {};
         continue;
       }
+      // Few cells hold more than three hits, so that many are always compared: a loop of any length would mispredict.
       int hit = first;
-      for (int other = first; other < end; ++other) {
+      int equals = 0;
+      const auto compare = [&](int other, int counts) {
+        const int its = bitsOf(z[inputOfPlace[other]]);
+        hit += static_cast<int>(its < bitsOf(z[i])) & counts;
+        equals += static_cast<int>(its == bitsOf(z[i])) & counts;
+      };
+      compare(first, 1);
+      compare(min(first + 1, end - 1), static_cast<int>(first + 1 < end));
+      compare(min(first + 2, end - 1), static_cast<int>(first + 2 < end));
+      for (int other = first + 3; other < end; ++other) compare(other, 1);
+      for (int other = first; equals > 1 && other < end; ++other) {
         const int j = inputOfPlace[other];
-        hit += bitsOf(z[j]) < bitsOf(z[i]) ? 1 : 0;
-        if (static_cast<int>(bitsOf(z[j]) == bitsOf(z[i])) > static_cast<int>(j == i) && breaksTie(j, i)) ++hit;
+        if (j != i && bitsOf(z[j]) == bitsOf(z[i]) && breaksTie(j, i)) ++hit;
       }
       w_.hits[hit] = {w_.inputX[i], w_.inputY[i], z[i], tag};
       w_.sources[hit] = {w_.inputId[i], w_.inputCharge[i]};

@@ -113,9 +113,11 @@ struct SelectTracklets : OverSeeds {
     const TrackState<float>& inner = tracklet.end[kInnerEnd];
     TrackState<float> outer = tracklet.end[kOuterEnd];
     borrowMomentum(outer, inner, roughLength(inner, outer), w.followMaterial, w.settings.model.kneeChi2);
-    const bool trimmed = stretch.first > 0 || stretch.last < tracklet.steps - 1;
+    int outermost = 0;
+    while (entries[outermost] == kNone) ++outermost;
+    const bool trimmed = stretch.first > outermost || stretch.last < tracklet.steps - 1;
     w.sliceSegments[w.firstSegmentOf(tracklet.slice) + batchAdd(counts.segments, 1)] = {
-        {atHit(w, inner, entries[tracklet.steps - 1]), atHit(w, outer, tracklet.outerHit)},
+        {atHit(w, inner, entries[tracklet.steps - 1]), atHit(w, outer, entries[outermost])},
         tracklet.chi2,
         round << 20 | tracklet.name,
         tracklet.slice,
