@@ -50,10 +50,12 @@ TPC_INLINE void batchMax(unsigned& target, unsigned value) { ::atomicMax(&target
 
 TPC_INLINE int eventAdd(int& target, int value) { return __sync_fetch_and_add(&target, value); }
 TPC_INLINE void eventOr(int& target, int value) { __sync_fetch_and_or(&target, value); }
-TPC_INLINE void eventMax(int& target, int value) { __atomic_fetch_max(&target, value, __ATOMIC_RELAXED); }
-TPC_INLINE void eventMin(Key& target, Key value) { __atomic_fetch_min(&target, value, __ATOMIC_RELAXED); }
+TPC_INLINE void eventMax(int& target, int value) { __sync_fetch_and_max(&target, value); }
+TPC_INLINE void eventMin(Key& target, Key value) {
+  for (Key seen = target; value < seen;) seen = __sync_val_compare_and_swap(&target, seen, value);
+}
 TPC_INLINE int batchAdd(int& target, int value) { return eventAdd(target, value); }
-TPC_INLINE void batchMax(unsigned& target, unsigned value) { __atomic_fetch_max(&target, value, __ATOMIC_RELAXED); }
+TPC_INLINE void batchMax(unsigned& target, unsigned value) { __sync_fetch_and_umax(&target, value); }
 
 #else
 

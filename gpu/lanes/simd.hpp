@@ -115,7 +115,20 @@ TPC_INLINE void setLane(SimdInt& target, int lane, int value) {
 }
 
 TPC_INLINE void store(int* to, SimdInt value) { hn::StoreU(value.v, IntTag(), to); }
-TPC_INLINE SimdInt gather(const int* base, SimdInt index) { return hn::GatherIndex(IntTag(), base, index.v); }
+template <class Tag>
+TPC_INLINE hn::Vec<Tag> loadEach(Tag tag, const int* base, const int* index) {
+  if constexpr (hn::MaxLanes(Tag()) == 4) {
+    using Four = int __attribute__((vector_size(16)));
+    return {reinterpret_cast<decltype(hn::Vec<Tag>::raw)>(
+        Four{base[index[0]], base[index[1]], base[index[2]], base[index[3]]})};
+  } else {
+    const hn::Half<Tag> half;
+    return hn::Combine(tag, loadEach(half, base, index + hn::MaxLanes(half)), loadEach(half, base, index));
+  }
+}
+
+/// Plain loads: the gather instruction is microcoded on AMD's processors.
+TPC_INLINE SimdInt gather(const int* base, SimdInt index) { return loadEach(IntTag(), base, Spilled(index).lane); }
 
 TPC_INLINE void scatter(int* base, SimdInt index, SimdInt value, SimdMask mask) {
   const Spilled at(select(mask, index, SimdInt(-1)));

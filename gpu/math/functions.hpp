@@ -12,6 +12,13 @@ TPC_INLINE Real square(Real a) {
   return a * a;
 }
 
+template <class T>
+TPC_INLINE void exchange(T& a, T& b) {
+  const auto was = a;
+  a = b;
+  b = was;
+}
+
 /// NaN gives `lowest`.
 template <class T>
 TPC_INLINE T clamp(T value, T lowest, T highest) {

@@ -198,12 +198,7 @@ struct LinkStubs : OverStubs {
     float arc = 0;
     transport<kSeparate>(near, w.hits[entries[0]].x, true, w.bend, w.settings.model.maxSinPhi, arc);
     reverse(near);
-    for (int i = 0, j = stub.hitCount - 1; farEnd == kInnerEnd && i < j; ++i, --j) {
-      const int outer = entries[i];
-      entries[i] = entries[j];
-      entries[j] = outer;
-    }
-
+    for (int i = 0, j = stub.hitCount - 1; farEnd == kInnerEnd && i < j; ++i, --j) exchange(entries[i], entries[j]);
     DescribeSegments::run(w, index);
 
     const int parentEnd = w.stubParent[item];

@@ -99,7 +99,7 @@ class ArenaPlanner {
     place(w.inputZ, hits);
     place(w.inputCharge, hits);
     place(w.cellOfInput, hits);
-    place(w.inputOfPlace, hits);
+    place(w.hitKeys, hits);
     place(w.nodeOfHit, hits);
     place(w.bids, hits);
     place(w.nodes, hits);

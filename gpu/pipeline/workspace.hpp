@@ -121,7 +121,7 @@ struct Workspace : EventConstants {
   Buffer<float> inputZ;
   Buffer<float> inputCharge;
   Buffer<int> cellOfInput;
-  Buffer<int> inputOfPlace;
+  Buffer<Key> hitKeys;
   Buffer<int> nodeOfHit;
   Buffer<unsigned> bids;
   Buffer<Node> nodes;

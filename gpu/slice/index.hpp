@@ -1,5 +1,5 @@
-// Sorts a slice's clusters into its rows' grids by counting. Within a cell they are ranked by value, so the order in
-// which they came leaves no trace. A block is a slice.
+// Sorts a slice's clusters into its rows' grids by counting. Within a cell they are then sorted by value, so the order
+// in which they came leaves no trace. A block is a slice, and each of its threads has a run of cells.
 #pragma once
 
 #include "gpu/slice/locate.hpp"
@@ -11,9 +11,13 @@ class SliceIndexer : SliceInput {
   struct Shared {
     int partialSum[kMaxBlockThreads];
   };
+  /// A thread's cells, and their hits.
   struct Private {
     int firstCell;
     int endCell;
+    int firstHit;
+    int endHit;
+    int fullestCell;
   };
 
   TPC_INLINE SliceIndexer(Workspace& w, BlockThread t) : SliceInput(w, t), cells_(cellsOfSlice()) {}
@@ -23,97 +27,98 @@ class SliceIndexer : SliceInput {
     for (int cell = t_.thread; cell <= cells_; cell += t_.threads) cellStart[cell] = 0;
   }
 
-  /// A cell is counted, and then filled, in the place after its own, which so becomes the next cell's start.
   TPC_INLINE void countCells() const {
     const int* cellOfInput = w_.cellOfInput.data();
-    int* counters = w_.cellStart.data() + 1;
-    for (int i = firstInput_ + t_.thread; i < endInput_; i += t_.threads) batchAdd(counters[cellOfInput[i]], 1);
+    int* counter = counters();
+    for (int i = firstInput_ + t_.thread; i < endInput_; i += t_.threads) batchAdd(counter[cellOfInput[i]], 1);
   }
 
   TPC_INLINE void sumOwnCells(Shared& shared, Private& own) const {
     const int each = (cells_ + t_.threads - 1) / t_.threads;
-    own.firstCell = firstCell_ + 1 + min(t_.thread * each, cells_);
-    own.endCell = firstCell_ + 1 + min((t_.thread + 1) * each, cells_);
+    own.firstCell = firstCell_ + min(t_.thread * each, cells_);
+    own.endCell = firstCell_ + min((t_.thread + 1) * each, cells_);
     // No thread needs the last one's sum.
     if (t_.thread == t_.threads - 1) return;
     int sum = 0;
-    for (int cell = own.firstCell; cell < own.endCell; ++cell) sum += w_.cellStart[cell];
+    for (int cell = own.firstCell; cell < own.endCell; ++cell) sum += counters()[cell];
     shared.partialSum[t_.thread] = sum;
   }
 
-  TPC_INLINE void startCells(const Shared& shared, Private own) const {
-    int* cellStart = w_.cellStart.data();
+  TPC_INLINE void startCells(const Shared& shared, Private& own) const {
+    int* counter = counters();
     int start = w_.sliceStart[slice_];
-    if (t_.thread == 0) cellStart[firstCell_] = start;
+    if (t_.thread == 0) w_.cellStart[firstCell_] = start;
     for (int thread = 0; thread < t_.thread; ++thread) start += shared.partialSum[thread];
-    for (int cell = own.firstCell; cell < own.endCell; ++cell) {
-      const int hits = cellStart[cell];
-      cellStart[cell] = start;
+    const int firstHit = start;
+    int fullest = 0;
+    for (int cell = own.firstCell, end = own.endCell; cell < end; ++cell) {
+      const int hits = counter[cell];
+      counter[cell] = start;
       start += hits;
+      fullest = max(hits, fullest);
     }
+    own = {own.firstCell, own.endCell, firstHit, start, fullest};
   }
 
   TPC_INLINE void fillCells() const {
-    const int* cellOfInput = w_.cellOfInput.data();
-    int* next = w_.cellStart.data() + 1;
-    int* inputOfPlace = w_.inputOfPlace.data() - w_.batchStart();
+    int* next = counters();
+    Key* keys = keysOfHits();
     for (int i = firstInput_ + t_.thread; i < endInput_; i += t_.threads) {
-      inputOfPlace[batchAdd(next[cellOfInput[i]], 1)] = i;
-    }
-  }
-
-  TPC_INLINE void rankAndWrite() const {
-    const int batchStart = w_.batchStart();
-    const int* inputOfPlace = w_.inputOfPlace.data() - batchStart;
-    const float* z = w_.inputZ.data();
-    for (int place = batchStart + firstInput_ + t_.thread; place < batchStart + endInput_; place += t_.threads) {
-      const int i = inputOfPlace[place];
-      const int first = w_.cellStart[w_.cellOfInput[i]];
-      const int end = w_.cellStart[w_.cellOfInput[i] + 1];
-      const int tag = w_.inputRow[i];
-      if (end - first > kMaxCellHits) {
-        if (place == first) eventOr(w_.counts->exceeded, kLimitGridCell);
-        w_.hits[place] = {0, 1e6F, 1e6F, tag + kOneHolder};
-        w_.sources[place] = {};
-        continue;
-      }
-      // Few cells hold more than three hits, so that many are always compared: a loop of any length would mispredict.
-      int hit = first;
-      int equals = 0;
-      const auto compare = [&](int other, int counts) {
-        const int its = bitsOf(z[inputOfPlace[other]]);
-        hit += static_cast<int>(its < bitsOf(z[i])) & counts;
-        equals += static_cast<int>(its == bitsOf(z[i])) & counts;
-      };
-      compare(first, 1);
-      compare(min(first + 1, end - 1), static_cast<int>(first + 1 < end));
-      compare(min(first + 2, end - 1), static_cast<int>(first + 2 < end));
-      for (int other = first + 3; other < end; ++other) compare(other, 1);
-      for (int other = first; equals > 1 && other < end; ++other) {
-        const int j = inputOfPlace[other];
-        if (j != i && bitsOf(z[j]) == bitsOf(z[i]) && breaksTie(j, i)) ++hit;
-      }
-      w_.hits[hit] = {w_.inputX[i], w_.inputY[i], z[i], tag};
+      const int cell = w_.cellOfInput[i];
+      const int hit = batchAdd(next[cell], 1);
+      // By falling |z|, which is the order of readout, so that most cells are sorted as they come.
+      keys[hit] = makeKey(static_cast<unsigned>(cell), ~static_cast<unsigned>(bitsOf(w_.inputZ[i])));
+      w_.hits[hit] = {w_.inputX[i], w_.inputY[i], w_.inputZ[i], w_.inputRow[i]};
       w_.sources[hit] = {w_.inputId[i], w_.inputCharge[i]};
     }
   }
 
+  TPC_INLINE void sortCells(const Private& own) const {
+    if (own.fullestCell > kMaxCellHits) blankOverfullCells(own);
+    Key* keys = keysOfHits();
+    for (int hit = own.firstHit + 1, end = own.endHit; hit < end; ++hit) {
+      if (keys[hit - 1] < keys[hit]) continue;
+      for (int at = hit; at > own.firstHit && belongsBefore(at, at - 1); --at) {
+        exchange(keys[at], keys[at - 1]);
+        exchange(w_.hits[at], w_.hits[at - 1]);
+        exchange(w_.sources[at], w_.sources[at - 1]);
+      }
+    }
+  }
+
  private:
-  /// More in one cell is a noise burst, and would take quadratic time to rank.
+  /// More in one cell is a noise burst, and would take quadratic time to sort.
   enum : int { kMaxCellHits = 256 };
 
-  /// By bits, which tell -0 from 0.
-  [[nodiscard]] TPC_INLINE bool breaksTie(int a, int b) const {
-    const Buffer<float>* columns[] = {&w_.inputY, &w_.inputX, &w_.inputCharge};
-    for (const Buffer<float>* column : columns) {
-      if (bitsOf((*column)[a]) != bitsOf((*column)[b])) return bitsOf((*column)[a]) < bitsOf((*column)[b]);
-    }
-    return w_.inputId[a] != w_.inputId[b] ? w_.inputId[a] < w_.inputId[b] : a < b;
-  }
+  /// A cell is counted, and then filled, in the place after its own start, which so becomes the next cell's.
+  [[nodiscard]] TPC_INLINE int* counters() const { return w_.cellStart.data() + 1; }
+  [[nodiscard]] TPC_INLINE Key* keysOfHits() const { return w_.hitKeys.data() - w_.batchStart(); }
 
   [[nodiscard]] TPC_INLINE int cellsOfSlice() const {
     const RowGrid& last = w_.grids[(slice_ + 1) * w_.geometry->rows - 1];
     return last.firstCell + cellsOfShape(last.shape) - firstCell_;
+  }
+
+  /// By bits, which tell -0 from 0.
+  [[nodiscard]] TPC_INLINE bool belongsBefore(int a, int b) const {
+    const Key* keys = keysOfHits();
+    if (keys[a] != keys[b]) return keys[a] < keys[b];
+    const auto position = [&](int i) { return makeKey(bitsOf(w_.hits[i].y), bitsOf(w_.hits[i].x)); };
+    const auto source = [&](int i) { return makeKey(bitsOf(w_.sources[i].charge), w_.sources[i].id); };
+    return position(a) != position(b) ? position(a) < position(b) : source(a) < source(b);
+  }
+
+  /// Their hits are put where no track goes, and count as taken.
+  TPC_DEVICE void blankOverfullCells(const Private& own) const {
+    eventOr(w_.counts->exceeded, kLimitGridCell);
+    for (int cell = own.firstCell; cell < own.endCell; ++cell) {
+      if (w_.cellStart[cell + 1] - w_.cellStart[cell] <= kMaxCellHits) continue;
+      for (int hit = w_.cellStart[cell]; hit < w_.cellStart[cell + 1]; ++hit) {
+        w_.hits[hit] = {0, 1e6F, 1e6F, w_.hits[hit].tag + kOneHolder};
+        w_.sources[hit] = {};
+        keysOfHits()[hit] = makeKey(static_cast<unsigned>(cell), 0);
+      }
+    }
   }
 
   int cells_;
@@ -139,7 +144,7 @@ struct FillGrids : OverSlices {
       case 4:
         return slice.fillCells();
       default:
-        return slice.rankAndWrite();
+        return slice.sortCells(own);
     }
   }
 };
