@@ -15,6 +15,7 @@ add_subdirectory(gpu)
 add_subdirectory(proto)
 add_subdirectory(component)
 add_subdirectory(benchmarks/daemon)
+add_subdirectory(benchmarks/kernels)
 
 option(TPCTRACK_TESTS "Build the tests" ON)
 if(TPCTRACK_TESTS)

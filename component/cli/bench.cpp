@@ -20,6 +20,9 @@ namespace {
 struct Pass {
   double milliseconds = 0;
   double cpuMilliseconds = 0;
+  /// Sums over events, of the trackers' wall time and of the part of it that threads could not share.
+  double trackerSeconds = 0;
+  double serialSeconds = 0;
   std::vector<StageTime> stages;
   std::uint64_t tracks = 0;
   std::uint64_t retries = 0;
@@ -36,6 +39,8 @@ struct Pass {
 
   void add(const EventOutput& output) {
     addStages(output.stages, false);
+    trackerSeconds += output.seconds;
+    serialSeconds += output.serialSeconds;
     tracks += output.tracks.size();
     retries += output.retries;
     eventsPastLimits += output.exceededLimits.empty() ? 0 : 1;
@@ -43,6 +48,8 @@ struct Pass {
 
   void add(const Pass& other) {
     addStages(other.stages, true);
+    trackerSeconds += other.trackerSeconds;
+    serialSeconds += other.serialSeconds;
     tracks += other.tracks;
     retries += other.retries;
     eventsPastLimits += other.eventsPastLimits;
@@ -124,6 +131,7 @@ void printText(const Result& result) {
   };
   for (const StageTime& stage : pass.stages) printRow(stage.name, 1e3 * stage.seconds, stage.laneFill);
   printRow("wall time", pass.milliseconds, 0);
+  fmt::print("serial share: {:.1f}%\n", 100 * pass.serialSeconds / pass.trackerSeconds);
   fmt::print("the median of {} runs, which took {:.3f} to {:.3f} ms an event\n", result.passes.size(),
              result.passes.front().milliseconds, result.passes.back().milliseconds);
 }
@@ -144,6 +152,7 @@ void printJson(const Result& result) {
   json.set("/fastest_ms_per_event", result.passes.front().milliseconds);
   json.set("/slowest_ms_per_event", result.passes.back().milliseconds);
   json.set("/cpu_ms_per_event", result.meanCpuMilliseconds());
+  json.set("/serial_share", pass.serialSeconds / pass.trackerSeconds);
   json.set("/ns_per_cluster", result.nsPerCluster(pass.milliseconds));
   for (const StageTime& stage : pass.stages) {
     json.set(fmt::format("/stages/{}/ms_per_event", stage.name), 1e3 * stage.seconds);

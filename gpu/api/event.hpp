@@ -51,7 +51,7 @@ struct EventInput {
 struct StageTime {
   /// A lower-case word with static storage. A back end gives the same stages, in the same order, for every event.
   const char* name;
-  /// Summed over threads.
+  /// On a CPU, the stages up to "select" are summed over threads; the later ones, which all share, are wall time.
   double seconds;
   /// The share of its lanes' steps that did work; 0 for a stage that does not step.
   double laneFill = 0;
@@ -71,11 +71,13 @@ struct EventOutput {
   std::span<const std::string_view> exceededLimits;
   /// How often the event was redone with more room.
   std::uint32_t retries = 0;
-  /// Tracks left out because their fit failed.
+  /// Tracks and segments left out because their fit, or that of a stub's parent, failed.
   std::uint32_t failedFits = 0;
   std::span<const StageTime> stages;
   /// Wall time.
   double seconds = 0;
+  /// The part of it that a CPU back end could not share among threads.
+  double serialSeconds = 0;
 };
 
 }  // namespace tpctrack

@@ -115,10 +115,12 @@ EventOutput Tracker::track(const EventInput& event, const StageObserver& observe
   }
 
   std::uint32_t retries = 0;
+  double sharedSeconds = 0;
   TpctrackResult result{};
   for (int stage = 0; stage < kernels::kStages; ++stage) state.stages.at(stage) = {kStageNames.at(stage), 0};
   for (;; ++retries, state.jobs.doubleRoom()) {
     result = state.instance->run(job);
+    sharedSeconds += result.sharedSeconds;
     if (call.failure) std::rethrow_exception(call.failure);
     if ((result.counts->exceeded & kernels::kBadCluster) != 0) state.jobs.throwFault();
     for (int stage = 0; stage < kernels::kStages; ++stage) state.stages.at(stage).seconds += result.stageSeconds[stage];
@@ -140,6 +142,7 @@ EventOutput Tracker::track(const EventInput& event, const StageObserver& observe
 
   output.stages = state.stages;
   output.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  output.serialSeconds = output.seconds - sharedSeconds;
   return output;
 }
 

@@ -37,6 +37,8 @@ struct TpctrackResult {
   const std::uint32_t* trackClusterIds;
   const std::uint8_t* trackClusterFlags;
   double stageSeconds[tpctrack::kernels::kStages];
+  /// Wall time in which a CPU back end's threads could all work.
+  double sharedSeconds;
 };
 
 struct TpctrackError {

@@ -49,11 +49,15 @@ inline void makeGeometry(const Detector& detector, Geometry& geometry) {
     }
   }
   const Conditions& conditions = detector.conditions;
-  geometry.linkReach = 1;
+
   for (const DeadRows& dead : conditions.deadRows) {
-    if (dead.lastRow - dead.firstRow > geometry.rows / 8) geometry.linkReach = 3;
     float* widths = &geometry.activeHalfWidth[dead.slice * std::ptrdiff_t{kRowCapacity}];
     std::fill(widths + dead.firstRow, widths + dead.lastRow + 1, -1.0F);
+  }
+  geometry.linkReach = 1;
+  for (std::ptrdiff_t slice = 0; slice < detector.sliceCount(); ++slice) {
+    const float* widths = &geometry.activeHalfWidth[slice * kRowCapacity];
+    if (std::count(widths, widths + geometry.rows, -1.0F) > geometry.rows / 8) geometry.linkReach = 3;
   }
 
   geometry.rowLookupScale = (kRowLookupSize - 2) / detector.rows.back().x;

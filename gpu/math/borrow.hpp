@@ -17,7 +17,7 @@ TPC_DEVICE void borrowMomentum(TrackState<float>& end, TrackState<float> lender,
   constrain<kTanLambda>(end, -lender.tanLambda - end.tanLambda, lender.cov(kTanLambda, kTanLambda), kneeChi2);
 }
 
-/// No less than the arc between two points of one leg, and at most half as much again.
+/// The arc between two points of one leg, to within a half: enough to size errors by.
 TPC_INLINE float roughLength(const TrackState<float>& a, const TrackState<float>& b) {
   return abs(a.x - b.x) + abs(a.y - b.y);
 }

@@ -35,8 +35,13 @@ TPC_INLINE float arcBetween(const Workspace& w, const TrackState<float>& from, c
 }
 
 /// Whether an end heads back to where collisions happen. Two such tracks often lie on one helix by chance.
-TPC_INLINE bool pointsAtCollisions(const Workspace& w, const TrackState<float>& end) {
-  const Approach approach = closestApproach(end, 0, 0, w.bend);
+TPC_INLINE bool pointsAtCollisions(const Workspace& w, const TrackState<float>& end, int slice) {
+  const Geometry& geometry = *w.geometry;
+  const StoredTurn& frame = geometry.frame[sectorOf(geometry, slice)];
+  float beamX = geometry.beamX;
+  float beamY = geometry.beamY;
+  turnFrame(beamX, beamY, SinCos<float>{frame.sin, frame.cos});
+  const Approach approach = closestApproach(end, beamX, beamY, w.bend);
   return end.cosPhi < 0 && abs(approach.miss) < w.settings.link.originRadius &&
          abs(fma(approach.arc, end.tanLambda, end.z)) < w.settings.link.originZ;
 }

@@ -96,7 +96,7 @@ struct LooperSearch {
     // missed.
     constexpr float kMissedArc = 20;
     if (where == kInGas) return fma(abs(curvature), kMissedArc, abs(state.sinPhi)) > 0.7F;
-    return facesWall(*w.geometry, state, TPC_WALL_MARGIN) && !pointsAtCollisions(w, state);
+    return facesWall(*w.geometry, state, TPC_WALL_MARGIN) && !pointsAtCollisions(w, state, sliceOfEnd(w, end));
   }
 
   static TPC_INLINE EndPoint<float> pointOf(const Workspace& w, int end) {

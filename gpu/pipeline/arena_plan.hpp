@@ -32,7 +32,8 @@ struct ArenaSize {
     if (needed.hits <= hits && needed.batchHits <= batchHits && needed.room <= room) return false;
     hits = std::max(hits, needed.hits + needed.hits / 4);
     batchHits = std::max(batchHits, needed.batchHits + needed.batchHits / 4);
-    room = std::max(room, needed.room);
+    // A small event that needed much room says nothing of large ones.
+    room = needed.room;
     return true;
   }
 };

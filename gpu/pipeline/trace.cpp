@@ -1,7 +1,8 @@
 #include "gpu/pipeline/trace.hpp"
 
 #include <algorithm>
-#include <tuple>
+#include <cmath>
+#include <limits>
 #include <vector>
 
 #include "gpu/slice/follow.hpp"
@@ -27,6 +28,26 @@ int digest(const int* list, int count) {
   return static_cast<int>(hash);
 }
 
+/// A failed fit may hold NaNs, whose bits differ between processors.
+void levelNan(float& value) {
+  if (std::isnan(value)) value = std::numeric_limits<float>::quiet_NaN();
+}
+
+template <class Piece>
+void levelNans(Piece& piece) {
+  levelNan(piece.chi2);
+  for (TrackState<float>& end : piece.end)
+    forEachField<kCoupled>(end, end, [](float& value, float&) { levelNan(value); });
+}
+
+void levelNans(Track& track) {
+  levelNan(track.chi2);
+  for (TrackParameters* at : {&track.first, &track.last}) {
+    for (float* value : {&at->x, &at->y, &at->z, &at->sinPhi, &at->tanLambda, &at->qOverPt}) levelNan(*value);
+    std::ranges::for_each(at->covariance, levelNan);
+  }
+}
+
 void showNodes(const Workspace& w, const TpctrackJob& job) {
   std::vector<Node> nodes(w.nodes.data(), w.nodes.data() + w.nodeCount);
   for (Node& node : nodes) node.next = node.next == kNone ? kNone : w.nodes[node.next].hit;
@@ -44,6 +65,7 @@ void showTracklets(const Workspace& w, const TpctrackJob& job) {
   for (int i = 0; i < w.seedCount; ++i) {
     if (w.tracklets[i].steps == 0) continue;
     tracklets.push_back(w.tracklets[i]);
+    levelNans(tracklets.back());
     tracklets.back().bid = digest(entriesOfTracklet(w, i), w.tracklets[i].steps);
   }
   showSorted(job, "follow", tracklets, [](const Tracklet& one) { return std::pair(one.slice, one.name); });
@@ -53,6 +75,7 @@ void showSegments(const Workspace& w, const TpctrackJob& job, const char* stage,
   std::vector<SegmentData> segments(&w.segments[first], &w.segments[first + count]);
   std::erase_if(segments, [](const SegmentData& segment) { return segment.hitCount == 0; });
   for (SegmentData& segment : segments) {
+    levelNans(segment);
     segment.firstEntry = digest(&w.segmentEntries[segment.firstEntry], segment.hitCount);
   }
   show(job, stage, segments.data(), segments.size());
@@ -62,6 +85,7 @@ void showTracks(const Workspace& w, const TpctrackJob& job, const char* stage) {
   std::vector<TrackData> tracks(w.tracks.data(), w.tracks.data() + w.counts->tracks);
   for (TrackData& data : tracks) {
     Track& track = data.track;
+    levelNans(track);
     track.firstCluster = digest(w.trackEntries.data() + track.firstCluster, static_cast<int>(track.clusterCount));
   }
   showSorted(job, stage, tracks, &TrackData::name);

@@ -14,7 +14,13 @@ struct OverSegmentsAndStubs {
 struct OrderSliceOutput : OverSegmentsAndStubs {
   static TPC_DEVICE Key key(const Workspace& w, int item) {
     const SegmentData& segment = w.segments[item];
-    return segment.hitCount > 0 && isSound(w.segmentParameters[item]) ? static_cast<Key>(segment.slice) : lastKey();
+    if (segment.hitCount == 0) return lastKey();
+    if (isSound(w.segmentParameters[item]) &&
+        (segment.parent == kNone || isSound(w.segmentParameters[segment.parent]))) {
+      return static_cast<Key>(segment.slice);
+    }
+    eventAdd(w.counts->failedFits, 1);
+    return lastKey();
   }
   static TPC_DEVICE int amount(const Workspace& w, int rank) {
     return w.sortedKeys[rank] != lastKey() ? w.segments[w.order[rank]].hitCount : 0;

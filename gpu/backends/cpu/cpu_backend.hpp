@@ -36,6 +36,7 @@ class CpuBackend {
   void run(const TpctrackJob& job, TpctrackResult& result) {
     const StandardArithmetic arithmetic;
     team_.pinCaller();
+    team_.sharedSeconds = 0;
     prepare(job);
     Worker& lead = workers_.front();
     BeginEvent::run(lead.w, 0);
@@ -52,7 +53,8 @@ class CpuBackend {
               w.outTracks.data(),
               w.outTrackIds.data(),
               w.outTrackFlags.data(),
-              {}};
+              {},
+              team_.sharedSeconds};
     for (const Worker& worker : workers_) {
       for (int stage = 0; stage < kStages; ++stage) result.stageSeconds[stage] += worker.clock.seconds[stage];
     }

@@ -79,6 +79,10 @@ void ThreadTeam::stop() {
 }
 
 void ThreadTeam::shareErased(int tasks, const void* work, Call call) {
+  if (helpers_.empty()) {
+    for (int task = 0; task < tasks; ++task) call(work, 0, task);
+    return;
+  }
   work_ = work;
   call_ = call;
   unfinished_.store(tasks, std::memory_order_relaxed);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <thread>
 #include <vector>
 
@@ -23,13 +24,16 @@ class ThreadTeam {
   /// Calls work(thread, task) for each task, and returns when all are done. `work` must not throw.
   template <class Work>
   void share(int tasks, const Work& work) {
-    if (tasks <= 1 || helpers_.empty()) {
-      for (int task = 0; task < tasks; ++task) work(0, task);
-      return;
-    }
+    if (tasks == 1) work(0, 0);
+    if (tasks <= 1) return;
+    const auto start = std::chrono::steady_clock::now();
     shareErased(tasks, &work,
                 [](const void* erased, int thread, int task) { (*static_cast<const Work*>(erased))(thread, task); });
+    sharedSeconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   }
+
+  /// Wall time so far in which there was more than one task to take.
+  double sharedSeconds = 0;
 
  private:
   using Call = void (*)(const void*, int, int);

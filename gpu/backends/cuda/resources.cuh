@@ -11,7 +11,10 @@
 namespace tpctrack::kernels {
 
 inline void check(cudaError_t status, const char* what) {
-  if (status != cudaSuccess) throw std::runtime_error(std::string(what) + ": " + cudaGetErrorString(status));
+  if (status == cudaSuccess) return;
+  // Clears the error, which would otherwise fail the next event's first launch too.
+  static_cast<void>(cudaGetLastError());
+  throw std::runtime_error(std::string(what) + ": " + cudaGetErrorString(status));
 }
 
 /// A destructor cannot throw, and a device that fails here fails the next checked call too.

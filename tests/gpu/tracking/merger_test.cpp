@@ -124,12 +124,27 @@ TEST(Merger, RejectsAnOutlierButPicksUpAClusterInTheTails) {
   EXPECT_EQ(output.tracks[0].ndf, 2 * 158 - 5);
 }
 
-TEST(Merger, CrossesADeadSlice) {
-  const Config config = configWith("[conditions]\ndead_slices = [1]");
-  const SimulatedEvent event = shoot({Launch::fromAngles(211, 0.22, 64 * kDegree, 0.3)}, config);
-  const Output output = track(event, config);
-  EXPECT_EQ(slicesOf(output), std::set<unsigned>({0, 2}));
-  wholeTrack(event, output);
+TEST(Merger, CrossesADeadSliceHoweverItIsWritten) {
+  std::string inPieces = "dead_rows = [";
+  for (int row = 0; row < 159; ++row)
+    inPieces += "{slice = 1, first = " + std::to_string(row) + ", last = " + std::to_string(row) + "},";
+  for (const std::string& dead : {std::string("dead_slices = [1]"), inPieces + "]"}) {
+    const Config config = configWith("[conditions]\n" + dead);
+    const SimulatedEvent event = shoot({Launch::fromAngles(211, 0.22, 64 * kDegree, 0.3)}, config);
+    const Output output = track(event, config);
+    EXPECT_EQ(slicesOf(output), std::set<unsigned>({0, 2}));
+    wholeTrack(event, output);
+  }
+}
+
+TEST(Merger, KeepsApartTwoPrimariesOnOneHelixWhereverTheBeamIs) {
+  for (const double beamX : {0.0, 40.0}) {
+    const Config config = configWith("[conditions]\nbeam = [" + std::to_string(beamX) + ", 0.0]");
+    const SimulatedEvent event = shoot({Launch::fromAngles(211, 0.25, 90 * kDegree, 0.5, {beamX, 0, 0}),
+                                        Launch::fromAngles(-211, 0.25, 270 * kDegree, -0.5, {beamX, 0, 0})},
+                                       config);
+    EXPECT_EQ(track(event, config).tracks.size(), 2) << beamX;
+  }
 }
 
 TEST(Merger, GivesTheClosestApproachToTheBeam) {

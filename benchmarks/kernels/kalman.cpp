@@ -1,0 +1,37 @@
+// The arithmetic of one Kalman step, without any search or memory traffic, on this processor's widest lanes and on one.
+#include <benchmark/benchmark.h>
+
+#include "gpu/lanes/simd.hpp"
+#include "gpu/math/kalman.hpp"
+#include "gpu/math/transport.hpp"
+
+namespace tpctrack::kernels {
+namespace {
+
+template <class Real, Coupling Form>
+void kalmanStep(benchmark::State& state) {
+  constexpr int kSteps = 100;
+  for ([[maybe_unused]] auto iteration : state) {
+    TrackState<Real> track = idleState<Real>();
+    track.tanLambda = 0.5F;
+    track.qOverPt = 2.0F;
+    resetCovariance(track, Real(9.0F));
+    benchmark::DoNotOptimize(track);
+    for (int step = 0; step < kSteps; ++step) {
+      Real arc;
+      transport<Form>(track, track.x + 1.0F, track.cosPhi > 0.0F, -0.0015F, 0.98F, arc);
+      const Real residual = step % 2 == 0 ? 0.05F : -0.05F;
+      filter<Form>(track, Crossing<Real>(track), {residual, residual}, {0.005F, 0.005F}, Real(1.0F));
+    }
+    benchmark::DoNotOptimize(track);
+  }
+  state.SetItemsProcessed(state.iterations() * kSteps * Lanes<Real>::kWidth);
+}
+
+BENCHMARK(kalmanStep<float, kSeparate>);
+BENCHMARK(kalmanStep<float, kCoupled>);
+BENCHMARK(kalmanStep<SimdReal, kSeparate>);
+BENCHMARK(kalmanStep<SimdReal, kCoupled>);
+
+}  // namespace
+}  // namespace tpctrack::kernels
