@@ -127,7 +127,7 @@ std::map<std::uint64_t, fs::path> listEvents(const fs::path& folder) {
   const fs::directory_iterator entries(folder, error);
   if (error) throw std::system_error(error, "cannot read the folder " + folder.string());
   std::map<std::uint64_t, fs::path> events;
-  for (const fs::path path : entries) {
+  for (const fs::path& path : entries) {
     const std::string name = path.filename();
     if (!name.starts_with(kEventPrefix) || !name.ends_with(".dump")) continue;
     std::uint64_t number = 0;

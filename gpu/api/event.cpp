@@ -1,10 +1,23 @@
 #include "gpu/api/event.hpp"
 
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <sstream>
 
 namespace tpctrack {
+
+namespace {
+
+/// Columns need not be aligned.
+template <class T>
+T at(const T* column, std::size_t index) {
+  T value;
+  std::memcpy(&value, reinterpret_cast<const char*>(column) + index * sizeof value, sizeof value);
+  return value;
+}
+
+}  // namespace
 
 std::optional<std::string> findFault(const ClusterColumns& block, const Detector& detector) {
   if (block.slice >= static_cast<std::uint32_t>(detector.sliceCount())) {
@@ -14,9 +27,9 @@ std::optional<std::string> findFault(const ClusterColumns& block, const Detector
   const auto badPosition = [](float value) { return !(std::abs(value) <= kMaxCoordinate); };
   const auto badCharge = [](float value) { return !(value >= 0) || !(value <= std::numeric_limits<float>::max()); };
   const auto faults = [&](std::uint32_t i) {
-    return static_cast<int>(block.row[i] >= rows) + static_cast<int>(badPosition(block.x[i])) +
-           static_cast<int>(badPosition(block.y[i])) + static_cast<int>(badPosition(block.z[i])) +
-           static_cast<int>(badCharge(block.charge[i]));
+    return static_cast<int>(at(block.row, i) >= rows) + static_cast<int>(badPosition(at(block.x, i))) +
+           static_cast<int>(badPosition(at(block.y, i))) + static_cast<int>(badPosition(at(block.z, i))) +
+           static_cast<int>(badCharge(at(block.charge, i)));
   };
   // Sound blocks are the rule, so the first pass has no early exit and vectorises.
   int anyFault = 0;
@@ -26,15 +39,15 @@ std::optional<std::string> findFault(const ClusterColumns& block, const Detector
   std::uint32_t i = 0;
   while (faults(i) == 0) ++i;
   std::ostringstream message;
-  message << "slice " << block.slice << ", cluster " << block.id[i] << ": ";
-  if (block.row[i] >= rows) {
-    message << "row " << block.row[i] << " is outside 0 to " << rows - 1;
-  } else if (badCharge(block.charge[i])) {
-    message << "charge is " << block.charge[i] << ", not a finite number of at least 0";
+  message << "slice " << block.slice << ", cluster " << at(block.id, i) << ": ";
+  if (at(block.row, i) >= rows) {
+    message << "row " << at(block.row, i) << " is outside 0 to " << rows - 1;
+  } else if (badCharge(at(block.charge, i))) {
+    message << "charge is " << at(block.charge, i) << ", not a finite number of at least 0";
   } else {
-    const auto [name, value] = badPosition(block.x[i])   ? std::pair('x', block.x[i])
-                               : badPosition(block.y[i]) ? std::pair('y', block.y[i])
-                                                         : std::pair('z', block.z[i]);
+    const auto [name, value] = badPosition(at(block.x, i))   ? std::pair('x', at(block.x, i))
+                               : badPosition(at(block.y, i)) ? std::pair('y', at(block.y, i))
+                                                             : std::pair('z', at(block.z, i));
     message << name << " is " << value << ", not a number within " << kMaxCoordinate << " cm of 0";
   }
   return message.str();

@@ -22,6 +22,7 @@ inline constexpr float kMaxField = 20;
 inline constexpr float kMassHypothesis = 0.13957F;
 
 /// Clusters of one slice, in any order and in that slice's frame, as columns of `count` values that the caller owns.
+/// They need not be aligned.
 struct ClusterColumns {
   std::uint32_t slice = 0;
   std::uint32_t count = 0;

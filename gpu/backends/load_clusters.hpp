@@ -1,7 +1,7 @@
 // Copies a batch's blocks into columns, slice after slice.
 #pragma once
 
-#include <algorithm>
+#include <cstring>
 #include <span>
 
 #include "gpu/backends/module.hpp"
@@ -21,12 +21,13 @@ inline void loadClusters(const TpctrackJob& job, int firstSlice, int endSlice, c
   std::size_t at = 0;
   for (const ClusterColumns& block : std::span(job.blocks, job.blockCount)) {
     if (static_cast<int>(block.slice) < firstSlice || static_cast<int>(block.slice) >= endSlice) continue;
-    std::copy_n(block.id, block.count, to.id + at);
-    std::copy_n(block.row, block.count, to.row + at);
-    std::copy_n(block.x, block.count, to.x + at);
-    std::copy_n(block.y, block.count, to.y + at);
-    std::copy_n(block.z, block.count, to.z + at);
-    std::copy_n(block.charge, block.count, to.charge + at);
+    const std::size_t bytes = block.count * sizeof(float);
+    std::memcpy(to.id + at, block.id, bytes);
+    std::memcpy(to.row + at, block.row, bytes);
+    std::memcpy(to.x + at, block.x, bytes);
+    std::memcpy(to.y + at, block.y, bytes);
+    std::memcpy(to.z + at, block.z, bytes);
+    std::memcpy(to.charge + at, block.charge, bytes);
     at += block.count;
   }
 }

@@ -38,6 +38,8 @@ class FitPass {
   TPC_INLINE FitPass(const Workspace& w, const int* entries) : track(idleState<Real>()), w_(w), entries_(entries) {}
 
   TPC_INLINE void setList(int lane, int firstEntry, int entries, float tanLambda, float qOverPt) {
+    // Lanes without work read at their start, which must not be where another thread writes.
+    if (lane == 0) start = firstEntry;
     setLane(start, lane, firstEntry);
     setLane(count, lane, entries);
     setLane(track.tanLambda, lane, tanLambda);
