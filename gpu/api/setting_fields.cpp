@@ -32,6 +32,7 @@ std::vector<SettingField> settingFields(Settings& settings) {
       {"link.max_chi2", &link.maxChi2, 0, 1000},
       {"link.max_turn_chi2", &link.maxTurnChi2, 0, 1000},
       {"link.max_cost", &link.maxCost, -1000, 1000},
+      {"link.max_wall_cost", &link.maxWallCost, -1000, 1000},
       {"link.tail_degrees", &link.tailDegrees, 1, 100},
       {"link.max_gap", &link.maxGap, 0, 1000},
       {"link.max_overlap", &link.maxOverlap, 0, 100},

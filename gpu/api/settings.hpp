@@ -60,6 +60,7 @@ struct Settings {
     float maxChi2;
     float maxTurnChi2;
     float maxCost;
+    float maxWallCost;
     float tailDegrees;
     float maxGap;
     float maxOverlap;

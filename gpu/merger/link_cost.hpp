@@ -98,7 +98,8 @@ TPC_DEVICE bool linkCost(const Workspace& w, int precise, int other, float& cost
   cost = (cuts.tailDegrees + 5) * roughLog(1 + match.chi2 / cuts.tailDegrees) + match.logDeterminant;
   // What counts is how well the curvatures are known, in any field: the unit is that of 1/GeV in 0.5 T.
   if (w.bend != 0) cost += roughLog(square(w.bend / 0.0015F));
-  return match.positiveDefinite && match.chi2 < (turnsBack ? cuts.maxTurnChi2 : cuts.maxChi2) && cost < cuts.maxCost;
+  return match.positiveDefinite && match.chi2 < (turnsBack ? cuts.maxTurnChi2 : cuts.maxChi2) &&
+         cost < (throughWall ? cuts.maxWallCost : cuts.maxCost);
 }
 
 }  // namespace tpctrack::kernels
