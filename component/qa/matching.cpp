@@ -94,10 +94,9 @@ EventMatch matchEvent(const QaEvent& event) {
       cluster->onTrueTrack = true;
     }
     ParticleMatch& particle = match.particles[index];
-    const std::pair merit(static_cast<int>(onTrack.count()), used.size());
-    if (merit > std::pair(particle.rowsOnBestTrack, particle.clustersOnBestTrack)) {
+    if (const auto rows = static_cast<int>(onTrack.count()); rows >= particle.rowsOnBestTrack) {
       particle.bestTrack = static_cast<int>(match.tracks.size()) - 1;
-      std::tie(particle.rowsOnBestTrack, particle.clustersOnBestTrack) = merit;
+      particle.rowsOnBestTrack = rows;
     }
   }
   match.clustersOnTrueTracks = std::ranges::count(clusters, true, &KnownCluster::onTrueTrack);

@@ -24,11 +24,10 @@ struct ParticleMatch {
   int rows = 0;
   /// Of any length.
   int trueTracks = 0;
-  /// Of those that are long enough, the one with the most of its rows, then of used clusters; -1 if there is none.
+  /// Of those that are long enough, the one with the most of its rows, the last of equals; -1 if there is none.
   int bestTrack = -1;
   /// Merged clusters that it does not dominate count too, so this can exceed `rows`.
   int rowsOnBestTrack = 0;
-  std::size_t clustersOnBestTrack = 0;
 };
 
 enum class TrackVerdict { kTooShort, kTrue, kFake };
