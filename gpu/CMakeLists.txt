@@ -17,7 +17,8 @@ target_compile_options(tpctrack_kernels INTERFACE
   $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off -fno-math-errno -fno-trapping-math>)
 
 add_library(tpctrack_tracker STATIC
-  api/backend_module.cpp api/detector.cpp api/event.cpp api/job_builder.cpp api/setting_fields.cpp api/tracker.cpp)
+  api/backend_module.cpp api/detector.cpp api/event.cpp api/given_segments.cpp api/job_builder.cpp
+  api/setting_fields.cpp api/tracker.cpp)
 target_include_directories(tpctrack_tracker PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/..)
 target_compile_features(tpctrack_tracker PUBLIC cxx_std_20)
 target_link_libraries(tpctrack_tracker PRIVATE tpctrack_kernels ${CMAKE_DL_LIBS})

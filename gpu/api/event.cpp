@@ -1,23 +1,12 @@
 #include "gpu/api/event.hpp"
 
 #include <cmath>
-#include <cstring>
 #include <limits>
 #include <sstream>
 
+#include "gpu/api/column.hpp"
+
 namespace tpctrack {
-
-namespace {
-
-/// Columns need not be aligned.
-template <class T>
-T at(const T* column, std::size_t index) {
-  T value;
-  std::memcpy(&value, reinterpret_cast<const char*>(column) + index * sizeof value, sizeof value);
-  return value;
-}
-
-}  // namespace
 
 std::optional<std::string> findFault(const ClusterColumns& block, const Detector& detector) {
   if (block.slice >= static_cast<std::uint32_t>(detector.sliceCount())) {

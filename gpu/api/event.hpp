@@ -47,6 +47,12 @@ struct EventInput {
   std::uint32_t lastSlice = UINT32_MAX;
   /// False stops after the slice outputs.
   bool merge = true;
+  /// False takes the segments below in place of finding them, and only merges and fits. `blocks` must then hold all the
+  /// clusters that they were found in, and an id that a segment lists must name one cluster of its slice.
+  bool findSegments = true;
+  /// Slice outputs of the same settings, with the slices in any order. Stubs are passed over, and found anew.
+  std::span<const Segment> segments{};
+  std::span<const std::uint32_t> segmentClusterIds{};
 };
 
 struct StageTime {

@@ -42,7 +42,14 @@ TpctrackJob JobBuilder::build(const EventInput& event) {
   setField(event.bz);
   setBlocks(event);
   constants_.room = 1;
-  return {&constants_, blocks_.data(), blocks_.size(), event.merge ? 1 : 0, nullptr, nullptr};
+  TpctrackJob job{};
+  job.constants = &constants_;
+  job.blocks = blocks_.data();
+  job.blockCount = blocks_.size();
+  job.merge = event.merge ? 1 : 0;
+  constants_.segmentsAreGiven = event.findSegments ? 0 : 1;
+  if (!event.findSegments) given_.describe(event, detector_.sliceCount(), constants_, job);
+  return job;
 }
 
 void JobBuilder::setField(float bz) {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "gpu/api/given_segments.hpp"
 #include "gpu/backends/module.hpp"
 
 namespace tpctrack {
@@ -15,7 +16,7 @@ class JobBuilder {
 
   [[nodiscard]] const kernels::Geometry& geometry() const { return *geometry_; }
 
-  /// The job points into this builder. Throws std::invalid_argument for a bad field, slice or number of clusters.
+  /// The job points into this builder. Throws std::invalid_argument for a bad field, slice, size or segment.
   TpctrackJob build(const EventInput& event);
   /// Changes the latest job.
   void doubleRoom() { constants_.room *= 2; }
@@ -30,6 +31,7 @@ class JobBuilder {
   std::unique_ptr<kernels::Geometry> geometry_;
   kernels::EventConstants constants_{};
   std::vector<ClusterColumns> blocks_;
+  GivenSegments given_;
 };
 
 }  // namespace tpctrack

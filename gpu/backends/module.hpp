@@ -26,6 +26,11 @@ struct TpctrackJob {
   /// May be null.
   void (*observe)(const void* observer, const char* stage, const void* records, std::size_t count, std::size_t size);
   const void* observer;
+  /// If the constants say that segments are given, what the workspace's sliceSegments and segmentEntries start with.
+  const tpctrack::kernels::SegmentData* givenSegments;
+  std::size_t givenSegmentCount;
+  const int* givenEntries;
+  std::size_t givenEntryCount;
 };
 
 /// Points into the module's memory until its next job.

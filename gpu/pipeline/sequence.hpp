@@ -16,6 +16,7 @@
 #include "gpu/merger/finalise.hpp"
 #include "gpu/merger/stubs.hpp"
 #include "gpu/pipeline/stages.hpp"
+#include "gpu/slice/adopt.hpp"
 #include "gpu/slice/fill_holes.hpp"
 #include "gpu/slice/index.hpp"
 #include "gpu/slice/neighbours.hpp"
@@ -24,14 +25,8 @@
 
 namespace tpctrack::kernels {
 
-/// Runs on a batch of slices. Batches need nothing of each other.
 template <class Executor>
-void trackSlices(Executor& run, const Settings& settings) {
-  run.stage(Stage::kIndex);
-  run.eachBlock(ShapeGrids{});
-  run.eachLane(LocateClusters{});
-  run.eachBlock(FillGrids{});
-  run.trace(Trace::kHits);
+void findSegments(Executor& run, const Settings& settings) {
   for (int round = 0; round < kSeedingRounds; ++round) {
     if (settings.seeding.round[round].bands == 0) continue;
     run.stage(Stage::kNeighbours);
@@ -55,6 +50,19 @@ void trackSlices(Executor& run, const Settings& settings) {
   run.stage(Stage::kSelect);
   run.eachBlock(FillHoles{});
   run.eachBlock(ClaimPickedUp{});
+}
+
+/// Runs on a batch of slices. Batches need nothing of each other.
+template <class Executor>
+void trackSlices(Executor& run, const EventConstants& event) {
+  run.stage(Stage::kIndex);
+  run.eachBlock(ShapeGrids{});
+  run.eachLane(LocateClusters{});
+  run.eachBlock(FillGrids{});
+  run.trace(Trace::kHits);
+  if (event.segmentsAreGiven == 0) return findSegments(run, event.settings);
+  run.stage(Stage::kSelect);
+  run.eachBlock(AdoptSegments{});
 }
 
 template <class Search, class Executor>

@@ -92,6 +92,9 @@ struct EventConstants {
   Capacities capacity;
   /// Each slice's first hit.
   int sliceStart[kSliceCapacity + 1];
+  /// 1 if the slices' segments come with the event, and then how many each has.
+  int segmentsAreGiven;
+  int givenSegments[kSliceCapacity];
 
   [[nodiscard]] TPC_INLINE int hitsOf(int slice) const { return sliceStart[slice + 1] - sliceStart[slice]; }
 

@@ -40,6 +40,8 @@ class CpuBackend {
     prepare(job);
     Worker& lead = workers_.front();
     BeginEvent::run(lead.w, 0);
+    std::copy_n(job.givenSegments, job.givenSegmentCount, lead.w.sliceSegments.data());
+    std::copy_n(job.givenEntries, job.givenEntryCount, lead.w.segmentEntries.data());
     team_.share(static_cast<int>(batchStarts_.size()) - 1,
                 [&](int thread, int batch) { trackBatch(workers_[thread], batch, job); });
     EventExecutor<Shape> executor(lead.w, lead.clock, job, team_, sorter_);
@@ -126,7 +128,7 @@ class CpuBackend {
     loadClusters(
         job, w.firstSlice, w.endSlice,
         {w.inputId.data(), w.inputRow.data(), w.inputX.data(), w.inputY.data(), w.inputZ.data(), w.inputCharge.data()});
-    trackSlices(executor, w.settings);
+    trackSlices(executor, w);
     worker.clock.stop();
   }
 

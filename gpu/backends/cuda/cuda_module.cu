@@ -32,7 +32,7 @@ class CudaBackend {
     executor_.reserve();
     sendClusters(job);
     executor_.each(BeginEvent{});
-    trackSlices(executor_, job.constants->settings);
+    trackSlices(executor_, *job.constants);
     finishEvent(executor_, job.merge != 0);
     executor_.stage(Stage::kFinalise);
     fetchOutputs(result);
@@ -54,6 +54,8 @@ class CudaBackend {
     arena_.send(w.inputY, columns.y, hits, stream_.get());
     arena_.send(w.inputZ, columns.z, hits, stream_.get());
     arena_.send(w.inputCharge, columns.charge, hits, stream_.get());
+    arena_.send(w.sliceSegments, job.givenSegments, job.givenSegmentCount, stream_.get());
+    arena_.send(w.segmentEntries, job.givenEntries, job.givenEntryCount, stream_.get());
   }
 
   void fetchOutputs(TpctrackResult& result) {
