@@ -9,6 +9,7 @@
 #include "component/daemon/metrics.hpp"
 #include "component/log/log.hpp"
 #include "component/loop/http_server.hpp"
+#include "component/loop/supervisor.hpp"
 #include "component/transport/sender.hpp"
 
 namespace tpctrack {
@@ -51,6 +52,7 @@ class Daemon {
 
   void run() {
     announce();
+    Supervisor::ready("serving");
     status_.state = DaemonState::kServing;
     Clock::time_point now = Clock::now();
     while (status_.state != DaemonState::kStopped) {
@@ -58,6 +60,7 @@ class Daemon {
       wait(heldBack);
       const Seconds turn = Clock::now() - now;
       now = Clock::now();
+      supervisor_.alive(now);
 
       takeResults(now);
       const bool flowing = readInput();
@@ -159,6 +162,7 @@ class Daemon {
     logInfo(fmt::format("draining {} events", ledger_.events()));
     status_.state = DaemonState::kDraining;
     drainStart_ = now;
+    Supervisor::stopping("draining");
   }
 
   void updateState(Clock::time_point now) {
@@ -211,6 +215,7 @@ class Daemon {
   const DaemonConfig& config_;
   /// First, before the members that start threads.
   Loop loop_;
+  Supervisor supervisor_;
   Receiver input_;
   Sender output_;
   Ledger ledger_{input_};

@@ -14,6 +14,7 @@
 #include "component/events/summary_text.hpp"
 #include "component/log/log.hpp"
 #include "component/loop/http_server.hpp"
+#include "component/loop/supervisor.hpp"
 
 namespace tpctrack {
 namespace {
@@ -59,6 +60,7 @@ class Dispatcher {
     logInfo(fmt::format("dispatching: input {} output {} http {} workers {}", input_.socket().endpoint(),
                         output_.socket().endpoint(), http_ ? http_->address() : "off", listed_.size()));
     totals_.state = DaemonState::kServing;
+    Supervisor::ready("serving");
     for (Clock::time_point now = Clock::now(); !drained(now);) {
       const bool heldBack = !hasRoom();
       const bool inputReady = input_.socket().hasInput() && !heldBack;
@@ -67,6 +69,7 @@ class Dispatcher {
       const Clock::time_point before = std::exchange(now, Clock::now());
       const Seconds counted = std::min<Seconds>(now - before, kMaxCountedTurn);
 
+      supervisor_.alive(now);
       followList(now);
       readInput();
       totals_.backPressureSeconds += heldBack ? Seconds(now - before).count() : 0;
@@ -149,6 +152,7 @@ class Dispatcher {
     if (std::exchange(totals_.state, DaemonState::kDraining) == DaemonState::kServing) {
       logInfo(fmt::format("draining {} events", ledger_.events()));
       drainStart_ = now;
+      Supervisor::stopping("draining");
     }
     if (loop_.stopRequests() > 1 || now - drainStart_ >= Seconds(config_.drainTimeoutSeconds)) return true;
     if (ledger_.unkeptEvents() > 0 || (hasRoom() && input_.socket().hasInput())) return false;
@@ -186,6 +190,7 @@ class Dispatcher {
   std::string listFault_;
   /// Before the members that start threads.
   Loop loop_;
+  Supervisor supervisor_;
   Receiver input_;
   Sender output_;
   Ledger ledger_{input_};

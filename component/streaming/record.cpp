@@ -9,6 +9,7 @@
 #include "component/log/log.hpp"
 #include "component/log/throttle.hpp"
 #include "component/loop/loop.hpp"
+#include "component/loop/supervisor.hpp"
 #include "component/messages/number_set.hpp"
 #include "component/recording/reader.hpp"
 #include "component/recording/writer.hpp"
@@ -91,11 +92,14 @@ class Recorder {
   }
 
   void run() {
+    Supervisor::ready("recording");
     while (!ended_ && loop_.stopRequests() == 0) {
+      supervisor_.alive(Clock::now());
       receiver_.report(kCreditBytes, Clock::now());
       loop_.wait(receiver_.socket().hasInput() ? Clock::duration::zero() : kTick);
       writeBatch();
     }
+    Supervisor::stopping("closing the recording");
     writer_.finish();
     commit();
     receiver_.report(kCreditBytes, Clock::now());
@@ -157,6 +161,7 @@ class Recorder {
 
   const RecordOptions& options_;
   Loop loop_;
+  Supervisor supervisor_;
   Receiver receiver_;
   Contents contents_;
   RecordingWriter writer_;
