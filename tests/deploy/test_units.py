@@ -47,7 +47,8 @@ def test_systemd_accepts_the_units_and_finds_them_confined(units, gpu, most_expo
 
 
 def settings(units, kind, key):
-    text = (units / f"tpctrack-{kind}@.service").read_text() + (units / "tpctrack-.service.d/10-common.conf").read_text()
+    files = f"tpctrack-{kind}@.service", "tpctrack-.service.d/10-common.conf"
+    text = "".join((units / name).read_text() for name in files)
     return re.findall(rf"^{key}=(.*)", text.replace("%i", kind), re.MULTILINE)
 
 
