@@ -2,7 +2,7 @@
 // the same bits in every lane, provided that no lane's result is made to depend on any().
 #pragma once
 
-#include "gpu/lanes/platform.hpp"
+#include "gpu/lanes/prefetch.hpp"
 
 namespace tpctrack::kernels {
 
@@ -10,7 +10,7 @@ namespace tpctrack::kernels {
 enum : int { kMaxLanes = 16 };
 
 template <class Real>
-struct Lanes;
+struct Lanes : Real::Family {};
 
 template <>
 struct Lanes<float> {
@@ -43,6 +43,12 @@ struct Quad {
 
 struct alignas(16) StoredQuad : Quad<float> {};
 
+template <class Integer>
+struct Run {
+  Integer start;
+  Integer end;
+};
+
 TPC_INLINE float select(bool mask, float yes, float no) { return mask ? yes : no; }
 TPC_INLINE int select(bool mask, int yes, int no) { return mask ? yes : no; }
 // As x86's vector instructions, these give their second argument when either is NaN.
@@ -67,6 +73,19 @@ TPC_INLINE int gather(const int* base, int index) { return base[index]; }
 TPC_INLINE void scatter(int* base, int index, int value, bool mask) {
   if (mask) base[index] = value;
 }
+/// base[index] and the three after it.
+TPC_INLINE Quad<int> gatherFour(const int* base, int index) {
+  return {base[index], base[index + 1], base[index + 2], base[index + 3]};
+}
+TPC_INLINE void scatterFour(int* base, int index, const Quad<int>& values, bool mask) {
+  if (!mask) return;
+  base[index] = values.a;
+  base[index + 1] = values.b;
+  base[index + 2] = values.c;
+  base[index + 3] = values.d;
+}
+/// starts[first] and starts[end], where end is not below first. Vectors also read the three after `first`.
+TPC_INLINE Run<int> gatherRun(const int* starts, int first, int end) { return {starts[first], starts[end]}; }
 /// Record is any 16 bytes, aligned to 16.
 template <class Record>
 TPC_INLINE Quad<float> gatherQuad(const Record* base, int index) {

@@ -21,7 +21,8 @@ struct LaneUse {
   }
 };
 
-/// Walker has start(lane, item), finish(lane, item), and step(busy), which gives the lanes that have more to do.
+/// Walker has start(lane, item), which may decline it; finish(lane, item); and step(busy), which gives the lanes that
+/// have more to do.
 template <class Real, class Walker>
 TPC_INLINE void walkItems(Walker& walker, int first, int end, LaneUse& total) {
   constexpr int kIdle = -1;
@@ -31,8 +32,8 @@ TPC_INLINE void walkItems(Walker& walker, int first, int end, LaneUse& total) {
     for (; free != 0; free &= free - 1) {
       const int lane = lowestBit(free);
       if (laneOf(items, lane) != kIdle) walker.finish(lane, laneOf(items, lane));
-      setLane(items, lane, first < end ? first : kIdle);
-      if (first < end) walker.start(lane, first++);
+      while (first < end && !walker.start(lane, first)) ++first;
+      setLane(items, lane, first < end ? first++ : kIdle);
     }
     const Mask<Real> busy = items != kIdle;
     if (!any(busy)) break;

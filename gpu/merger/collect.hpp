@@ -14,6 +14,7 @@ TPC_INLINE int fewestTrackHits(const Settings& settings) {
 
 struct CollectTracks : OverSegments {
   static TPC_DEVICE void run(Workspace& w, int leader) {
+    if (w.outgrowsCache()) warmChains(w, leader);
     int tips[2] = {2 * leader, 2 * leader + 1};
     int hits = w.segments[leader].hitCount;
     bool ring = false;
@@ -33,6 +34,21 @@ struct CollectTracks : OverSegments {
   }
 
  private:
+  /// Most chains are a leader and its partners.
+  static TPC_INLINE void warmChains(const Workspace& w, int leader) {
+    const int later = min(leader + kEndsAhead, count(w) - 1);
+    const int sooner = min(leader + kEndsAhead / 2, count(w) - 1);
+    const auto warmEntries = [&](int index) {
+      warm(&w.segmentEntries[w.segments[index].firstEntry], w.segments[index].hitCount);
+    };
+    warm(&w.segments[later]);
+    warmEntries(sooner);
+    for (int end = 0; end < 2; ++end) {
+      if (const int other = w.partner[2 * later + end] / 2; other > later) warm(&w.segments[other]);
+      if (const int other = w.partner[2 * sooner + end] / 2; other > sooner) warmEntries(other);
+    }
+  }
+
   /// Whether the particle was made at the tip `a` rather than at `b`.
   static TPC_INLINE bool startsAt(const Workspace& w, int a, int b) {
     const TrackState<float>& atA = stateOfEnd(w, a);
@@ -67,6 +83,7 @@ struct CollectTracks : OverSegments {
   static TPC_INLINE void collect(Workspace& w, int leader, int head, int tail, int hits) {
     const int firstEntry = eventAdd(w.counts->trackEntries, hits);
     int* entries = &w.trackEntries[firstEntry];
+    warm(entries + hits, hits);
     int count = 0;
     // The fit starts from the best-measured of the first few pieces.
     constexpr int kStartingHits = 30;
@@ -81,7 +98,7 @@ struct CollectTracks : OverSegments {
       int left = segment.hitCount;
       int mark = before == kNone || isOneLeg(w, before, piece) ? 0 : kEntryStartsLeg;
       if (before != kNone && before % 2 == piece % 2) mark |= kEntryTurnsBack;
-      if (before != kNone && mark == 0) {
+      if (before != kNone && mark == 0 && sliceOfEnd(w, before) == segment.slice) {
         // Where two pieces overlap in one slice, the rows stay with the first.
         const int lastTag = w.hits[entries[count - 1] & kHitBits].tag;
         while (left > 0 && sliceOfTag(lastTag) == segment.slice &&
@@ -93,14 +110,17 @@ struct CollectTracks : OverSegments {
       // Where two legs meet, both may hold the same few hits.
       constexpr int kNearJoint = 8;
       const int joint = count;
-      for (int i = 0; i < left; ++i, from += direction) {
-        bool repeats = false;
-        for (int j = max(joint - kNearJoint, 0); i < kNearJoint && j < joint; ++j)
-          repeats = repeats || (entries[j] & kHitBits) == *from;
-        if (repeats) continue;
+      for (int i = 0; left > 0 && joint > 0 && (i < kNearJoint || count == joint); ++i, --left, from += direction) {
+        int repeats = 0;
+        for (int j = max(joint - kNearJoint, 0); j < joint; ++j) repeats |= (entries[j] & kHitBits) == *from ? 1 : 0;
+        if (repeats != 0) continue;
         entries[count] = count == joint ? *from | mark : *from;
         ++count;
       }
+      int* __restrict to = entries + count;
+      for (int i = 0; direction > 0 && i < left; ++i) to[i] = from[i];
+      for (int i = 0; direction < 0 && i < left; ++i) to[i] = from[-i];
+      count += left;
       if ((piece ^ 1) == tail) break;
     }
     if (count < fewestTrackHits(w.settings)) return;

@@ -8,6 +8,7 @@ namespace tpctrack::kernels {
 
 struct OrderTracks : OverTracks {
   static TPC_DEVICE Key key(const Workspace& w, int item) {
+    warm(&w.tracks[item + 4]);
     const TrackData& data = w.tracks[item];
     const Settings::Fit& cuts = w.settings.fit;
     if (!isSound(data.track.first) || !isSound(data.track.last) || !isFinite(data.track.chi2)) {
@@ -26,7 +27,7 @@ struct OrderTracks : OverTracks {
   static TPC_DEVICE void run(Workspace& w, int rank) {
     w.tracks[w.order[rank]].rank = w.sortedKeys[rank] != lastKey() ? rank : kNone;
     if (rank > 0) return;
-    w.counts->publishedTracks = keysBelow(w, count(w), lastKey());
+    w.counts->publishedTracks = sortedItems(w, count(w));
     w.counts->publishedTrackClusters = w.sums[count(w)];
   }
 };
@@ -38,11 +39,13 @@ TPC_INLINE int ownershipBid(const TrackData& data, int flags) {
 
 struct DescribeTracks : OverTracks {
   static TPC_DEVICE void run(Workspace& w, int item) {
-    const TrackData& data = w.tracks[item];
+    if (w.outgrowsCache()) warmLater(w, item);
+    TrackData& data = w.tracks[item];
+    data.sharedHits = 0;
     if (data.rank == kNone) return;
     Track track = data.track;
     const int* entries = &w.trackEntries[static_cast<int>(track.firstCluster)];
-    const int* notes = &w.notes[static_cast<int>(track.firstCluster)];
+    int* notes = &w.notes[static_cast<int>(track.firstCluster)];
     const auto count = static_cast<int>(track.clusterCount);
     track.firstCluster = static_cast<unsigned>(w.sums[data.rank]);
 
@@ -76,7 +79,10 @@ struct DescribeTracks : OverTracks {
         const int own = flagsOfNote(note, k);
         flags[i] = static_cast<unsigned char>((own & kClusterShared) != 0 ? own : own | kClusterOwned);
         // A shared cluster is bid for; it holds two tracks' charge, which says nothing of either.
-        if ((own & kClusterShared) != 0) eventMax(w.hits[entries[i] & kHitBits].tag, ownershipBid(data, own));
+        if ((own & kClusterShared) != 0) {
+          warmLine(&w.hits[entries[i] & kHitBits]);
+          notes[data.sharedHits++] = i;
+        }
         if (own == kClusterUsed) chargePerCm.add(chargeOf(i) * numberOfNote<float>(note));
       }
     }
@@ -86,9 +92,27 @@ struct DescribeTracks : OverTracks {
     track.dEdx = chargePerCm.ofLowest(w.settings.fit.dEdxFraction);
     approachBeam(w, track);
     w.outTracks[data.rank] = track;
+    for (int i = 0; i < data.sharedHits; ++i) {
+      eventMax(w.hits[entries[notes[i]] & kHitBits].tag, ownershipBid(data, flags[notes[i]]));
+    }
   }
 
  private:
+  static TPC_INLINE void warmLater(const Workspace& w, int item) {
+    warm(&w.tracks[item + 4]);
+    const Track& later = w.tracks[min(item + 2, count(w) - 1)].track;
+    warm(w.trackEntries.data() + later.firstCluster, static_cast<int>(later.clusterCount));
+    warm(w.notes.data() + later.firstCluster, static_cast<int>(later.clusterCount));
+    const TrackData& next = w.tracks[min(item + 1, count(w) - 1)];
+    if (next.rank == kNone) return;
+    const auto hits = static_cast<int>(next.track.clusterCount);
+    const int* entries = w.trackEntries.data() + next.track.firstCluster;
+    for (int i = 0; i < hits; i += 4) warmLine(&w.sources[entries[i] & kHitBits]);
+    warm(&w.outTrackIds[w.sums[next.rank]], hits);
+    warm(&w.outTrackFlags[w.sums[next.rank]], hits);
+    warm(&w.outTracks[next.rank]);
+  }
+
   static TPC_INLINE void approachBeam(const Workspace& w, Track& track) {
     const TrackParameters& at = track.first;
     float ahead = w.geometry->beamX;
@@ -105,18 +129,35 @@ struct DescribeTracks : OverTracks {
 
 struct FlagOwners : OverTracks {
   static TPC_DEVICE void run(Workspace& w, int item) {
+    if (w.outgrowsCache()) warmLater(w, item);
     const TrackData& data = w.tracks[item];
-    if (data.rank == kNone) return;
-    const int* entries = &w.trackEntries[static_cast<int>(data.track.firstCluster)];
-    unsigned char* flags = &w.outTrackFlags[w.sums[data.rank]];
-    for (int i = 0, count = static_cast<int>(data.track.clusterCount); i < count; ++i) {
-      if ((flags[i] & kClusterShared) == 0) continue;
+    for (int shared = 0; shared < data.sharedHits; ++shared) {
+      unsigned char& flags = w.outTrackFlags[w.sums[data.rank] + placeOf(w, data, shared)];
       // A looper can pass through one hit twice, so a bid is spent once it has won.
-      int& tag = w.hits[entries[i] & kHitBits].tag;
-      if (eventAdd(tag, 0) != ownershipBid(data, flags[i])) continue;
+      int& tag = w.hits[hitOf(w, data, shared)].tag;
+      if (eventAdd(tag, 0) != ownershipBid(data, flags)) continue;
       eventOr(tag, -1);
-      flags[i] |= kClusterOwned;
+      flags |= kClusterOwned;
     }
+  }
+
+ private:
+  static TPC_INLINE int placeOf(const Workspace& w, const TrackData& data, int shared) {
+    return w.notes[static_cast<int>(data.track.firstCluster) + shared];
+  }
+  static TPC_INLINE int hitOf(const Workspace& w, const TrackData& data, int shared) {
+    return w.trackEntries[static_cast<int>(data.track.firstCluster) + placeOf(w, data, shared)] & kHitBits;
+  }
+  static TPC_INLINE void warmLater(const Workspace& w, int item) {
+    const auto ahead = [&](int items) -> const TrackData& { return w.tracks[min(item + items, count(w) - 1)]; };
+    warmLine(&ahead(12).track.firstCluster);
+    warmLine(&ahead(12).sharedHits);
+    warmLine(w.notes.data() + ahead(8).track.firstCluster);
+    for (int i = 0; i < ahead(4).sharedHits; ++i) {
+      warmLine(w.trackEntries.data() + ahead(4).track.firstCluster + placeOf(w, ahead(4), i));
+      warmLine(&w.outTrackFlags[w.sums[ahead(4).rank] + placeOf(w, ahead(4), i)]);
+    }
+    for (int i = 0; i < ahead(2).sharedHits; ++i) warmLine(&w.hits[hitOf(w, ahead(2), i)]);
   }
 };
 

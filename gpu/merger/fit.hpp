@@ -24,6 +24,8 @@ struct FitTracks : OverTracks {
   static TPC_DEVICE void run(Workspace& w, int first) {
     const int lanes = sortedLanes<Real>(w, first, count(w));
     if (lanes == 0) return;
+    for (int next = first + lanes, end = min(next + lanes, count(w)); next < end; ++next)
+      warm(&w.tracks[w.order[next]]);
     FitPass<Real> pass(w, w.trackEntries.data());
     for (int lane = 0; lane < lanes; ++lane) {
       const Track& track = w.tracks[w.order[first + lane]].track;

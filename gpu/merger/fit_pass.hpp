@@ -44,6 +44,17 @@ class FitPass {
     setLane(count, lane, entries);
     setLane(track.tanLambda, lane, tanLambda);
     setLane(track.qOverPt, lane, qOverPt);
+    warm(entries_ + firstEntry, entries);
+    warm(&w_.notes[firstEntry], entries);
+  }
+
+  /// Once the lists are set.
+  TPC_INLINE void warmHits() const {
+    const Hit* hits = w_.hits.data();
+    for (int lane = 0; lane < Lanes<Real>::kWidth; ++lane) {
+      const int* entries = entries_ + laneOf(start, lane);
+      for (int i = 0, end = laneOf(count, lane); i < end; ++i) warmLine(hits + (entries[i] & kHitBits));
+    }
   }
 
   /// Direction is 1 along the list, which is the way of flight, or -1. sizeOf(place, hits that could be grouped there)
@@ -63,11 +74,13 @@ class FitPass {
       step.active = lane.left > 0;
       step.place = lane.place;
       laneUse.note<Real>(step.active);
-      Int<Real> entries[kMaxGroupHits];
+      // Entries past a list's end are read, and count for nothing.
+      const Quad<Int<Real>> four = gatherFour(entries_, Direction > 0 ? lane.place : lane.place - 3);
+      const Int<Real> entries[kMaxGroupHits] = {Direction > 0 ? four.a : four.d, Direction > 0 ? four.b : four.c,
+                                                Direction > 0 ? four.c : four.b, Direction > 0 ? four.d : four.a};
       Quad<Real> hits[kMaxGroupHits];
       TPC_UNROLL
       for (int k = 0; k < kMaxGroupHits; ++k) {
-        entries[k] = gather(entries_, select(lane.left > k, lane.place + k * Direction, lane.place));
         hits[k] = gatherQuad(w.hits.data(), select(lane.left > k, entries[k] & kHitBits, Int<Real>(kNone)));
       }
       if (Direction > 0) startsLeg = startsLeg || (step.active && (entries[0] & kEntryStartsLeg) > 0);

@@ -19,12 +19,14 @@ struct OrderEnds {
   static TPC_DEVICE int count(const Workspace& w) { return 2 * Search::kGroupsPerEnd * w.counts->segments; }
   static TPC_DEVICE Key key(const Workspace& w, int item) {
     const int end = item / Search::kGroupsPerEnd;
+    warmEnd(w, end + kEndsAhead);
     const int group = w.partner[end] == kNone ? Search::groupOf(w, end, item % Search::kGroupsPerEnd) : kNone;
     return group == kNone ? lastKey() : endKey(group, stateOfEnd(w, end).tanLambda);
   }
   static TPC_DEVICE void run(Workspace& w, int rank) {
-    if (rank == 0) w.counts->listedEnds = keysBelow(w, count(w), lastKey());
+    if (rank == 0) w.counts->listedEnds = sortedItems(w, count(w));
     if (w.sortedKeys[rank] == lastKey()) return;
+    warmEnd(w, w.order[min(rank + kEndsAhead, count(w) - 1)] / Search::kGroupsPerEnd);
     const EndPoint<float> point = Search::pointOf(w, w.order[rank] / Search::kGroupsPerEnd);
     w.endX[rank] = point.x;
     w.endY[rank] = point.y;
@@ -46,12 +48,16 @@ template <class Search>
 struct MakeOffers : OverListedEnds {
   template <class Real>
   static TPC_DEVICE void run(Workspace& w, int firstRank, int endRank) {
+    Bookmarks bookmarks{};
     for (int rank = firstRank; rank < endRank; ++rank) {
+      warmEnd(w, w.order[min(rank + kEndsAhead / 3, count(w) - 1)] / Search::kGroupsPerEnd);
       const int item = w.order[rank];
       Offers offers{item / Search::kGroupsPerEnd, {lastKey(), lastKey(), lastKey()}};
-      Search::template forEachGroupToSearch<Real>(
-          w, offers.end, item % Search::kGroupsPerEnd,
-          [&](int group, float reach, const auto& mayMeet) { search<Real>(w, group, reach, mayMeet, offers); });
+      Search::template forEachGroupToSearch<Real>(w, offers.end, item % Search::kGroupsPerEnd,
+                                                  [&](int group, float reach, const auto& mayMeet) {
+                                                    search<Real>(w, bookmarks, group, reach, mayMeet, offers);
+                                                  });
+      warmLine(&w.offers[rank + kEndsAhead]);
       w.offers[rank] = offers;
     }
   }
@@ -60,10 +66,29 @@ struct MakeOffers : OverListedEnds {
   /// Ten times what the densest events have in one search, and a whole number of vectors.
   enum : int { kMaxEndsLookedAt = 128 * kMaxLanes };
 
+  /// One end's search of a group starts near where the last one's did.
+  struct Bookmarks {
+    enum : int { kGroups = 32, kNear = 16 };
+    int rank[kGroups];
+
+    TPC_INLINE int endsBelow(const Workspace& w, int key) {
+      const int* keys = w.endKey.data();
+      int& mark = rank[(key >> 16) % kGroups];
+      const int first = max(mark - kNear, 0);
+      const int end = min(first + 2 * kNear, count(w));
+      const bool near = (first == 0 || keys[first - 1] < key) && (end == count(w) || keys[end] >= key);
+      if (!near) return mark = countBelow(keys, count(w), key);
+      int below = first;
+      for (int i = first; i < end; ++i) below += keys[i] < key ? 1 : 0;
+      return mark = below;
+    }
+  };
+
   template <class Real, class QuickLook>
-  static TPC_INLINE void search(const Workspace& w, int group, float reach, const QuickLook& mayMeet, Offers& offers) {
+  static TPC_INLINE void search(const Workspace& w, Bookmarks& bookmarks, int group, float reach,
+                                const QuickLook& mayMeet, Offers& offers) {
     const TrackState<float>& own = stateOfEnd(w, offers.end);
-    const int first = keysBelow(w, count(w), endKey(group, -own.tanLambda - reach));
+    const int first = bookmarks.endsBelow(w, static_cast<int>(endKey(group, -own.tanLambda - reach)));
     const int limit = min(count(w), first + kMaxEndsLookedAt);
     const auto highest = static_cast<int>(endKey(group, -own.tanLambda + reach));
     if (limit < count(w) && w.endKey[limit] <= highest) eventOr(w.counts->exceeded, kLimitLinkCandidates);
@@ -128,6 +153,11 @@ struct AcceptOffers : OverEnds {
 /// help.
 struct BorrowFromNeighbours : OverEnds {
   static TPC_DEVICE void run(Workspace& w, int end) {
+    if (const int later = min(end + kEndsAhead, count(w) - 1);
+        w.partner[later] == kNone && w.partner[later ^ 1] != kNone) {
+      warmEnd(w, later);
+      warmEnd(w, w.partner[later ^ 1]);
+    }
     const int neighbour = w.partner[end ^ 1];
     if (w.partner[end] != kNone || neighbour == kNone) return;
     TrackState<float>& tip = w.segments[end / 2].end[end % 2];

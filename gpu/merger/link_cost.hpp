@@ -11,6 +11,15 @@ namespace tpctrack::kernels {
 TPC_INLINE const TrackState<float>& stateOfEnd(const Workspace& w, int end) { return w.segments[end / 2].end[end % 2]; }
 TPC_INLINE int sliceOfEnd(const Workspace& w, int end) { return w.segments[end / 2].slice; }
 
+/// Far enough for the work on the ends between to hide the wait.
+enum : int { kEndsAhead = 12 };
+
+TPC_INLINE void warmEnd(const Workspace& w, int end) {
+  if (!w.outgrowsCache()) return;
+  warm(&stateOfEnd(w, end));
+  warmLine(&w.segments[end / 2].slice);
+}
+
 /// Whether a track's circle is small enough to bring it back to the rows after it has left them.
 TPC_INLINE bool curls(const Geometry& geometry, float curvature) {
   return abs(curvature) * geometry.place[geometry.rows - 1].x * 0.75F > 1;

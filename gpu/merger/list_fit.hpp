@@ -32,6 +32,7 @@ struct ListFit {
   /// Leaves notes whose number is 1 / (path length over a pad row).
   TPC_DEVICE ListFit(const Workspace& w, FitPass<Real>& pass) {
     int* notes = w.notes.data();
+    if (w.outgrowsCache()) pass.warmHits();
     // Between the passes a group's note lies at its last entry, where the way back meets it, and holds its chi2.
     pass.template run<1>(LargestGroup{}, [&](const FitStep<Real>& step) {
       scatter(notes, step.place + step.size - 1, makeNote(step.size, step.accepted, Int<Real>(0), step.cappedChi2),

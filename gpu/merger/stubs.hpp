@@ -42,7 +42,11 @@ TPC_INLINE float stubPath(const Workspace& w, int end) {
 }
 
 struct ListStubs : OverEnds {
-  static TPC_DEVICE int amount(const Workspace& w, int end) { return stubPath(w, end) > 0 ? 1 : 0; }
+  static TPC_DEVICE int amount(const Workspace& w, int end) {
+    warmEnd(w, end + kEndsAhead);
+    if (const int other = w.partner[min(end + kEndsAhead, count(w) - 1)]; other > end) warmEnd(w, other);
+    return stubPath(w, end) > 0 ? 1 : 0;
+  }
   static TPC_DEVICE void run(Workspace& w, int end) {
     if (w.sums[end + 1] > w.sums[end] && w.sums[end] < w.capacity.stubs) w.stubParent[w.sums[end]] = end;
     if (end > 0) return;
@@ -61,10 +65,17 @@ class Roamer {
  public:
   TPC_INLINE explicit Roamer(Workspace& w) : w_(w), track_(idleState<Real>()), gas_(w.followMaterial, 0.0F) {}
 
-  TPC_DEVICE void start(int lane, int item) {
+  TPC_DEVICE bool start(int lane, int item) {
+    const int last = w_.counts->stubs - 1;
+    const int later = w_.stubParent[min(item + 6, last)];
+    warm(&w_.segments[later / 2]);
+    if (w_.partner[later] != kNone) warmEnd(w_, w_.partner[later]);
+    warm(entryOfParent(min(item + 4, last)));
+    warm(&w_.hits[*entryOfParent(min(item + 2, last))]);
+
     const int end = w_.stubParent[item];
     const SegmentData& parent = w_.segments[end / 2];
-    const Hit& hit = w_.hits[w_.segmentEntries[parent.firstEntry + (end % 2 == kOuterEnd ? parent.hitCount - 1 : 0)]];
+    const Hit& hit = w_.hits[*entryOfParent(item)];
     setStateOfLane<kSeparate>(track_, lane, stateOfEnd(w_, end));
     gas_.setLaneTo(lane, {w_.followMaterial, stateOfEnd(w_, end).tanLambda});
     setLane(pathLeft_, lane, stubPath(w_, end));
@@ -75,6 +86,7 @@ class Roamer {
     setLane(firstEntry_, lane, w_.capacity.stubEntriesStart + item * kMaxStubHits);
     setLane(found_, lane, 0);
     setLane(misses_, lane, 0);
+    return true;
   }
 
   TPC_DEVICE void finish(int lane, int item) {
@@ -98,23 +110,23 @@ class Roamer {
     region_.enter(geometry, row);
     const Mask<Real> crossesRows = active && abs(track_.sinPhi) < w.settings.model.maxSinPhi;
     Prediction<Real> on(w, track_, gas_, grid.x + offsetX_, crossesRows);
-    RowSearch<Real> search(w, on.track, region_, grid);
+    RowSearch<Real, kLooseHits> search(w, on.track, region_, grid);
     const Mask<Real> turning = active && roaming && !on.reached;
     const Mask<Real> searching =
         on.reached && search.isPrecise() && on.arc < pathLeft_ && (roaming || abs(on.track.y) < grid.halfWidth);
-    const FoundHit<Real> best = search.bestIn(search.window(grid, search.path.at, searching));
+    FoundHit<Real> best = search.noHit();
+    search.tryHitsFrom(search.window(grid, search.path.at, searching), row, 0, best);
 
-    const Quad<Real> hit = gatherQuad(w.hits.data(), best.index);
-    const Mask<Real> takes = best.index > kNone && bitsOf(hit.d) < kOneHolder;
+    const Mask<Real> takes = best.index > kNone && best.tag < kOneHolder;
     misses_ =
         select(takes, Int<Real>(0), countWhere<Real>(searching && abs(on.track.y) < grid.activeHalfWidth, misses_));
     const Mask<Real> moves = takes || (searching && roaming);
-    search.take(hit, best.chi2, takes);
+    search.take(best, takes);
     chi2_ = chi2_ + search.filterInto(on.track);
     assignWhere<kSeparate>(moves, track_, on.track);
     scatter(w.segmentEntries.data(), firstEntry_ + found_, best.index, takes);
     found_ = countWhere<Real>(takes, found_);
-    offsetX_ = select(takes, hit.a - grid.x, offsetX_);
+    offsetX_ = select(takes, best.x - grid.x, offsetX_);
     // Every step uses up some path, so that no track can go back and forth for ever.
     pathLeft_ = pathLeft_ - select(moves, max(on.arc, Real(0.25F)), Real(0.25F));
     row_ = row + select(track_.cosPhi < 0.0F, Int<Real>(-1), Int<Real>(1));
@@ -123,6 +135,12 @@ class Roamer {
   }
 
  private:
+  [[nodiscard]] TPC_INLINE const int* entryOfParent(int item) const {
+    const int end = w_.stubParent[item];
+    const SegmentData& parent = w_.segments[end / 2];
+    return &w_.segmentEntries[parent.firstEntry + (end % 2 == kOuterEnd ? parent.hitCount - 1 : 0)];
+  }
+
   TPC_INLINE void findRow(Mask<Real> where) {
     const Geometry& geometry = *w_.geometry;
     const Real at = clamp(track_.x * geometry.rowLookupScale, Real(0.0F), Real(toReal(kRowLookupSize - 1)));

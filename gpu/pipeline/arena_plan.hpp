@@ -60,14 +60,13 @@ class ArenaPlanner {
     place(w.geometry, 1);
     place(w.counts, 1);
     place(w.grids, std::size_t{kSliceCapacity} * rows_);
-    place(w.hits, hits + 1);
-    w.hits.offset += sizeof(Hit);
+    placeWithMargins(w.hits, hits);
     place(w.sources, hits);
-    place(w.cellStart, kCellsPerHit * hits + std::size_t{kSliceCapacity} * (rows_ + 1));
+    place(w.looseStart, cellsBefore(size_.hits, kSliceCapacity, rows_) / kCellsPerLooseCell + kMaxLanes);
     place(w.sliceSegments, capacity_.segments);
     place(w.segments, pieces);
     place(w.segmentParameters, pieces);
-    place(w.segmentEntries, entries);
+    placeWithMargins(w.segmentEntries, entries);
     for (Buffer<float>* column : {&w.endX, &w.endY, &w.endZ, &w.endCurvature, &w.endVariance}) {
       place(*column, 2 * ends + kMaxLanes);
     }
@@ -77,7 +76,7 @@ class ArenaPlanner {
     place(w.partner, 2 * pieces);
     place(w.stubParent, capacity_.stubs);
     place(w.tracks, capacity_.tracks);
-    place(w.trackEntries, entries);
+    placeWithMargins(w.trackEntries, entries);
     place(w.notes, entries);
     place(w.rankOfSegment, pieces);
     place(w.order, capacity_.items);
@@ -101,12 +100,16 @@ class ArenaPlanner {
     place(w.inputCharge, hits);
     place(w.cellOfInput, hits);
     place(w.hitKeys, hits);
+    placeWithMargins(w.gridHits, hits);
+    place(w.gridSources, hits);
+    place(w.cellStart, cellsBefore(size_.batchHits, kSliceCapacity, rows_) + kMaxLanes);
     place(w.nodeOfHit, hits);
     place(w.bids, hits);
     place(w.nodes, hits);
+    place(w.holes, hits);
     place(w.seeds, seeds);
     place(w.tracklets, seeds);
-    place(w.trackletEntries, seeds * rows_);
+    place(w.trackletEntries, seeds * entriesPerTracklet(rows_));
   }
 
   /// Leaves out bytes that another workspace's batch has.
@@ -120,6 +123,14 @@ class ArenaPlanner {
     buffer.offset = origin_ + static_cast<std::intptr_t>(start) - reinterpret_cast<std::intptr_t>(&buffer);
     // Idle lanes read the first element, so even an empty buffer has one.
     used_ = start + std::max<std::size_t>(count, 1) * sizeof(T);
+  }
+
+  /// For a buffer that is read a little past either end.
+  template <class T>
+  void placeWithMargins(Buffer<T>& buffer, std::size_t count) {
+    constexpr std::size_t kMargin = 4;
+    place(buffer, count + 2 * kMargin);
+    buffer.offset += kMargin * sizeof(T);
   }
 
   std::intptr_t origin_;

@@ -20,6 +20,7 @@
 #include "gpu/slice/fill_holes.hpp"
 #include "gpu/slice/index.hpp"
 #include "gpu/slice/neighbours.hpp"
+#include "gpu/slice/pack.hpp"
 #include "gpu/slice/select.hpp"
 #include "gpu/slice/slice_output.hpp"
 
@@ -41,6 +42,7 @@ void findSegments(Executor& run, const Settings& settings) {
     run.stage(Stage::kFollow);
     run.eachLane(FitSeeds{{}, round});
     run.eachRange(FollowSeeds<1>{});
+    run.each(BidForWayBack{{}, round});
     run.eachRange(FollowSeeds<-1>{});
     run.trace(Trace::kTracklets);
     run.stage(Stage::kSelect);
@@ -48,8 +50,8 @@ void findSegments(Executor& run, const Settings& settings) {
     run.each(SelectTracklets{{}, round});
   }
   run.stage(Stage::kSelect);
-  run.eachBlock(FillHoles{});
-  run.eachBlock(ClaimPickedUp{});
+  run.eachLane(FillHoles{});
+  run.each(ClaimPickedUp{});
 }
 
 /// Runs on a batch of slices. Batches need nothing of each other.
@@ -60,9 +62,14 @@ void trackSlices(Executor& run, const EventConstants& event) {
   run.eachLane(LocateClusters{});
   run.eachBlock(FillGrids{});
   run.trace(Trace::kHits);
-  if (event.segmentsAreGiven == 0) return findSegments(run, event.settings);
-  run.stage(Stage::kSelect);
-  run.eachBlock(AdoptSegments{});
+  if (event.segmentsAreGiven == 0) {
+    findSegments(run, event.settings);
+  } else {
+    run.stage(Stage::kSelect);
+    run.eachBlock(AdoptSegments{});
+  }
+  run.stage(Stage::kSegments);
+  run.eachBlock(PackHits{});
 }
 
 template <class Search, class Executor>

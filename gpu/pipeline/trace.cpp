@@ -28,6 +28,15 @@ int digest(const int* list, int count) {
   return static_cast<int>(hash);
 }
 
+/// Where a packed hit lies depends on the order of the work, so its id stands for it.
+int digestPacked(const Workspace& w, const int* entries, int count) {
+  std::vector<int> list;
+  for (const int entry : std::span(entries, count)) {
+    list.insert(list.end(), {entry & ~kHitBits, static_cast<int>(w.sources[entry & kHitBits].id)});
+  }
+  return digest(list.data(), 2 * count);
+}
+
 /// A failed fit may hold NaNs, whose bits differ between processors.
 void levelNan(float& value) {
   if (std::isnan(value)) value = std::numeric_limits<float>::quiet_NaN();
@@ -76,7 +85,7 @@ void showSegments(const Workspace& w, const TpctrackJob& job, const char* stage,
   std::erase_if(segments, [](const SegmentData& segment) { return segment.hitCount == 0; });
   for (SegmentData& segment : segments) {
     levelNans(segment);
-    segment.firstEntry = digest(&w.segmentEntries[segment.firstEntry], segment.hitCount);
+    segment.firstEntry = digestPacked(w, &w.segmentEntries[segment.firstEntry], segment.hitCount);
   }
   show(job, stage, segments.data(), segments.size());
 }
@@ -86,7 +95,8 @@ void showTracks(const Workspace& w, const TpctrackJob& job, const char* stage) {
   for (TrackData& data : tracks) {
     Track& track = data.track;
     levelNans(track);
-    track.firstCluster = digest(w.trackEntries.data() + track.firstCluster, static_cast<int>(track.clusterCount));
+    track.firstCluster =
+        digestPacked(w, w.trackEntries.data() + track.firstCluster, static_cast<int>(track.clusterCount));
   }
   showSorted(job, stage, tracks, &TrackData::name);
 }
@@ -96,7 +106,7 @@ void showTracks(const Workspace& w, const TpctrackJob& job, const char* stage) {
 void showStage(Trace trace, const Workspace& w, const TpctrackJob& job) {
   switch (trace) {
     case Trace::kHits:
-      return show(job, "index", w.hits.data(), w.batchHits());
+      return show(job, "index", w.gridHits.data(), w.batchHits());
     case Trace::kNodes:
       return showNodes(w, job);
     case Trace::kSeeds:

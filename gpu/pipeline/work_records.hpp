@@ -114,8 +114,6 @@ enum Entry : int {
   kHitBits = (1 << 28) - 1,
   /// Of a tracklet: a segment of an earlier round holds the hit.
   kEntryClaimed = 1 << 28,
-  /// Of a segment: the hit filled a hole, and does not count the segment among its holders yet.
-  kEntryPickedUp = 1 << 28,
   /// Of a track: the way from the hit before is too long or too curled for the filter to bridge.
   kEntryStartsLeg = 1 << 29,
   /// Of a track: from this hit on it crosses the rows the other way.
@@ -137,6 +135,8 @@ struct TrackData {
   int kink;
   /// Place in the output.
   int rank;
+  /// Once it is described, its notes list this many of its entries, from the first, that are shared.
+  int sharedHits;
 };
 
 }  // namespace tpctrack::kernels

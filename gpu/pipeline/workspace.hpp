@@ -19,7 +19,7 @@ struct Buffer {
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
   [[nodiscard]] TPC_INLINE T* data() const {
-    return reinterpret_cast<T*>(const_cast<char*>(reinterpret_cast<const char*>(this)) + offset);
+    return reinterpret_cast<T*>(asOnePointer(const_cast<char*>(reinterpret_cast<const char*>(this)) + offset));
   }
   TPC_INLINE T& operator[](int index) const { return data()[index]; }
   TPC_INLINE T* operator->() const { return data(); }
@@ -78,6 +78,17 @@ struct Capacities {
 
 enum : int { kCellsPerHit = 2, kMaxStubHits = 32 };
 
+/// Once its segments have taken their hits, a slice's cells are joined in fours.
+enum : int { kLooseCellBits = 2, kCellsPerLooseCell = 1 << kLooseCellBits };
+
+/// Cells are numbered through the event. A slice's start a loose cell, and leave room for one more at their end.
+TPC_INLINE int cellsBefore(int hits, int slices, int rows) {
+  return (kCellsPerHit * hits + slices * (rows + 3 * kCellsPerLooseCell)) & -kCellsPerLooseCell;
+}
+
+/// One for each row; they are written four at a time.
+TPC_INLINE int entriesPerTracklet(int rows) { return rows + 3; }
+
 /// The room for one round's seeds: more than any reference event needs.
 TPC_INLINE int seedsFor(int hits, int slices, int room) { return min((hits / 16 + 64 * slices) * room, hits); }
 
@@ -98,6 +109,9 @@ struct EventConstants {
 
   [[nodiscard]] TPC_INLINE int hitsOf(int slice) const { return sliceStart[slice + 1] - sliceStart[slice]; }
 
+  /// Below this, what the merger reads is still in the core's cache, and warming it only takes time.
+  [[nodiscard]] TPC_INLINE bool outgrowsCache() const { return sliceStart[kSliceCapacity] > 30'000; }
+
   /// Counted by slice, so that the way slices are batched changes nothing.
   [[nodiscard]] TPC_INLINE int seedRoom(int slice) const { return seedsFor(hitsOf(slice), 1, room); }
   /// A segment has at least minClusters hits to itself, and no more shared hits than own ones.
@@ -116,6 +130,7 @@ struct Workspace : EventConstants {
   int endSlice;
   int nodeCount;
   int seedCount;
+  int holeCount;
   Buffer<unsigned> inputId;
   /// Made into a hit's tag as soon as it is checked.
   Buffer<int> inputRow;
@@ -125,18 +140,24 @@ struct Workspace : EventConstants {
   Buffer<float> inputCharge;
   Buffer<int> cellOfInput;
   Buffer<Key> hitKeys;
+  /// Row by row and cell by cell. gridHits[kNone] may be read.
+  Buffer<Hit> gridHits;
+  Buffer<HitSource> gridSources;
+  Buffer<int> cellStart;
   Buffer<int> nodeOfHit;
   Buffer<unsigned> bids;
   Buffer<Node> nodes;
   Buffer<Seed> seeds;
   Buffer<Tracklet> tracklets;
   Buffer<int> trackletEntries;
+  /// Places in segmentEntries.
+  Buffer<int> holes;
 
-  // The event. hits[kNone] may be read.
+  // The event. Its hits lie as slice/pack.hpp leaves them; hits[kNone] may be read.
   Buffer<Hit> hits;
   Buffer<HitSource> sources;
   Buffer<RowGrid> grids;
-  Buffer<int> cellStart;
+  Buffer<int> looseStart;
   Buffer<SegmentData> sliceSegments;
   Buffer<SegmentData> segments;
   Buffer<TrackParameters> segmentParameters;
@@ -170,23 +191,37 @@ struct Workspace : EventConstants {
 
   [[nodiscard]] TPC_INLINE int batchStart() const { return sliceStart[firstSlice]; }
   [[nodiscard]] TPC_INLINE int batchHits() const { return sliceStart[endSlice] - batchStart(); }
+  /// Of a slice of the batch, in the batch's scratch.
+  [[nodiscard]] TPC_INLINE int firstHitOf(int slice) const { return sliceStart[slice] - batchStart(); }
+  [[nodiscard]] TPC_INLINE int firstCellOf(int slice) const {
+    return cellsBefore(sliceStart[slice], slice, geometry->rows);
+  }
+  /// The first hit of each of the batch's cells, by the cell's number.
+  [[nodiscard]] TPC_INLINE int* cellStarts() const { return cellStart.data() - firstCellOf(firstSlice); }
 };
+
+/// How far ahead a pass over segments warms them.
+enum : int { kSegmentsAhead = 8 };
 
 /// The key of an item that a sort is to leave at the end.
 TPC_INLINE constexpr Key lastKey() { return ~Key{0}; }
 
 TPC_INLINE Key makeKey(unsigned high, unsigned low) { return Key{high} << 32U | low; }
 
-/// How many of the latest sort's `count` keys are below `key`.
-TPC_DEVICE int keysBelow(const Workspace& w, int count, Key key) {
+/// How many of `count` rising values are below `value`.
+template <class Stored, class T>
+TPC_INLINE int countBelow(const Stored* values, int count, T value) {
   int first = 0;
   while (count > 0) {
     const int step = (count + 1) / 2;
-    first += w.sortedKeys[first + step - 1] < key ? step : 0;
+    first += values[first + step - 1] < value ? step : 0;
     count -= step;
   }
   return first;
 }
+
+/// How many of the latest sort's `count` items are not left at its end.
+TPC_INLINE int sortedItems(const Workspace& w, int count) { return countBelow(w.sortedKeys.data(), count, lastKey()); }
 
 /// One thread of a block. A block kernel must give the same result for any number of threads.
 struct BlockThread {

@@ -18,8 +18,8 @@ struct AdoptSegments : OverSlices {
       const SegmentData& segment = w.sliceSegments[w.firstSegmentOf(slice) + i];
       int* entries = &w.segmentEntries[segment.firstEntry];
       for (int k = 0; k < segment.hitCount; ++k) {
-        entries[k] = hitOfInput(w, w.sliceStart[slice] - w.batchStart() + entries[k]);
-        batchAdd(w.hits[entries[k]].tag, kOneHolder);
+        entries[k] = hitOfInput(w, w.firstHitOf(slice) + entries[k]);
+        batchAdd(w.gridHits[entries[k]].tag, kOneHolder);
       }
     }
   }
@@ -28,9 +28,9 @@ struct AdoptSegments : OverSlices {
   /// An overfull cell has lost its ids, and any of its blank hits stands for the cluster.
   static TPC_INLINE int hitOfInput(const Workspace& w, int input) {
     const int cell = w.cellOfInput[input];
-    int hit = w.cellStart[cell];
-    const int last = min(w.cellStart[cell + 1] - 1, hit + kMaxCandidates);
-    while (hit < last && w.sources[hit].id != w.inputId[input]) ++hit;
+    int hit = w.cellStarts()[cell];
+    const int last = min(w.cellStarts()[cell + 1] - 1, hit + kMaxCandidates);
+    while (hit < last && w.gridSources[hit].id != w.inputId[input]) ++hit;
     return hit;
   }
 };

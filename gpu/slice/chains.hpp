@@ -9,7 +9,7 @@ namespace tpctrack::kernels {
 /// nodeOfHit is never cleared: a stale value names a node of another hit, or none.
 TPC_INLINE int nodeOf(const Workspace& w, int hit) {
   if (hit == kNone) return kNone;
-  const int node = w.nodeOfHit[hit - w.batchStart()];
+  const int node = w.nodeOfHit[hit];
   return node >= 0 && node < w.nodeCount && w.nodes[node].hit == hit ? node : kNone;
 }
 
@@ -35,12 +35,12 @@ struct FindStartHits : OverNodes {
     const int below = nodeOf(w, start.down);
     if (below != kNone && w.nodes[below].next == item) return;
 
-    Seed seed{0, sliceOfTag(w.hits[start.hit].tag), 2, {start.down, start.hit}};
+    Seed seed{0, sliceOfTag(w.gridHits[start.hit].tag), 2, {start.down, start.hit}};
     for (int node = item; node != kNone && seed.count < kMaxSeedHits; node = w.nodes[node].next) {
       seed.hits[seed.count++] = w.nodes[node].up;
     }
     if (seed.count < w.settings.seeding.round[round].minChain) return;
-    seed.name = start.hit - w.sliceStart[seed.slice];
+    seed.name = start.hit - w.firstHitOf(seed.slice);
     if (batchAdd(w.counts->slice[seed.slice].seeds, 1) < w.seedRoom(seed.slice)) {
       w.seeds[batchAdd(w.seedCount, 1)] = seed;
     } else {

@@ -6,78 +6,53 @@
 
 namespace tpctrack::kernels {
 
-/// The base of a kernel that visits each segment of a batch, by Visit::segment(w, segment).
-template <class Visit>
-struct OverSliceSegments : OverSlices {
-  enum : int { kPhases = 1 };
-  struct Shared {};
-  struct Private {};
-
-  static TPC_INLINE void phase(int /*number*/, Workspace& w, BlockThread t, Shared& /*shared*/, Private& /*own*/) {
-    const int slice = w.firstSlice + t.block;
-    for (int i = t.thread; i < w.counts->slice[slice].segments; i += t.threads) {
-      Visit::segment(w, w.sliceSegments[w.firstSegmentOf(slice) + i]);
-    }
-  }
+/// The selector lists the entries where it left kNone between two hits. Holes that stay empty are closed by packing.
+struct OverHoles {
+  static TPC_DEVICE int bound(const Workspace& w) { return w.batchHits(); }
+  static TPC_DEVICE int count(const Workspace& w) { return w.holeCount; }
 };
 
-/// The selector leaves kNone for a hole, between two hits. Holes that stay empty are closed up.
-struct FillHoles : OverSliceSegments<FillHoles> {
-  static TPC_DEVICE void segment(Workspace& w, SegmentData& segment) {
-    int* entries = &w.segmentEntries[segment.firstEntry];
-    int kept = 0;
-    for (int i = 0, count = segment.hitCount; i < count; ++i) {
-      int entry = entries[i];
-      if (entry == kNone) {
-        entry = nearestFree(w, segment, w.hits[entries[kept - 1]], w.hits[entries[i + 1]]);
-        if (entry == kNone) continue;
-        entry |= kEntryPickedUp;
-      }
-      entries[kept++] = entry;
-    }
-    segment.hitCount = kept;
-  }
-
- private:
-  static TPC_DEVICE int nearestFree(const Workspace& w, const SegmentData& segment, const Hit& below,
-                                    const Hit& above) {
+struct FillHoles : OverHoles {
+  template <class Real>
+  static TPC_DEVICE void run(Workspace& w, int first) {
     const Geometry& geometry = *w.geometry;
-    const int row = rowOfTag(below.tag) + 1;
-    const GridView<float> grid(w, segment.slice, row);
-    const float belowX = geometry.place[row - 1].x;
-    const float perCm = 1 / (geometry.place[row + 1].x - belowX);
-    Crossing<float> crossing;
-    crossing.slopeY = (above.y - below.y) * perCm;
-    crossing.slopeZ = (above.z - below.z) * perCm;
-    const PairYz<float> at{fma(crossing.slopeY, grid.x - belowX, below.y),
-                           fma(crossing.slopeZ, grid.x - belowX, below.z)};
-    Region<float> region;
+    const Mask<Real> valid = Lanes<Real>::iota() + first < count(w);
+    const Int<Real> hole = select(valid, Lanes<Real>::load(&w.holes[first]), Int<Real>(w.holes[first]));
+    const Quad<Real> below = gatherQuad(w.gridHits.data(), gather(w.segmentEntries.data(), hole - 1));
+    const Quad<Real> above = gatherQuad(w.gridHits.data(), gather(w.segmentEntries.data(), hole + 1));
+    const Int<Real> row = rowOfTag(bitsOf(below.d)) + 1;
+    const GridView<Real> grid(w, sliceOfTag(bitsOf(below.d)), row);
+    const Real belowX = gatherQuad(geometry.place, row - 1).a;
+    const Real perCm = Real(1.0F) / (gatherQuad(geometry.place, row + 1).a - belowX);
+    Crossing<Real> crossing;
+    crossing.slopeY = (above.b - below.b) * perCm;
+    crossing.slopeZ = (above.c - below.c) * perCm;
+    const PairYz<Real> at{fma(crossing.slopeY, grid.x - belowX, below.b),
+                          fma(crossing.slopeZ, grid.x - belowX, below.c)};
+    Region<Real> region;
     region.enter(geometry, row);
-    const PairYz<float> variance = region.clusterVariance(geometry, at.z, crossing);
-    if (!(variance.y * variance.z < square(w.settings.select.pickUpArea))) return kNone;
+    const PairYz<Real> variance = region.clusterVariance(geometry, at.z, crossing);
+    const PairYz<Real> weight{Real(1.0F) / variance.y, Real(1.0F) / variance.z};
 
-    float least = w.settings.select.pickUpChi2;
-    const Window<float> window(w, grid, at, {sqrt(variance.y * least), sqrt(variance.z * least)}, true);
-    int best = kNone;
-    for (int i = 0; window.has(i); ++i) {
-      const Hit& hit = w.hits[window.hit(i)];
-      if (hit.tag >= kOneHolder) continue;
-      const float chi2 = square(hit.y - at.y) / variance.y + square(hit.z - at.z) / variance.z;
-      best = chi2 < least ? window.hit(i) : best;
-      least = min(chi2, least);
+    Real least = w.settings.select.pickUpChi2;
+    const Window<Real> window(w, grid, at, {sqrt(variance.y * least), sqrt(variance.z * least)},
+                              valid && variance.y * variance.z < square(w.settings.select.pickUpArea));
+    Int<Real> best = kNone;
+    for (int i = 0; any(window.has(i)); ++i) {
+      const Quad<Real> hit = gatherQuad(w.gridHits.data(), window.hit(i));
+      const Real chi2 = fma(square(hit.b - at.y), weight.y, square(hit.c - at.z) * weight.z);
+      const Mask<Real> nearer = window.has(i) && bitsOf(hit.d) < kOneHolder && chi2 < least;
+      best = select(nearer, window.hit(i), best);
+      least = select(nearer, chi2, least);
     }
-    return best;
+    scatter(w.segmentEntries.data(), hole, best, best != kNone);
   }
 };
 
-struct ClaimPickedUp : OverSliceSegments<ClaimPickedUp> {
-  static TPC_DEVICE void segment(Workspace& w, const SegmentData& segment) {
-    int* entries = &w.segmentEntries[segment.firstEntry];
-    for (int i = 0, count = segment.hitCount; i < count; ++i) {
-      if ((entries[i] & kEntryPickedUp) == 0) continue;
-      entries[i] &= kHitBits;
-      batchAdd(w.hits[entries[i]].tag, kOneHolder);
-    }
+struct ClaimPickedUp : OverHoles {
+  static TPC_DEVICE void run(Workspace& w, int item) {
+    const int hit = w.segmentEntries[w.holes[item]];
+    if (hit != kNone) batchAdd(w.gridHits[hit].tag, kOneHolder);
   }
 };
 

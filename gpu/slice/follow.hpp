@@ -12,7 +12,7 @@ namespace tpctrack::kernels {
 
 /// One for each step of the way back.
 TPC_INLINE int* entriesOfTracklet(const Workspace& w, int tracklet) {
-  return &w.trackletEntries[tracklet * w.geometry->rows];
+  return &w.trackletEntries[tracklet * entriesPerTracklet(w.geometry->rows)];
 }
 
 struct FitSeeds : OverSeeds {
@@ -23,7 +23,7 @@ struct FitSeeds : OverSeeds {
     const int lanes = min(static_cast<int>(Lanes<Real>::kWidth), w.seedCount - first);
     const Int<Real> at = (min(Lanes<Real>::iota(), Int<Real>(lanes - 1)) + first) * kIntsPerSeed;
     const Int<Real> count = gather(&w.seeds->count, at);
-    const auto hitOfSeed = [&](Int<Real> i) { return gatherQuad(w.hits.data(), gather(w.seeds->hits, at + i)); };
+    const auto hitOfSeed = [&](Int<Real> i) { return gatherQuad(w.gridHits.data(), gather(w.seeds->hits, at + i)); };
     const Quad<Real> start = hitOfSeed(0);
     const Quad<Real> end = hitOfSeed(count - 1);
 
@@ -51,8 +51,20 @@ struct FitSeeds : OverSeeds {
       tracklet.outerHit = seed.hits[seed.count - 1];
       tracklet.name = seed.name;
       tracklet.slice = seed.slice;
-      tracklet.bid = 0;
+      tracklet.steps = 0;
     }
+  }
+};
+
+/// Seeds of one track reach the same outer hit, and only the innermost, whose fit is the longest, goes back. Its bid is
+/// above those of earlier rounds, and below this round's for the selector.
+struct BidForWayBack : OverSeeds {
+  int round;
+
+  TPC_DEVICE void run(Workspace& w, int item) const {
+    Tracklet& tracklet = w.tracklets[item];
+    tracklet.bid = static_cast<unsigned>(round) << 29U | (0xFFFFFU - static_cast<unsigned>(tracklet.name));
+    batchMax(w.bids[tracklet.outerHit], tracklet.bid);
   }
 };
 
@@ -62,9 +74,10 @@ class Follower {
   TPC_INLINE explicit Follower(Workspace& w)
       : w_(w), track_(idleState<Real>()), gas_(w.followMaterial, 0.0F), slice_(w.firstSlice) {}
 
-  TPC_DEVICE void start(int lane, int item) {
+  TPC_DEVICE bool start(int lane, int item) {
     const Tracklet& tracklet = w_.tracklets[item];
-    const Hit& hit = w_.hits[tracklet.outerHit];
+    if (!seedsFit(w_, tracklet.slice) || (Direction < 0 && w_.bids[tracklet.outerHit] != tracklet.bid)) return false;
+    const Hit& hit = w_.gridHits[tracklet.outerHit];
     TrackState<float> state = tracklet.end[kOuterEnd];
     if (Direction < 0) {
       // The way back counts the same hits again, so what they told is mostly forgotten.
@@ -76,14 +89,13 @@ class Follower {
     setLane(offsetX_, lane, hit.x - w_.geometry->place[rowOfTag(hit.tag)].x);
     setLane(chi2_, lane, 0.0F);
     setLane(slice_, lane, tracklet.slice);
-    // A seed that is not kept starts beyond the rows, and so ends at once.
-    const int firstRow = rowOfTag(hit.tag) + (Direction > 0 ? 1 : 0);
-    setLane(row_, lane, seedsFit(w_, tracklet.slice) ? firstRow : Direction * kRowCapacity);
+    setLane(row_, lane, rowOfTag(hit.tag) + (Direction > 0 ? 1 : 0));
     setLane(misses_, lane, 0);
     // The way back starts with the run of claimed hits that ended the way out.
     setLane(claimedRun_, lane, Direction > 0 ? 0 : -w_.settings.follow.maxClaimedRun);
-    setLane(entry_, lane, item * w_.geometry->rows);
-    setLane(latest_, lane, Direction > 0 ? tracklet.outerHit : item * w_.geometry->rows);
+    setLane(entry_, lane, item * entriesPerTracklet(w_.geometry->rows));
+    setLane(latest_, lane, Direction > 0 ? tracklet.outerHit : item * entriesPerTracklet(w_.geometry->rows));
+    return true;
   }
 
   TPC_DEVICE void finish(int lane, int item) {
@@ -93,7 +105,7 @@ class Follower {
       tracklet.outerHit = laneOf(latest_, lane);
     } else {
       tracklet.chi2 = laneOf(chi2_, lane);
-      tracklet.steps = laneOf(latest_, lane) - item * w_.geometry->rows;
+      tracklet.steps = laneOf(latest_, lane) - item * entriesPerTracklet(w_.geometry->rows);
     }
   }
 
@@ -109,7 +121,7 @@ class Follower {
     Prediction<Real> on(w, track_, gas_, fma(grids[0].x + grids[kRowsPerStep - 1].x, Real(0.5F), offsetX_), busy);
     RowSearch<Real> search(w, on.track, region_, grids[0]);
 
-    // All windows are opened before any is looked through, so that their loads overlap.
+    // All windows are opened, and their first hits tried, before any is looked through, so that their loads overlap.
     Window<Real> windows[kRowsPerStep];
     Mask<Real> inside[kRowsPerStep];
     Mask<Real> expected[kRowsPerStep];
@@ -124,21 +136,32 @@ class Follower {
       windows[k] = search.window(grids[k], at, active);
     }
 
+    FoundHit<Real> bests[kRowsPerStep];
+    TPC_UNROLL
+    for (int k = 0; k < kRowsPerStep; ++k)
+      search.tryHit(windows[k], row_ + k * Direction, 0, bests[k] = search.noHit());
+
     const Int<Real> latestBefore = latest_;
+    const Int<Real> entryBefore = entry_;
+    Int<Real> entries[kRowsPerStep];
+    TPC_UNROLL
     for (int k = 0; k < kRowsPerStep; ++k) {
-      const FoundHit<Real> best = search.bestIn(windows[k]);
+      FoundHit<Real>& best = bests[k];
+      search.tryHitsFrom(windows[k], row_ + k * Direction, 1, best);
       const Mask<Real> found = best.index > kNone;
-      const Quad<Real> hit = gatherQuad(w.hits.data(), best.index);
-      const Mask<Real> claimed = bitsOf(hit.d) > kOneHolder - 1;
-      search.take(hit, best.chi2, found);
+      const Mask<Real> claimed = best.tag > kOneHolder - 1;
+      search.take(best, found);
       misses_ = select(found, Int<Real>(0), countWhere<Real>(expected[k], misses_));
       claimedRun_ = select(found && !claimed, Int<Real>(0), countWhere<Real>(claimed, claimedRun_));
-      offsetX_ = select(found, hit.a - grids[k].x, offsetX_);
+      offsetX_ = select(found, best.x - grids[k].x, offsetX_);
       if (Direction < 0) {
-        scatter(w.trackletEntries.data(), entry_, best.index | bitWhere<Real>(claimed, kEntryClaimed), inside[k]);
+        entries[k] = best.index | bitWhere<Real>(claimed, kEntryClaimed);
         entry_ = countWhere<Real>(inside[k], entry_);
       }
       latest_ = select(found, Direction > 0 ? best.index : entry_, latest_);
+    }
+    if (Direction < 0) {
+      scatterFour(w.trackletEntries.data(), entryBefore, {entries[0], entries[1], entries[2], entries[2]}, inside[0]);
     }
 
     chi2_ = chi2_ + search.filterInto(on.track);

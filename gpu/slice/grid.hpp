@@ -23,6 +23,14 @@ TPC_INLINE int shapeOfGrid(float halfWidth, int hits) {
 
 TPC_INLINE int cellsOfShape(int shape) { return (shape >> 8) * (shape & 255); }
 
+TPC_INLINE int cellsOfSlice(const Workspace& w, int slice) {
+  const RowGrid& last = w.grids[(slice + 1) * w.geometry->rows - 1];
+  return last.firstCell + cellsOfShape(last.shape) - w.firstCellOf(slice);
+}
+
+/// What is searched: all the hits of the batch's slices, or the event's that no one segment has to itself.
+enum Searched : int { kGridHits, kLooseHits };
+
 template <class Real>
 struct GridView {
   Real x;
@@ -59,8 +67,8 @@ struct GridView {
   }
 };
 
-/// The hits of the cells that a box touches.
-template <class Real>
+/// The hits of the cells that a box touches. Loose ones may be of the next row too.
+template <class Real, Searched Among = kGridHits>
 struct Window {
   Int<Real> firstStart;
   Int<Real> firstCount;
@@ -70,22 +78,26 @@ struct Window {
   Window() = default;
   TPC_INLINE Window(const Workspace& w, const GridView<Real>& grid, PairYz<Real> centre, PairYz<Real> reach,
                     Mask<Real> wanted) {
-    const int* cellStart = w.cellStart.data();
+    const int* starts = Among == kGridHits ? w.cellStarts() : w.looseStart.data();
+    const auto hitsOfCells = [starts](Int<Real> first, Int<Real> last, Mask<Real> where) {
+      constexpr int kBits = Among == kGridHits ? 0 : kLooseCellBits;
+      return gatherRun(starts, first >> kBits, select(where, (last >> kBits) + 1, first >> kBits));
+    };
     // A box that is wider than that loses its far sides.
     const Int<Real> middle = grid.strip(centre.y);
     const Int<Real> strip = max(grid.strip(centre.y - reach.y), middle - 1);
     const Mask<Real> straddles = wanted && grid.strip(centre.y + reach.y) > strip;
-    const Int<Real> bins = grid.bins;
-    const Int<Real> stripStart = grid.firstCell + strip * bins;
+    const Int<Real> stripStart = grid.firstCell + strip * grid.bins;
     const Int<Real> low = stripStart + grid.bin(centre.z - reach.z);
-    const Int<Real> high = stripStart + grid.bin(centre.z + reach.z) + 1;
-    firstStart = gather(cellStart, low);
-    count = firstCount = select(wanted, gather(cellStart, high) - firstStart, Int<Real>(0));
+    const Int<Real> high = stripStart + grid.bin(centre.z + reach.z);
+    const Run<Int<Real>> first = hitsOfCells(low, high, wanted);
+    firstStart = first.start;
+    count = firstCount = first.end - first.start;
     secondShift = 0;
     if (any(straddles)) {
-      const Int<Real> secondStart = gather(cellStart, select(straddles, low + bins, low));
-      count = count + (gather(cellStart, select(straddles, high + bins, low)) - secondStart);
-      secondShift = secondStart - firstCount;
+      const Run<Int<Real>> second = hitsOfCells(select(straddles, low + grid.bins, low), high + grid.bins, straddles);
+      count = count + (second.end - second.start);
+      secondShift = second.start - firstCount;
     }
     if (!any(count > kMaxCandidates)) return;
     count = min(count, Int<Real>(kMaxCandidates));
@@ -101,7 +113,7 @@ struct Window {
 
 TPC_INLINE int firstHitOfRow(const Workspace& w, int slice, int row) {
   const int rows = w.geometry->rows;
-  return row < rows ? w.cellStart[w.grids[slice * rows + row].firstCell] : w.sliceStart[slice + 1];
+  return row < rows ? w.cellStarts()[w.grids[slice * rows + row].firstCell] : w.firstHitOf(slice + 1);
 }
 
 }  // namespace tpctrack::kernels

@@ -20,10 +20,11 @@ class SliceIndexer : SliceInput {
     int fullestCell;
   };
 
-  TPC_INLINE SliceIndexer(Workspace& w, BlockThread t) : SliceInput(w, t), cells_(cellsOfSlice()) {}
+  TPC_INLINE SliceIndexer(Workspace& w, BlockThread t)
+      : SliceInput(w, t), cellStart_(w.cellStarts()), cells_(cellsOfSlice(w, slice_)) {}
 
   TPC_INLINE void clearCells() const {
-    int* cellStart = &w_.cellStart[firstCell_];
+    int* cellStart = cellStart_ + firstCell_;
     for (int cell = t_.thread; cell <= cells_; cell += t_.threads) cellStart[cell] = 0;
   }
 
@@ -46,8 +47,8 @@ class SliceIndexer : SliceInput {
 
   TPC_INLINE void startCells(const Shared& shared, Private& own) const {
     int* counter = counters();
-    int start = w_.sliceStart[slice_];
-    if (t_.thread == 0) w_.cellStart[firstCell_] = start;
+    int start = firstInput_;
+    if (t_.thread == 0) cellStart_[firstCell_] = start;
     for (int thread = 0; thread < t_.thread; ++thread) start += shared.partialSum[thread];
     const int firstHit = start;
     int fullest = 0;
@@ -61,27 +62,45 @@ class SliceIndexer : SliceInput {
   }
 
   TPC_INLINE void fillCells() const {
+    // Clusters mostly come row by row, and so land near their own place.
+    constexpr int kAhead = 256;
     int* next = counters();
-    Key* keys = keysOfHits();
+    Key* keys = w_.hitKeys.data();
+    Hit* hits = w_.gridHits.data();
+    HitSource* sources = w_.gridSources.data();
+    const int* cells = w_.cellOfInput.data();
+    const int* tags = w_.inputRow.data();
+    const unsigned* id = w_.inputId.data();
+    const float* x = w_.inputX.data();
+    const float* y = w_.inputY.data();
+    const float* z = w_.inputZ.data();
+    const float* charge = w_.inputCharge.data();
     for (int i = firstInput_ + t_.thread; i < endInput_; i += t_.threads) {
-      const int cell = w_.cellOfInput[i];
-      const int hit = batchAdd(next[cell], 1);
+      if ((i & 3) == 0) {
+        warmLine(hits + i + kAhead);
+        warmLine(sources + i + kAhead);
+        warmLine(keys + i + kAhead);
+      }
+      const int cell = cells[i];
+      const Hit hit{x[i], y[i], z[i], tags[i]};
+      const HitSource source{id[i], charge[i]};
+      const int place = batchAdd(next[cell], 1);
       // By falling |z|, which is the order of readout, so that most cells are sorted as they come.
-      keys[hit] = makeKey(static_cast<unsigned>(cell), ~static_cast<unsigned>(bitsOf(w_.inputZ[i])));
-      w_.hits[hit] = {w_.inputX[i], w_.inputY[i], w_.inputZ[i], w_.inputRow[i]};
-      w_.sources[hit] = {w_.inputId[i], w_.inputCharge[i]};
+      keys[place] = makeKey(static_cast<unsigned>(cell), ~static_cast<unsigned>(bitsOf(hit.z)));
+      hits[place] = hit;
+      sources[place] = source;
     }
   }
 
   TPC_INLINE void sortCells(const Private& own) const {
     if (own.fullestCell > kMaxCellHits) blankOverfullCells(own);
-    Key* keys = keysOfHits();
+    Key* keys = w_.hitKeys.data();
     for (int hit = own.firstHit + 1, end = own.endHit; hit < end; ++hit) {
       if (keys[hit - 1] < keys[hit]) continue;
       for (int at = hit; at > own.firstHit && belongsBefore(at, at - 1); --at) {
         exchange(keys[at], keys[at - 1]);
-        exchange(w_.hits[at], w_.hits[at - 1]);
-        exchange(w_.sources[at], w_.sources[at - 1]);
+        exchange(w_.gridHits[at], w_.gridHits[at - 1]);
+        exchange(w_.gridSources[at], w_.gridSources[at - 1]);
       }
     }
   }
@@ -91,20 +110,14 @@ class SliceIndexer : SliceInput {
   enum : int { kMaxCellHits = 256 };
 
   /// A cell is counted, and then filled, in the place after its own start, which so becomes the next cell's.
-  [[nodiscard]] TPC_INLINE int* counters() const { return w_.cellStart.data() + 1; }
-  [[nodiscard]] TPC_INLINE Key* keysOfHits() const { return w_.hitKeys.data() - w_.batchStart(); }
-
-  [[nodiscard]] TPC_INLINE int cellsOfSlice() const {
-    const RowGrid& last = w_.grids[(slice_ + 1) * w_.geometry->rows - 1];
-    return last.firstCell + cellsOfShape(last.shape) - firstCell_;
-  }
+  [[nodiscard]] TPC_INLINE int* counters() const { return cellStart_ + 1; }
 
   /// By bits, which tell -0 from 0.
   [[nodiscard]] TPC_INLINE bool belongsBefore(int a, int b) const {
-    const Key* keys = keysOfHits();
+    const Key* keys = w_.hitKeys.data();
     if (keys[a] != keys[b]) return keys[a] < keys[b];
-    const auto position = [&](int i) { return makeKey(bitsOf(w_.hits[i].y), bitsOf(w_.hits[i].x)); };
-    const auto source = [&](int i) { return makeKey(bitsOf(w_.sources[i].charge), w_.sources[i].id); };
+    const auto position = [&](int i) { return makeKey(bitsOf(w_.gridHits[i].y), bitsOf(w_.gridHits[i].x)); };
+    const auto source = [&](int i) { return makeKey(bitsOf(w_.gridSources[i].charge), w_.gridSources[i].id); };
     return position(a) != position(b) ? position(a) < position(b) : source(a) < source(b);
   }
 
@@ -112,15 +125,16 @@ class SliceIndexer : SliceInput {
   TPC_DEVICE void blankOverfullCells(const Private& own) const {
     eventOr(w_.counts->exceeded, kLimitGridCell);
     for (int cell = own.firstCell; cell < own.endCell; ++cell) {
-      if (w_.cellStart[cell + 1] - w_.cellStart[cell] <= kMaxCellHits) continue;
-      for (int hit = w_.cellStart[cell]; hit < w_.cellStart[cell + 1]; ++hit) {
-        w_.hits[hit] = {0, 1e6F, 1e6F, w_.hits[hit].tag + kOneHolder};
-        w_.sources[hit] = {};
-        keysOfHits()[hit] = makeKey(static_cast<unsigned>(cell), 0);
+      if (cellStart_[cell + 1] - cellStart_[cell] <= kMaxCellHits) continue;
+      for (int hit = cellStart_[cell]; hit < cellStart_[cell + 1]; ++hit) {
+        w_.gridHits[hit] = {0, 1e6F, 1e6F, w_.gridHits[hit].tag + kOneHolder};
+        w_.gridSources[hit] = {};
+        w_.hitKeys[hit] = makeKey(static_cast<unsigned>(cell), 0);
       }
     }
   }
 
+  int* cellStart_;
   int cells_;
 };
 

@@ -19,9 +19,9 @@ class SliceInput {
       : w_(w),
         t_(t),
         slice_(w.firstSlice + t.block),
-        firstInput_(w.sliceStart[slice_] - w.batchStart()),
+        firstInput_(w.firstHitOf(slice_)),
         endInput_(firstInput_ + w.hitsOf(slice_)),
-        firstCell_(kCellsPerHit * w.sliceStart[slice_] + slice_ * (w.geometry->rows + 1)) {}
+        firstCell_(w.firstCellOf(slice_)) {}
 
   /// Also applies the drift conditions. A bad cluster fails the event; until then it is only kept from doing harm.
   TPC_INLINE void check() const {
@@ -74,10 +74,12 @@ class SliceInput {
     const Geometry& geometry = *w_.geometry;
     const int rows = geometry.rows;
     RowGrid* grids = &w_.grids[slice_ * rows];
+    const float* activeHalfWidth = &geometry.activeHalfWidth[slice_ * kRowCapacity];
+    const float tanHalfSector = geometry.tanHalfSector;
     for (int row = 0, cell = firstCell_; row < rows; ++row) {
       const float x = geometry.place[row].x;
-      const int shape = shapeOfGrid(x * geometry.tanHalfSector, rowHits[row]);
-      grids[row] = {x, geometry.activeHalfWidth[slice_ * kRowCapacity + row], cell, shape};
+      const int shape = shapeOfGrid(x * tanHalfSector, rowHits[row]);
+      grids[row] = {x, activeHalfWidth[row], cell, shape};
       cell += cellsOfShape(shape);
     }
   }
@@ -103,6 +105,10 @@ struct ShapeGrids : OverSlices {
     const SliceInput slice(w, t);
     if (number == 0) {
       for (int row = t.thread; row < kRowCapacity; row += t.threads) shared.rowHits[row] = 0;
+      if (t.block == 0 && t.thread == 0) {
+        w.gridHits[kNone] = {};
+        w.holeCount = 0;
+      }
       slice.check();
     } else if (number == 1) {
       slice.countRows(shared.rowHits);

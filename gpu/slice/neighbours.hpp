@@ -28,8 +28,9 @@ struct ListNodes : OverSlices {
     const SeedingRound& bands = w.settings.seeding.round[round];
     const int slice = w.firstSlice + t.block;
     const int rows = w.geometry->rows;
-    const Hit* hits = w.hits.data();
-    int* nodeOfHit = w.nodeOfHit.data() - w.batchStart();
+    const Hit* hits = w.gridHits.data();
+    Node* nodes = w.nodes.data();
+    int* nodeOfHit = w.nodeOfHit.data();
     int firstRow = rows - 1;
     for (int band = 0; band < bands.bands; ++band) {
       const float depth = fma(toReal(band), bands.bandSpacing, bands.firstBand);
@@ -37,11 +38,20 @@ struct ListNodes : OverSlices {
       if (endRow <= 1) break;
       firstRow = max(endRow - bands.bandRows, 1);
       const int end = firstHitOfRow(w, slice, endRow);
-      for (int hit = firstHitOfRow(w, slice, firstRow) + t.thread; hit < end; hit += t.threads) {
-        if (hits[hit].tag >= kOneHolder) continue;
-        const int node = batchAdd(w.nodeCount, 1);
-        w.nodes[node].hit = hit;
-        nodeOfHit[hit] = node;
+      // Free and claimed hits alternate at random, so they are told apart without a branch, some at a time.
+      constexpr int kAtOnce = 32;
+      for (int first = firstHitOfRow(w, slice, firstRow) + t.thread * kAtOnce; first < end;
+           first += t.threads * kAtOnce) {
+        int freeHits[kAtOnce];
+        int count = 0;
+        for (int hit = first, last = min(first + kAtOnce, end); hit < last; ++hit) {
+          freeHits[count] = hit;
+          count += hits[hit].tag < kOneHolder ? 1 : 0;
+        }
+        for (int i = 0, node = batchAdd(w.nodeCount, count); i < count; ++i, ++node) {
+          nodes[node].hit = freeHits[i];
+          nodeOfHit[freeHits[i]] = node;
+        }
       }
     }
   }
@@ -65,7 +75,7 @@ struct NeighbourRow {
   TPC_INLINE Mask<Real> candidate(const Workspace& w, int i, const Quad<Real>& node, Int<Real>& hit,
                                   PairYz<Real>& slope) const {
     hit = window.hit(i);
-    const Quad<Real> other = gatherQuad(w.hits.data(), hit);
+    const Quad<Real> other = gatherQuad(w.gridHits.data(), hit);
     slope = {(other.b - node.b) * inversePitch, (other.c - node.c) * inversePitch};
     return window.has(i) && bitsOf(other.d) < kOneHolder && abs(other.b - centre.y) < reach.y &&
            abs(other.c - centre.z) < reach.z;
@@ -86,7 +96,7 @@ struct FindNeighbours {
     const Int<Real> item = Lanes<Real>::iota() + first;
     const Mask<Real> valid = item < w.nodeCount;
     const Int<Real> own = gather(&w.nodes->hit, select(valid, item, Int<Real>(first)) * kIntsPerNode);
-    const Quad<Real> node = gatherQuad(w.hits.data(), own);
+    const Quad<Real> node = gatherQuad(w.gridHits.data(), own);
     const Int<Real> slice = sliceOfTag(bitsOf(node.d));
     const Int<Real> row = rowOfTag(bitsOf(node.d));
     const Real x = gatherQuad(w.geometry->place, row).a;

@@ -28,9 +28,12 @@ struct FoundHit {
   /// kNone if there is none.
   Int<Real> index;
   Real chi2;
+  PairYz<Real> residual;
+  Real x;
+  Int<Real> tag;
 };
 
-template <class Real>
+template <class Real, Searched Among = kGridHits>
 class RowSearch {
   Crossing<Real> crossing_;
 
@@ -57,24 +60,34 @@ class RowSearch {
   /// Whether the track is known well enough to look for hits.
   [[nodiscard]] TPC_INLINE Mask<Real> isPrecise() const { return isPrecise_; }
 
-  [[nodiscard]] TPC_INLINE Window<Real> window(const GridView<Real>& grid, PairYz<Real> at, Mask<Real> wanted) const {
+  [[nodiscard]] TPC_INLINE Window<Real, Among> window(const GridView<Real>& grid, PairYz<Real> at,
+                                                      Mask<Real> wanted) const {
     return {w_, grid, at, reach_, wanted};
   }
 
-  [[nodiscard]] TPC_INLINE FoundHit<Real> bestIn(const Window<Real>& window) const {
-    FoundHit<Real> best{kNone, maxChi2_};
-    for (int i = 0; any(window.has(i)); ++i) {
-      const Int<Real> hit = window.hit(i);
-      const PairYz<Real> off = path.residual(gatherQuad(w_.hits.data(), hit));
-      const Real chi2 = fma(square(off.y), weight_.y, square(off.z) * weight_.z);
-      best = {select(window.has(i) && chi2 < best.chi2, hit, best.index),
-              select(window.has(i), min(chi2, best.chi2), best.chi2)};
-    }
-    return best;
+  [[nodiscard]] TPC_INLINE FoundHit<Real> noHit() const { return {kNone, maxChi2_, {0.0F, 0.0F}, 0.0F, 0}; }
+
+  /// Takes the i-th hit of a window on `row` for the best, if it is better.
+  TPC_INLINE void tryHit(const Window<Real, Among>& window, Int<Real> row, int i, FoundHit<Real>& best) const {
+    const Int<Real> index = window.hit(i);
+    const Quad<Real> hit = gatherQuad(Among == kGridHits ? w_.gridHits.data() : w_.hits.data(), index);
+    const PairYz<Real> off = path.residual(hit);
+    const Real chi2 = fma(square(off.y), weight_.y, square(off.z) * weight_.z);
+    Mask<Real> better = window.has(i) && chi2 < best.chi2;
+    if (Among == kLooseHits) better = better && rowOfTag(bitsOf(hit.d)) == row;
+    best = {select(better, index, best.index),
+            select(better, chi2, best.chi2),
+            {select(better, off.y, best.residual.y), select(better, off.z, best.residual.z)},
+            select(better, hit.a, best.x),
+            select(better, bitsOf(hit.d), best.tag)};
   }
 
-  TPC_INLINE void take(const Quad<Real>& hit, Real chi2, Mask<Real> taken) {
-    group_.add(path.residual(hit), select(taken, tailWeight(chi2, w_.settings.model.kneeChi2), Real(0.0F)));
+  TPC_INLINE void tryHitsFrom(const Window<Real, Among>& window, Int<Real> row, int first, FoundHit<Real>& best) const {
+    for (int i = first; any(window.has(i)); ++i) tryHit(window, row, i, best);
+  }
+
+  TPC_INLINE void take(const FoundHit<Real>& hit, Mask<Real> taken) {
+    group_.add(hit.residual, select(taken, tailWeight(hit.chi2, w_.settings.model.kneeChi2), Real(0.0F)));
   }
 
   /// Adds the hits taken, and gives their chi2.

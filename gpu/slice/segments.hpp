@@ -32,24 +32,29 @@ struct OrderSegments : OverSegments {
   }
   static TPC_DEVICE Key key(const Workspace& w, int item) {
     const SegmentData& segment = found(w, item);
+    warmLine(&(&segment + kSegmentsAhead)->name);
     return static_cast<Key>(segment.slice) << 24U | static_cast<Key>(segment.name);
   }
   static TPC_DEVICE void run(Workspace& w, int rank) {
+    warm(&found(w, w.order[min(rank + kSegmentsAhead, count(w) - 1)]));
+    warm(&w.segments[rank + kSegmentsAhead]);
     w.segments[rank] = found(w, w.order[rank]);
     for (int end = 2 * rank; end < 2 * rank + 2; ++end) w.partner[end] = kNone;
   }
 };
 
-/// Lanes that work side by side should have lists of like length, in hits that lie close in memory.
+/// Lanes that work side by side should have lists of like length, in hits that lie close in memory. The longest come
+/// first, so that a last, half-empty vector is a short one.
 TPC_INLINE Key fitOrderKey(int firstHit, int hitCount) {
   // Lists this long are few, and are put together wherever they lie.
   constexpr int kLong = 170;
-  if (hitCount > kLong) return Key{1} << 20U | static_cast<Key>(min(hitCount / 4, 4095));
-  return static_cast<Key>(firstHit & kHitBits) >> 16U << 8U | static_cast<Key>(hitCount / 2);
+  if (hitCount > kLong) return static_cast<Key>(255 - min(hitCount / 8, 255));
+  return static_cast<Key>(((firstHit & kHitBits) >> 18) + 1) << 8U | static_cast<Key>(kLong - hitCount);
 }
 
 struct OrderRefits : OverSegments {
   static TPC_DEVICE Key key(const Workspace& w, int item) {
+    warmLine(&w.segments[item + 2 * kSegmentsAhead].needsRefit);
     const SegmentData& segment = w.segments[item];
     return segment.needsRefit != 0 ? fitOrderKey(w.segmentEntries[segment.firstEntry], segment.hitCount) : lastKey();
   }
@@ -94,6 +99,8 @@ TPC_INLINE TrackParameters publishedParameters(const Workspace& w, TrackState<fl
 /// Runs before the merger changes the segments' ends, so that a slice's output is its own.
 struct DescribeSegments : OverSegments {
   static TPC_DEVICE void run(Workspace& w, int item) {
+    warm(&w.segments[item + kSegmentsAhead]);
+    warm(&w.segmentParameters[item + kSegmentsAhead]);
     TrackState<float> outward = w.segments[item].end[kInnerEnd];
     reverse(outward);
     w.segmentParameters[item] = publishedParameters(w, outward, w.segments[item].slice);

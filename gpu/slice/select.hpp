@@ -14,6 +14,7 @@ struct BidForHits : OverSeeds {
     Tracklet& tracklet = w.tracklets[item];
     const int* entries = entriesOfTracklet(w, item);
     const int end = tracklet.steps;
+    tracklet.bid = 0;
     // kNone has the bit kEntryClaimed too.
     int freeHits = 0;
     for (int i = 0; i < end; ++i) freeHits += (entries[i] & kEntryClaimed) == 0 ? 1 : 0;
@@ -23,7 +24,7 @@ struct BidForHits : OverSeeds {
     const int quality = truncate(clamp(fma(tracklet.chi2, -0.125F, toReal(2 * freeHits)), 1.0F, 511.0F));
     const unsigned bid = static_cast<unsigned>(round) << 29U | static_cast<unsigned>(quality << 20 | tracklet.name);
     tracklet.bid = bid;
-    unsigned* bids = w.bids.data() - w.batchStart();
+    unsigned* bids = w.bids.data();
     for (int i = 0; i < end; ++i) {
       if ((entries[i] & kEntryClaimed) == 0) batchMax(bids[entries[i]], bid);
     }
@@ -38,19 +39,24 @@ struct SelectTracklets : OverSeeds {
     if (tracklet.bid == 0) return;
     const Settings::Select& cuts = w.settings.select;
     const int* entries = entriesOfTracklet(w, item);
-    const unsigned* bids = w.bids.data() - w.batchStart();
+    const unsigned* bids = w.bids.data();
 
-    const auto isOwn = [&](int entry) { return (entry & kEntryClaimed) == 0 && bids[entry] == tracklet.bid; };
+    const auto isOwn = [bids, bid = tracklet.bid](int entry) {
+      return (entry & kEntryClaimed) == 0 && bids[entry] == bid;
+    };
 
     Stretch best{};
     Stretch current{};
-    for (int step = 0; step < tracklet.steps; ++step) {
-      const int entry = entries[step];
-      if (isOwn(entry)) {
-        if (current.score <= 0) current = {step, step, 0, 0, 0};
-        current = {current.first, step, current.own + 1, current.shared, current.score + 1};
+    for (int step = 0, steps = tracklet.steps; step < steps; ++step) {
+      const int first = step;
+      while (step < steps && isOwn(entries[step])) ++step;
+      if (const int own = step - first; own > 0) {
+        if (current.score <= 0) current = {first, first, 0, 0, 0};
+        current = {current.first, step - 1, current.own + own, current.shared, current.score + toReal(own)};
         if (current.score > best.score) best = current;
-      } else if (entry != kNone) {
+      }
+      if (step == steps) break;
+      if (entries[step] != kNone) {
         ++current.shared;
         current.score -= cuts.sharedPenalty;
       } else {
@@ -86,7 +92,7 @@ struct SelectTracklets : OverSeeds {
 
   static TPC_INLINE TrackState<float> atHit(const Workspace& w, TrackState<float> track, int entry) {
     float arc = 0;
-    transport<kSeparate>(track, w.hits[entry & kHitBits].x, true, w.bend, w.settings.model.maxSinPhi, arc);
+    transport<kSeparate>(track, w.gridHits[entry & kHitBits].x, true, w.bend, w.settings.model.maxSinPhi, arc);
     return track;
   }
 
@@ -99,13 +105,14 @@ struct SelectTracklets : OverSeeds {
         w.firstEntryOf(tracklet.slice) + batchAdd(counts.entries, stretch.own + stretch.shared + holes);
     int* kept = &w.segmentEntries[firstEntry];
     int hitCount = 0;
-    Hit* hits = w.hits.data();
+    Hit* hits = w.gridHits.data();
     for (int step = stretch.last; step >= stretch.first; --step) {
       const int entry = entries[step];
       if (entry != kNone) {
         kept[hitCount++] = entry & kHitBits;
         batchAdd(hits[entry & kHitBits].tag, kOneHolder);
       } else if (isHole(step) && holes-- > 0) {
+        w.holes[batchAdd(w.holeCount, 1)] = firstEntry + hitCount;
         kept[hitCount++] = kNone;
       }
     }

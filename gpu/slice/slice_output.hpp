@@ -13,6 +13,8 @@ struct OverSegmentsAndStubs {
 
 struct OrderSliceOutput : OverSegmentsAndStubs {
   static TPC_DEVICE Key key(const Workspace& w, int item) {
+    warmLine(&w.segments[item + 2 * kSegmentsAhead].hitCount);
+    warm(&w.segmentParameters[item + kSegmentsAhead]);
     const SegmentData& segment = w.segments[item];
     if (segment.hitCount == 0) return lastKey();
     if (isSound(w.segmentParameters[item]) &&
@@ -28,7 +30,7 @@ struct OrderSliceOutput : OverSegmentsAndStubs {
   static TPC_DEVICE void run(Workspace& w, int rank) {
     w.rankOfSegment[w.order[rank]] = w.sortedKeys[rank] != lastKey() ? rank : kNone;
     if (rank > 0) return;
-    w.counts->publishedSegments = keysBelow(w, count(w), lastKey());
+    w.counts->publishedSegments = sortedItems(w, count(w));
     w.counts->publishedSegmentClusters = w.sums[count(w)];
   }
 };
@@ -36,6 +38,7 @@ struct OrderSliceOutput : OverSegmentsAndStubs {
 struct PublishSegments : OverSegmentsAndStubs {
   static TPC_DEVICE void run(Workspace& w, int rank) {
     if (rank >= w.counts->publishedSegments) return;
+    if (w.outgrowsCache()) warmLater(w, rank);
     const SegmentData& segment = w.segments[w.order[rank]];
     const int first = w.sums[rank];
     w.outSegments[rank] = {static_cast<unsigned>(segment.slice),
@@ -48,6 +51,16 @@ struct PublishSegments : OverSegmentsAndStubs {
     const HitSource* sources = w.sources.data();
     unsigned* ids = &w.outSegmentIds[first];
     for (int i = 0, n = segment.hitCount; i < n; ++i) ids[i] = sources[entries[i]].id;
+  }
+
+ private:
+  static TPC_INLINE void warmLater(const Workspace& w, int rank) {
+    const auto ahead = [&](int ranks) { return w.order[min(rank + ranks, w.counts->publishedSegments - 1)]; };
+    warmLine(&w.segments[ahead(6)].hitCount);
+    warm(&w.segmentParameters[ahead(6)]);
+    warm(&w.segmentEntries[w.segments[ahead(4)].firstEntry], w.segments[ahead(4)].hitCount);
+    const SegmentData& next = w.segments[ahead(2)];
+    warm(&w.sources[w.segmentEntries[next.firstEntry + next.hitCount / 2]] - next.hitCount / 2, next.hitCount);
   }
 };
 

@@ -13,9 +13,10 @@
 
 namespace tpctrack::kernels {
 
-template <class LaneType>
+template <class LaneType, class NarrowLaneType = LaneType>
 struct CpuShape {
   using Real = LaneType;
+  using NarrowReal = NarrowLaneType;
   static constexpr int kBlockThreads = 1;
   /// Small slices are batched up to this many hits, to fill the lanes.
   static constexpr int kBatchHits = 24'000;

@@ -46,7 +46,7 @@ template <int Threads, class Kernel>
   }
 }
 
-/// Shape gives the lane type Real, the threads of a block, and the order in which items are taken.
+/// Shape gives the lane types Real and NarrowReal, the threads of a block, and the order in which items are taken.
 template <class Shape>
 class BatchExecutor {
  public:
@@ -64,11 +64,16 @@ class BatchExecutor {
   }
   template <class Kernel>
   void eachLane(const Kernel& kernel) {
-    for (int i = 0, vectors = vectorsOf(kernel); i < vectors; ++i) runVector(kernel, Shape::pick(i, vectors));
+    const int count = kernel.count(w_);
+    withLanesFor(count, [&]<class Real>() {
+      for (int i = 0, vectors = vectorsOf<Real>(count); i < vectors; ++i)
+        runVector<Real>(kernel, Shape::pick(i, vectors));
+    });
   }
   template <class Kernel>
   void eachRange(const Kernel& kernel) {
-    kernel.template run<typename Shape::Real>(w_, 0, kernel.count(w_));
+    const int count = kernel.count(w_);
+    withLanesFor(count, [&]<class Real>() { kernel.template run<Real>(w_, 0, count); });
   }
   template <class Kernel>
   void eachBlock(const Kernel& kernel) {
@@ -78,15 +83,20 @@ class BatchExecutor {
   }
 
  protected:
-  static constexpr int kWidth = Lanes<typename Shape::Real>::kWidth;
-
-  template <class Kernel>
-  [[nodiscard]] int vectorsOf(const Kernel& kernel) const {
-    return (kernel.count(w_) + kWidth - 1) / kWidth;
+  /// Items differ in length, so a few would leave a wide vector mostly idle.
+  template <class Work>
+  static void withLanesFor(int items, const Work& work) {
+    constexpr int kFewItems = 128;
+    if (items < kFewItems) return work.template operator()<typename Shape::NarrowReal>();
+    work.template operator()<typename Shape::Real>();
   }
-  template <class Kernel>
-  void runVector(const Kernel& kernel, int vector) {
-    kernel.template run<typename Shape::Real>(w_, vector * kWidth);
+  template <class Real>
+  static int vectorsOf(int items) {
+    return (items + Lanes<Real>::kWidth - 1) / Lanes<Real>::kWidth;
+  }
+  template <class Real, class Kernel>
+  [[gnu::noinline]] void runVector(const Kernel& kernel, int vector) {
+    kernel.template run<Real>(w_, vector * Lanes<Real>::kWidth);
   }
 
   Workspace& w_;
@@ -114,14 +124,19 @@ class EventExecutor : private BatchExecutor<Shape> {
   }
   template <class Kernel>
   void eachLane(const Kernel& kernel) {
-    share(Base::vectorsOf(kernel), kLanesPerTask / Base::kWidth, [&](int vector) { Base::runVector(kernel, vector); });
+    const int count = kernel.count(w_);
+    Base::withLanesFor(count, [&]<class Real>() {
+      share(Base::template vectorsOf<Real>(count), kLanesPerTask / Lanes<Real>::kWidth,
+            [&](int vector) { this->template runVector<Real>(kernel, vector); });
+    });
   }
   template <class Kernel>
   void eachRange(const Kernel& kernel) {
     const int count = kernel.count(w_);
-    share((count + kItemsPerRange - 1) / kItemsPerRange, 1, [&](int range) {
-      kernel.template run<typename Shape::Real>(w_, range * kItemsPerRange,
-                                                std::min((range + 1) * kItemsPerRange, count));
+    Base::withLanesFor(count, [&]<class Real>() {
+      share((count + kItemsPerRange - 1) / kItemsPerRange, 1, [&](int range) {
+        kernel.template run<Real>(w_, range * kItemsPerRange, std::min((range + 1) * kItemsPerRange, count));
+      });
     });
   }
   template <class Kernel>

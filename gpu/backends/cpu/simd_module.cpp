@@ -5,9 +5,9 @@
 #include "gpu/backends/export_backend.hpp"
 
 // Highway falls back to narrower vectors without a word.
-static_assert(tpctrack::kernels::kSimdWidth == TPC_SIMD_WIDTH);
+static_assert(HWY_MAX_BYTES == sizeof(float) * TPC_SIMD_WIDTH);
 
 const TpctrackBackend* tpctrack_backend_v1() {
   using namespace tpctrack::kernels;
-  return exportBackend<CpuBackend<CpuShape<SimdReal>>>();
+  return exportBackend<CpuBackend<CpuShape<Simd<TPC_SIMD_WIDTH>::Real, Simd<8>::Real>>>();
 }

@@ -8,6 +8,7 @@ namespace {
 
 struct DeviceShape {
   using Real = float;
+  using NarrowReal = float;
   static constexpr int kBlockThreads = kernels::kMaxBlockThreads;
   static constexpr int kBatchHits = 2 * kMaxClustersPerEvent;
   /// A prime above any count makes this a permutation.

@@ -1,0 +1,30 @@
+// A large event does not fit a core's cache, and a load from memory takes as long as a whole step of the filter. So
+// kernels name what later items will touch. A device hides that wait by its other threads, and drops these calls.
+#pragma once
+
+#include "gpu/lanes/platform.hpp"
+
+namespace tpctrack::kernels {
+
+#if defined(__CUDA_ARCH__) || defined(__OPENCL_CPP_VERSION__)
+TPC_INLINE void warmLine(const void* /*at*/) {}
+TPC_INLINE char* asOnePointer(char* sum) { return sum; }
+#else
+/// GCC otherwise keeps an address's terms apart, and runs out of registers.
+TPC_INLINE char* asOnePointer(char* sum) {
+  asm("" : "+r"(sum));
+  return sum;
+}
+TPC_INLINE void warmLine(const void* at) { __builtin_prefetch(at); }
+#endif
+
+template <class T>
+TPC_INLINE void warm(const T* first, int count = 1) {
+  constexpr int kLineBytes = 64;
+  const char* start = reinterpret_cast<const char*>(first);
+  const int last = count * static_cast<int>(sizeof(T)) - 1;
+  for (int byte = 0; byte < last; byte += kLineBytes) warmLine(start + byte);
+  warmLine(start + last);
+}
+
+}  // namespace tpctrack::kernels
