@@ -6,10 +6,12 @@ add_executable(tpctrack
   bench.cpp
   compare.cpp
   config.cpp
+  ctl.cpp
   dispatch.cpp
   export.cpp
   import.cpp
   inspect.cpp
+  keygen.cpp
   main.cpp
   qa.cpp
   reco.cpp

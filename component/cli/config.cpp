@@ -10,6 +10,7 @@ class PrintConfig : public Command {
 
   void run() override {
     const Config config = config_.load();
+    checkDaemon(config.daemon, config.detector.sliceCount());
     fmt::print("# Settings hash {:016x}\n\n{}", configHash(config), toToml(config));
   }
 

@@ -1,4 +1,6 @@
 #include "component/cli/config_option.hpp"
+#include "component/cli/pipeline_arguments.hpp"
+#include "component/cli/relay_arguments.hpp"
 #include "component/dispatch/dispatcher.hpp"
 
 namespace tpctrack {
@@ -9,9 +11,7 @@ class Dispatch : public Command {
     arguments.option("--workers", &options_.workers, "NAME INPUT OUTPUT on each line; it may change at any time")
         .valueName("FILE")
         .required();
-    arguments.option("--input", &input_, "Where senders connect").valueName("ENDPOINT");
-    arguments.option("--output", &output_, "Where the consumer connects").valueName("ENDPOINT");
-    arguments.option("--http", &http_, "Where /metrics is served, or off").valueName("HOST:PORT");
+    relay_.declare(arguments);
     arguments.option("--worker-timeout", &options_.workerTimeout, "A worker with no result for this long has hung")
         .valueName("SECONDS")
         .range(0.1, 86400);
@@ -23,20 +23,17 @@ class Dispatch : public Command {
         .range(2, 100);
     arguments.option("--set-aside", &options_.setAside, "The recording for such events").valueName("FILE");
     config_.declare(arguments);
+    results_.declare(arguments);
   }
 
   void run() override {
-    Config config = config_.load();
-    if (input_) config.daemon.input = *input_;
-    if (output_) config.daemon.output = *output_;
-    if (http_) config.daemon.http = *http_;
-    dispatch(config, options_);
+    relay_.log.apply();
+    dispatch([this] { return relay_.overlay(results_.overlay(config_.load())); }, options_);
   }
 
   DispatchOptions options_;
-  std::optional<std::string> input_;
-  std::optional<std::string> output_;
-  std::optional<std::string> http_;
+  RelayArguments relay_;
+  ResultArguments results_;
   ConfigOption config_;
 };
 

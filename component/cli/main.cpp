@@ -8,6 +8,7 @@
 #include <map>
 
 #include "component/cli/command.hpp"
+#include "component/log/log.hpp"
 
 namespace tpctrack {
 namespace {
@@ -166,7 +167,7 @@ int main(int argc, char** argv) {
   try {
     return tpctrack::runProgram(argc, argv);
   } catch (const std::exception& error) {
-    std::cerr << "tpctrack: " << error.what() << '\n';
+    tpctrack::logFailure(error.what());
     const bool wrongCall = dynamic_cast<const std::invalid_argument*>(&error) != nullptr;
     return wrongCall ? tpctrack::kWrongCall : tpctrack::kFailure;
   }

@@ -39,24 +39,34 @@ class PoolArguments {
   bool pinThreads_ = false;
 };
 
-/// Those, and what the results carry.
-class PipelineArguments {
+/// What the results are, and what they carry.
+class ResultArguments {
  public:
   void declare(Arguments& arguments) {
-    pool_.declare(arguments);
-    arguments.flag("--keep-clusters", &keepClusters_, "Put each event's clusters into its result");
-    arguments.flag("--keep-truth", &keepTruth_, "Put each simulated event's truth into its result");
+    arguments.option("--role", &role_, "The whole job, slice tracking alone, or merging alone")
+        .choices({"whole", "slices", "merge"});
+    arguments.option("--slices", &slices_, "Those that the role slices tracks").valueName("FIRST-LAST");
+    arguments.option("--carry", &carries_, "What results hold besides the summary, with commas between")
+        .choices({kPartWords.begin(), kPartWords.end()})
+        .valueName("PARTS");
+    arguments.flag("--keep-clusters", &keepClusters_, "Put each event's clusters into its result too");
+    arguments.flag("--keep-truth", &keepTruth_, "Put each simulated event's truth into its result too");
   }
 
-  [[nodiscard]] Config load() const {
-    Config config = pool_.load();
-    config.daemon.keepClusters = config.daemon.keepClusters || keepClusters_;
-    config.daemon.keepTruth = config.daemon.keepTruth || keepTruth_;
+  [[nodiscard]] Config overlay(Config config) const {
+    DaemonConfig& daemon = config.daemon;
+    daemon.role = role_.value_or(daemon.role);
+    daemon.slices = slices_.value_or(daemon.slices);
+    if (!carries_.empty()) daemon.output.carries = carries_;
+    if (keepClusters_) daemon.output.carries.emplace_back("clusters");
+    if (keepTruth_) daemon.output.carries.emplace_back("truth");
     return config;
   }
 
  private:
-  PoolArguments pool_;
+  std::optional<std::string> role_;
+  std::optional<std::string> slices_;
+  std::vector<std::string> carries_;
   bool keepClusters_ = false;
   bool keepTruth_ = false;
 };

@@ -8,13 +8,21 @@ class Reco : public Command {
   void declare(Arguments& arguments) override {
     arguments.positional("events", &input_, "A recording of clusters");
     arguments.option("-o,--output", &output_, "The recording of results to write").valueName("FILE").required();
-    pipeline_.declare(arguments);
+    pool_.declare(arguments);
+    results_.declare(arguments);
   }
-  void run() override { reconstruct(input_, output_, pipeline_.load()); }
+
+  void run() override {
+    Config config = results_.overlay(pool_.load());
+    config.daemon.moreOutputs.clear();
+    checkDaemon(config.daemon, config.detector.sliceCount());
+    reconstruct(input_, output_, config);
+  }
 
   std::string input_;
   std::string output_;
-  PipelineArguments pipeline_;
+  PoolArguments pool_;
+  ResultArguments results_;
 };
 
 const Registration kReco("reco", "Track a recording as the daemon would, without sockets",

@@ -1,6 +1,6 @@
 #include "component/streaming/record.hpp"
 
-#include "component/cli/command.hpp"
+#include "component/cli/stream_arguments.hpp"
 
 namespace tpctrack {
 namespace {
@@ -9,14 +9,23 @@ class Record : public Command {
   void declare(Arguments& arguments) override {
     arguments.option("--from", &options_.endpoint, "The daemon's output").valueName("ENDPOINT").required();
     arguments.option("-o,--output", &options_.path, "The recording to write").valueName("FILE").required();
+    arguments.option("--topic", &options_.topic, "Subscribe to this topic of a published output, which may lose events")
+        .valueName("NAME");
     arguments.flag("--follow", &options_.follow, "Go on after the end of the run, until SIGTERM or Ctrl-C");
     arguments.flag("--append", &options_.append, "Add to the file's events, even if it was cut off");
     arguments.flag("--overwrite", &options_.overwrite, "Drop the file's events");
     arguments.flag("--no-sync", &options_.noSync, "Acknowledge without waiting for the disk");
+    declareKeys(arguments, options_.keys);
+    log_.declare(arguments);
   }
-  void run() override { record(options_); }
+
+  void run() override {
+    log_.apply();
+    record(options_);
+  }
 
   RecordOptions options_;
+  LogArguments log_;
 };
 
 const Registration kRecord("record", "Write a daemon's output to a recording, until the run ends",

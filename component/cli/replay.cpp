@@ -1,6 +1,6 @@
 #include "component/streaming/replay.hpp"
 
-#include "component/cli/command.hpp"
+#include "component/cli/stream_arguments.hpp"
 
 namespace tpctrack {
 namespace {
@@ -8,7 +8,9 @@ namespace {
 class Replay : public Command {
   void declare(Arguments& arguments) override {
     arguments.positional("events", &options_.path, "A recording of clusters");
-    arguments.option("--to", &options_.endpoint, "The daemon's input").valueName("ENDPOINT").required();
+    arguments.option("--to", &options_.endpoints, "The daemon's input; if there are several, each gets every event")
+        .valueName("ENDPOINT")
+        .required();
     arguments.option("--rate", &options_.rate, "Events a second; without it, as fast as the chain takes them")
         .valueName("HZ")
         .range(1e-6, 1e9);
@@ -20,10 +22,17 @@ class Replay : public Command {
                 "Once every event is acknowledged, how long to wait until the end of the run is")
         .valueName("SECONDS")
         .range(0.1, 1e6);
+    declareKeys(arguments, options_.keys);
+    log_.declare(arguments);
   }
-  void run() override { replay(options_); }
+
+  void run() override {
+    log_.apply();
+    replay(options_);
+  }
 
   ReplayOptions options_;
+  LogArguments log_;
 };
 
 const Registration kReplay("replay", "Send a recording to a daemon, until every event is acknowledged",

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -25,6 +26,9 @@ class ConfigError : public std::invalid_argument {
  public:
   using std::invalid_argument::invalid_argument;
 };
+
+/// Reads the configuration anew, with the command line laid over it. Throws ConfigError.
+using ConfigSource = std::function<Config()>;
 
 /// The defaults, overlaid by `file` if there is one. Throws ConfigError.
 Config loadConfig(const std::optional<std::filesystem::path>& file = std::nullopt);

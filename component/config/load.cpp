@@ -72,6 +72,18 @@ std::vector<DeadRows> readDeadRows(const TomlValue& array) {
   return result;
 }
 
+std::vector<OutputConfig> readOutputs(const TomlValue& array) {
+  std::vector<OutputConfig> outputs;
+  for (const TomlValue& table : array.elements()) {
+    TomlSchema schema;
+    for (const ConfigField& field : outputFields(outputs.emplace_back())) {
+      schema.add("", field.key == "endpoint" ? Need::kRequired : Need::kOptional, {field});
+    }
+    schema.read(table);
+  }
+  return outputs;
+}
+
 TomlSchema detectorSchema(DetectorDraft& draft, Need geometry) {
   Conditions& conditions = draft.detector.conditions;
   TomlSchema schema;
@@ -151,7 +163,13 @@ Config parseConfig(std::string_view text, const std::filesystem::path& origin) {
   schema.add("detector.file", Need::kOptional, [](const TomlValue& /*readAbove*/) {});
   schema.add("tracking", Need::kOptional, trackingFields(config.settings));
   schema.add("daemon", Need::kOptional, daemonFields(config.daemon));
+  schema.add("daemon.outputs", Need::kOptional,
+             [&](const TomlValue& value) { config.daemon.moreOutputs = readOutputs(value); });
   schema.read({user, ""});
+  KeyFiles& keys = config.daemon.keys;
+  for (std::string* file : {&keys.key, &keys.allow, &keys.serverKey}) {
+    if (!file->empty()) *file = std::filesystem::absolute(origin.parent_path() / *file);
+  }
   try {
     config.detector = finish(draft);
   } catch (const std::invalid_argument& error) {

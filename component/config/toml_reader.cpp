@@ -48,9 +48,17 @@ void readValue(const TomlValue& value, const ConfigField& /*field*/, bool* targe
   *target = value.node.as_boolean()->get();
 }
 
-void readValue(const TomlValue& value, const ConfigField& /*field*/, std::string* target) {
+void readValue(const TomlValue& value, const ConfigField& field, std::string* target) {
   if (!value.node.is_string()) failType(value, "a string in quotes");
   *target = value.node.as_string()->get();
+  if (!field.choices.empty() && std::ranges::count(field.choices, *target) == 0) {
+    value.fail("has '" + *target + "', which is none of " + listOf(field.choices));
+  }
+}
+
+void readValue(const TomlValue& value, const ConfigField& field, std::vector<std::string>* target) {
+  target->clear();
+  for (const TomlValue& element : value.elements()) readValue(element, field, &target->emplace_back());
 }
 
 }  // namespace

@@ -29,10 +29,16 @@ std::string format(const std::string& text) {
 }
 
 template <class Range>
-std::string formatArray(const Range& numbers) {
+std::string formatArray(const Range& values) {
   std::string text;
-  for (const auto number : numbers) text += (text.empty() ? "" : ", ") + format(number);
+  for (const auto& value : values) text += (text.empty() ? "" : ", ") + format(value);
   return "[" + text + "]";
+}
+
+std::string format(const std::vector<std::string>& words) { return formatArray(words); }
+
+std::string format(const ConfigField& field) {
+  return std::visit([](const auto* value) { return format(*value); }, field.value);
 }
 
 /// Sorted, so that each table is opened once and the hash does not depend on the order of the list of fields.
@@ -41,8 +47,7 @@ void writeFields(std::ostream& out, const std::string& root, const std::vector<C
   for (const ConfigField& field : fields) {
     const std::string key = root + "." + field.key;
     const std::size_t dot = key.rfind('.');
-    lines.push_back({key.substr(0, dot), key.substr(dot + 1),
-                     std::visit([](const auto* value) { return format(*value); }, field.value)});
+    lines.push_back({key.substr(0, dot), key.substr(dot + 1), format(field)});
   }
   std::ranges::sort(lines);
   std::string open;
@@ -83,6 +88,10 @@ std::string toToml(const Config& config) {
   std::ostringstream out;
   out << physicsToml(copy);
   writeFields(out, "daemon", daemonFields(copy.daemon));
+  for (OutputConfig& output : copy.daemon.moreOutputs) {
+    out << "\n[[daemon.outputs]]\n";
+    for (const ConfigField& field : outputFields(output)) out << field.key << " = " << format(field) << '\n';
+  }
   return out.str();
 }
 

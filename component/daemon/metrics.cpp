@@ -1,21 +1,21 @@
 #include "component/daemon/metrics.hpp"
 
 #include <fmt/core.h>
-#include <prometheus/counter.h>
-#include <prometheus/gauge.h>
 #include <prometheus/histogram.h>
-#include <prometheus/registry.h>
-#include <prometheus/text_serializer.h>
+#include <unistd.h>
 
-#include <algorithm>
-#include <cctype>
+#include <ctime>
+#include <filesystem>
+#include <fstream>
+
+#include "component/daemon/snapshot.hpp"
+#include "component/daemon/state.hpp"
 
 namespace tpctrack {
 namespace {
 
 using prometheus::Counter;
 using prometheus::Family;
-using prometheus::Gauge;
 using prometheus::Histogram;
 using prometheus::Registry;
 
@@ -27,71 +27,91 @@ Histogram::BucketBoundaries timeBuckets() {
   return {1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3, 1, 3, 10};
 }
 
-/// "EVENT_FLAG_NOT_TRACKED" gives "not_tracked".
-std::string labelOf(const std::string& enumName, std::string_view prefix) {
-  std::string label = enumName.substr(prefix.size());
-  std::transform(label.begin(), label.end(), label.begin(), [](unsigned char c) { return std::tolower(c); });
-  return label;
-}
-
-// Registering a name again gives the same family.
 Family<Counter>& counters(Registry& registry, const std::string& name, const std::string& help) {
   return prometheus::BuildCounter().Name("tpctrack_" + name).Help(help).Register(registry);
-}
-Family<Gauge>& gauges(Registry& registry, const std::string& name, const std::string& help) {
-  return prometheus::BuildGauge().Name("tpctrack_" + name).Help(help).Register(registry);
 }
 Family<Histogram>& histograms(Registry& registry, const std::string& name, const std::string& help) {
   return prometheus::BuildHistogram().Name("tpctrack_" + name).Help(help).Register(registry);
 }
 
-template <class Number>
-void set(Counter& counter, Number total) {
-  counter.Increment(static_cast<double>(total) - counter.Value());
-}
-template <class Number>
-void set(Gauge& gauge, Number value) {
-  gauge.Set(static_cast<double>(value));
-}
-
-void setTotals(Registry& registry, const DaemonStatus& status) {
-  const auto total = [&](const char* name, const char* help, auto value) {
-    set(counters(registry, name, help).Add({}), value);
-  };
-  total("received_bytes_total", "Bytes of the bodies that came in.", status.receivedBytes);
-  total("acknowledged_events_total", "Events that the consumer has acknowledged.", status.acknowledgedEvents);
-  total("duplicates_total", "Messages with blocks that were repeated or late.", status.input.duplicates);
-  total("resends_total", "Times that the unacknowledged results had to be sent again.", status.resends);
-  total("back_pressure_seconds_total", "Time for which busy trackers or full queues held the input back.",
-        status.backPressureSeconds);
-  auto& refusals = counters(registry, "refusals_total", "Blocks and messages that were refused.");
+void addTotals(Snapshot& metrics, const RelayCounts& counts) {
+  metrics.total("received_bytes_total", "Bytes of the bodies that came in.", counts.receivedBytes);
+  metrics.total("acknowledged_events_total", "Events that every consumer has acknowledged.", counts.acknowledgedEvents);
+  metrics.total("duplicates_total", "Messages with blocks that were repeated or late.", counts.input.duplicates);
+  metrics.total("resends_total", "Times that the unacknowledged results had to be sent again.", counts.resends);
+  metrics.total("back_pressure_seconds_total", "Time for which busy trackers or full queues held the input back.",
+                counts.backPressureSeconds);
+  metrics.total("refused_connections_total", "Connections that failed their handshake.", counts.refusedConnections);
+  for (const auto& [outcome, count] : {std::pair("applied", counts.reloads), {"refused", counts.refusedReloads}}) {
+    metrics.total("reloads_total", "Requests to reload the configuration.", count, {{"outcome", outcome}});
+  }
   for (int reason = v1::REFUSAL_REASON_UNSPECIFIED + 1; reason <= v1::RefusalReason_MAX; ++reason) {
-    const std::string label = labelOf(v1::RefusalReason_Name(reason), "REFUSAL_REASON_");
-    set(refusals.Add({{"reason", label}}), status.input.refusals.at(reason));
+    metrics.total("refusals_total", "Blocks and messages that were refused.", counts.input.refusals.at(reason),
+                  {{"reason", wordOf(v1::RefusalReason_Name(reason), "REFUSAL_REASON_")}});
   }
 }
 
-void setLevels(Registry& registry, const DaemonStatus& status) {
-  const auto level = [&](const char* name, const char* help, auto value) {
-    set(gauges(registry, name, help).Add({}), value);
-  };
-  level("open_events", "Events that still lack blocks.", status.openEvents);
-  level("pending_events", "Events taken and not yet acknowledged, open ones included.", status.pendingEvents);
-  level("senders", "Connected senders that have a session.", status.senders);
-  level("consumer_connected", "1 while a consumer is connected.", status.consumerConnected);
-  auto& queues = gauges(registry, "queued_bytes", "Bytes held, by queue.");
-  set(queues.Add({{"queue", "building"}}), status.buildingBytes);
-  set(queues.Add({{"queue", "tracking"}}), status.trackingBytes);
-  set(queues.Add({{"queue", "output"}}), status.outputBytes);
-  auto& states = gauges(registry, "state", "1 for the state that the daemon is in.");
-  set(states.Add({{"state", "serving"}}), status.state == DaemonState::kServing);
-  set(states.Add({{"state", "draining"}}), status.state == DaemonState::kDraining);
+void addLevels(Snapshot& metrics, const v1::Status& status, const RelayCounts& counts, const DaemonConfig& config) {
+  metrics.level("open_runs", "Runs that have started and not ended.", status.open_runs_size());
+  metrics.level("open_events", "Events that still lack blocks.", status.open_events());
+  metrics.level("pending_events", "Events taken and not yet acknowledged, open ones included.",
+                status.pending_events());
+  metrics.level("senders", "Connected senders that have a session.", status.senders());
+  metrics.level("consumer_connected", "1 while every acknowledged output has a consumer.", counts.consumersConnected);
+  for (const auto& [queue, bytes] : {std::pair("building", counts.buildingBytes),
+                                     {"tracking", counts.trackingBytes},
+                                     {"output", counts.outputBytes}}) {
+    metrics.level("queued_bytes", "Bytes held, by queue.", bytes, {{"queue", queue}});
+  }
+  metrics.level("queue_limit_bytes", "What the queues tracking and output may hold together.", config.maxQueuedBytes);
+  for (const v1::State state : {v1::STATE_SERVING, v1::STATE_PAUSED, v1::STATE_DRAINING}) {
+    metrics.level("state", "1 for the state that the daemon is in.", status.state() == state,
+                  {{"state", wordOf(state)}});
+  }
+  metrics.level("ready", "1 while /readyz gives 200.", status.not_ready().empty());
+  const v1::Producer& program = status.producer();
+  metrics.level("build_info", "Always 1. The labels say what is running.", 1,
+                {{"build", program.build()},
+                 {"backend", program.backend()},
+                 {"role", config.role},
+                 {"settings_hash", fmt::format("{:016x}", program.settings_hash())}});
+}
+
+void addOutput(Snapshot& metrics, const v1::OutputStatus& output) {
+  prometheus::Labels labels{{"output", output.endpoint()}};
+  if (output.topic().empty()) {
+    metrics.level("output_connected", "1 while the output has a consumer.", output.connected(), labels);
+    metrics.level("output_queued_bytes", "Bytes that the output's consumer has not acknowledged.",
+                  output.queued_bytes(), labels);
+    return;
+  }
+  labels["topic"] = output.topic();
+  metrics.total("published_messages_total", "Messages given to a topic's subscribers.", output.published_messages(),
+                labels);
+  metrics.total("unpublished_messages_total", "Messages left out because too many bytes waited for subscribers.",
+                output.unpublished_messages(), labels);
+}
+
+/// Under the names that Prometheus's client libraries give them.
+std::string scrapeProcess(std::chrono::duration<double> started) {
+  std::uint64_t pages = 0;
+  std::uint64_t residentPages = 0;
+  std::ifstream("/proc/self/statm") >> pages >> residentPages;
+  std::error_code unreadable;
+  const auto descriptors = std::distance(std::filesystem::directory_iterator("/proc/self/fd", unreadable), {});
+  Snapshot metrics("process_");
+  metrics.total("cpu_seconds_total", "User and system CPU time.", static_cast<double>(std::clock()) / CLOCKS_PER_SEC);
+  metrics.level("resident_memory_bytes", "Resident memory.", residentPages * sysconf(_SC_PAGESIZE));
+  metrics.level("open_fds", "Open file descriptors.", descriptors);
+  metrics.level("start_time_seconds", "When the process started, since 1970 UTC.", started.count());
+  return metrics.text();
 }
 
 }  // namespace
 
 // Looking a metric up takes a lock and a hash, so those that every event touches are kept at hand.
 struct Metrics::State {
+  std::chrono::duration<double> started = std::chrono::system_clock::now().time_since_epoch();
   Registry registry;
   Counter& events = counters(registry, "events_total", "Events that have a result.").Add({});
   Counter& clusters = counters(registry, "clusters_total", "Clusters that went into the tracker.").Add({});
@@ -110,17 +130,14 @@ struct Metrics::State {
       histograms(registry, "tracking_seconds", "The tracker's wall time for an event.").Add({}, timeBuckets());
   Family<Histogram>& stageFamily =
       histograms(registry, "stage_seconds", "A stage's time for an event, summed over threads.");
-  std::vector<Histogram*> stages;
+  std::vector<std::pair<std::string, Histogram*>> stages;
 
   Counter& flaggedAs(v1::EventFlag flag) {
-    return flagged.Add({{"flag", labelOf(v1::EventFlag_Name(flag), "EVENT_FLAG_")}});
+    return flagged.Add({{"flag", wordOf(v1::EventFlag_Name(flag), "EVENT_FLAG_")}});
   }
 };
 
-Metrics::Metrics(const std::string& backend, std::uint64_t settingsHash) : state_(std::make_unique<State>()) {
-  gauges(state_->registry, "build_info", "Always 1. The labels say what is running.")
-      .Add({{"build", buildName()}, {"backend", backend}, {"settings_hash", fmt::format("{:016x}", settingsHash)}})
-      .Set(1);
+Metrics::Metrics() : state_(std::make_unique<State>()) {
   for (const v1::EventFlag flag : kFlags) state_->flaggedAs(flag);
 }
 
@@ -140,19 +157,25 @@ void Metrics::count(const Result& result) {
     if ((summary.flags() & flag) != 0) state_->flaggedAs(flag).Increment();
   }
   if ((summary.flags() & v1::EVENT_FLAG_NOT_TRACKED) == 0) state_->tracking.Observe(summary.seconds());
-  std::size_t index = 0;
-  for (const v1::StageTime& stage : summary.stages()) {
-    if (index == state_->stages.size()) {
-      state_->stages.push_back(&state_->stageFamily.Add({{"stage", stage.name()}}, timeBuckets()));
+  // Workers on other back ends, or a reload, may bring other stages.
+  state_->stages.resize(std::max<std::size_t>(state_->stages.size(), summary.stages_size()));
+  for (std::size_t index = 0; const v1::StageTime& stage : summary.stages()) {
+    auto& [name, histogram] = state_->stages[index++];
+    if (histogram == nullptr || name != stage.name()) {
+      name = stage.name();
+      histogram = &state_->stageFamily.Add({{"stage", name}}, timeBuckets());
     }
-    state_->stages[index++]->Observe(stage.seconds());
+    histogram->Observe(stage.seconds());
   }
 }
 
-std::string Metrics::scrape(const DaemonStatus& status) {
-  setTotals(state_->registry, status);
-  setLevels(state_->registry, status);
-  return prometheus::TextSerializer().Serialize(state_->registry.Collect());
+std::string Metrics::scrape(const v1::Status& status, const RelayCounts& counts, const DaemonConfig& config) {
+  Snapshot now;
+  addTotals(now, counts);
+  addLevels(now, status, counts, config);
+  for (const v1::OutputStatus& output : status.outputs()) addOutput(now, output);
+  return prometheus::TextSerializer().Serialize(state_->registry.Collect()) + now.text() +
+         scrapeProcess(state_->started);
 }
 
 }  // namespace tpctrack

@@ -1,34 +1,34 @@
-// The daemon's metrics, as docs/operations.md lists them.
+// A relay's metrics, as docs/operations.md lists them.
 #pragma once
 
 #include <memory>
 #include <string>
 
-#include "component/daemon/state.hpp"
-#include "component/pipeline/pipeline.hpp"
+#include "component/pipeline/event_tracker.hpp"
+#include "component/pipeline/input_log.hpp"
+#include "tpctrack/v1/control.pb.h"
 
 namespace tpctrack {
 
-/// What the daemon knows at the time of a scrape. Totals run from its start.
-struct DaemonStatus {
-  DaemonState state = DaemonState::kStarting;
+/// What a scrape shows beyond v1::Status. Totals run from the relay's start.
+struct RelayCounts {
   InputCounts input;
   std::uint64_t receivedBytes = 0;
   std::uint64_t acknowledgedEvents = 0;
   std::uint64_t resends = 0;
+  std::uint64_t refusedConnections = 0;
+  std::uint64_t reloads = 0;
+  std::uint64_t refusedReloads = 0;
   double backPressureSeconds = 0;
-  std::size_t openEvents = 0;
-  std::size_t pendingEvents = 0;
   std::size_t buildingBytes = 0;
   std::size_t trackingBytes = 0;
   std::size_t outputBytes = 0;
-  std::size_t senders = 0;
-  bool consumerConnected = false;
+  bool consumersConnected = false;
 };
 
 class Metrics {
  public:
-  Metrics(const std::string& backend, std::uint64_t settingsHash);
+  Metrics();
   ~Metrics();
   Metrics(const Metrics&) = delete;
   Metrics& operator=(const Metrics&) = delete;
@@ -36,7 +36,7 @@ class Metrics {
   /// For the result of an event.
   void count(const Result& result);
   /// In Prometheus's text format.
-  std::string scrape(const DaemonStatus& status);
+  std::string scrape(const v1::Status& status, const RelayCounts& counts, const DaemonConfig& config);
 
  private:
   struct State;

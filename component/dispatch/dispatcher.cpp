@@ -3,27 +3,15 @@
 #include <fmt/core.h>
 #include <sys/resource.h>
 
-#include <algorithm>
-
-#include "component/daemon/daemon.hpp"
-#include "component/daemon/ledger.hpp"
-#include "component/daemon/metrics.hpp"
+#include "component/daemon/relay.hpp"
 #include "component/dispatch/farm.hpp"
 #include "component/dispatch/intake.hpp"
 #include "component/dispatch/set_aside.hpp"
-#include "component/events/summary_text.hpp"
 #include "component/log/log.hpp"
-#include "component/loop/http_server.hpp"
-#include "component/loop/supervisor.hpp"
 
 namespace tpctrack {
 namespace {
 
-using Seconds = std::chrono::duration<double>;
-
-constexpr int kMaxMessagesInTurn = 256;
-/// A longer turn means that this process was stopped or starved, which is no fault of senders or workers.
-constexpr Seconds kMaxCountedTurn = 4 * kTick;
 constexpr std::chrono::milliseconds kListInterval(500);
 
 /// Each worker takes over a dozen descriptors, and the usual soft limit is 1024.
@@ -34,71 +22,73 @@ void raiseDescriptorLimit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-class Dispatcher {
+class FarmEngine : public Engine {
  public:
-  Dispatcher(const Config& config, const DispatchOptions& options)
-      : config_(config.daemon),
-        listPath_(options.workers),
-        listed_(readWorkerList(listPath_)),
-        input_(config_.input, Attachment::kBind),
-        output_(config_.output, Attachment::kBind, Pattern::kAcknowledged, Seconds(config_.consumerTimeoutSeconds)),
-        farm_({{configHash(config), Seconds(options.workerTimeout), static_cast<std::size_t>(options.workerEvents)},
-               static_cast<std::size_t>(options.attempts),
-               options.setAside}),
+  FarmEngine(const Config& config, const DispatchOptions& options, Loop& loop)
+      : options_(options),
+        listed_(readWorkerList(options.workers)),
         intake_(
             config, [this](Message message) { passOn(std::move(message)); },
             [this](Job job) { farm_.add(std::move(job)); }),
-        metrics_("farm", configHash(config)) {
-    farm_.setWorkers(listed_);
-    for (const int descriptor : {input_.socket().descriptor(), output_.socket().descriptor(), farm_.descriptor()}) {
-      loop_.watch(descriptor);
+        farm_({rules(config), static_cast<std::size_t>(options.attempts), options.setAside}) {
+    // Workers may be listed later, when a missing key would be only a warning.
+    if (config.daemon.keys.any() && config.daemon.keys.serverKey.empty()) {
+      throw ConfigError("with --key, dispatch needs --server-key, its workers' public key");
     }
-    if (config_.http != "off") http_.emplace(loop_, config_.http, [this](std::string_view path) { return get(path); });
+    checkSetAsideFile(options.setAside);
+    farm_.setWorkers(listed_);
+    loop.watch(farm_.descriptor());
   }
 
-  void run() {
-    logInfo(fmt::format("dispatching: input {} output {} http {} workers {}", input_.socket().endpoint(),
-                        output_.socket().endpoint(), http_ ? http_->address() : "off", listed_.size()));
-    totals_.state = DaemonState::kServing;
-    Supervisor::ready("serving");
-    for (Clock::time_point now = Clock::now(); !drained(now);) {
-      const bool heldBack = !hasRoom();
-      const bool inputReady = input_.socket().hasInput() && !heldBack;
-      const bool farmReady = farm_.due() || (outputWasFull_ && !outputFull());
-      loop_.wait(output_.socket().hasInput() || inputReady || farmReady ? Clock::duration::zero() : kTick);
-      const Clock::time_point before = std::exchange(now, Clock::now());
-      const Seconds counted = std::min<Seconds>(now - before, kMaxCountedTurn);
+  void announce(const std::string& places) const override {
+    logInfo(fmt::format("dispatching: {} workers {}", places, listed_.size()));
+  }
 
-      supervisor_.alive(now);
-      followList(now);
-      readInput();
-      totals_.backPressureSeconds += heldBack ? Seconds(now - before).count() : 0;
-      if (heldBack) heldFor_ += counted;
-      if (!heldBack) intake_.builder().advance(counted);
-      outputWasFull_ = outputFull();
-      deliver(farm_.turn(now, counted, !outputWasFull_), now);
-      input_.report(freeBytes(), now);
+  void reconfigure(const Config& config) override {
+    intake_.reconfigure(config);
+    farm_.setRules(rules(config));
+  }
+
+  Admission accept(const Incoming& incoming) override { return intake_.accept(incoming); }
+
+  std::vector<Result> turn(const Turn& turn) override {
+    followList(turn.now);
+    outputWasFull_ = turn.outputFull;
+    std::vector<Result> results = std::exchange(starts_, {});
+    for (Result& result : farm_.turn(turn.now, turn.counted, !turn.outputFull)) {
+      if (result.summary) intake_.log().noteResult(result.message.envelope, *result.summary);
+      results.push_back(std::move(result));
     }
-    const std::size_t lost = ledger_.unkeptEvents();
-    logInfo(fmt::format("stopped: {} events acknowledged, {} set aside, {} left with their senders",
-                        totals_.acknowledgedEvents, farm_.status().setAside, ledger_.events() - lost));
-    if (lost > 0) throw std::runtime_error(fmt::format("at least {} events of simple senders are lost", lost));
+    return results;
+  }
+
+  bool due(bool outputFull) override { return farm_.due() || (outputWasFull_ && !outputFull); }
+  EventBuilder& builder() override { return intake_.builder(); }
+  [[nodiscard]] const InputCounts& counts() const override { return intake_.counts(); }
+  [[nodiscard]] std::size_t openBytes() const override { return intake_.openBytes(); }
+  [[nodiscard]] std::size_t bytes() const override { return farm_.bytes(); }
+  [[nodiscard]] bool saturated() const override { return farm_.saturated(); }
+  [[nodiscard]] bool idle() const override { return farm_.idle(); }
+  [[nodiscard]] bool working() const override { return farm_.hasReadyWorker(); }
+  [[nodiscard]] std::string unready() const override { return working() ? "" : "no worker is ready"; }
+  [[nodiscard]] std::string scrape() const override { return scrapeFarm(farm_.status()); }
+
+  void addStatus(v1::Status& status) const override {
+    for (v1::WorkerStatus& worker : farm_.status().workers) *status.add_workers() = std::move(worker);
   }
 
  private:
-  [[nodiscard]] std::size_t limit() const { return static_cast<std::size_t>(config_.maxQueuedBytes); }
-  [[nodiscard]] std::size_t freeBytes() const {
-    return limit() - std::min(limit(), farm_.bytes() + output_.heldBytes());
+  [[nodiscard]] WorkerRules rules(const Config& config) const {
+    const v1::Producer& ours = intake_.builder().producer();
+    return {ours.settings_hash(), ours.result_options(), Seconds(options_.workerTimeout),
+            static_cast<std::size_t>(options_.workerEvents), config.daemon.keys};
   }
-  [[nodiscard]] bool hasRoom() const { return freeBytes() > 0 && !farm_.saturated(); }
-  /// Results may be larger than their events.
-  [[nodiscard]] bool outputFull() const { return output_.heldBytes() >= limit(); }
 
   void followList(Clock::time_point now) {
     if (now < nextListing_) return;
     nextListing_ = now + kListInterval;
     try {
-      std::vector<WorkerAddress> listed = readWorkerList(listPath_);
+      std::vector<WorkerAddress> listed = readWorkerList(options_.workers);
       if (listed != listed_) farm_.setWorkers(listed);
       listed_ = std::move(listed);
       listFault_.clear();
@@ -108,115 +98,29 @@ class Dispatcher {
     }
   }
 
-  void readInput() {
-    for (int i = 0; i < kMaxMessagesInTurn && hasRoom(); ++i) {
-      const std::optional<Incoming> incoming = input_.receive();
-      if (!incoming) return;
-      // Open events outlast a stalled chain, but not one that is merely busy.
-      if (i == 0) intake_.builder().advanceOvertaken(std::min(std::exchange(heldFor_, {}), kMaxCountedTurn));
-      const Message& message = incoming->message;
-      totals_.receivedBytes += message.body.size();
-      const bool leftWithSender = totals_.state == DaemonState::kDraining && input_.isKept(*incoming) &&
-                                  !(message.isEvent() && intake_.builder().isOpen(message.envelope));
-      if (leftWithSender) continue;
-      if (intake_.accept(*incoming) == Admission::kTaken) {
-        ledger_.open(*incoming);
-      } else if (message.isDelivered()) {
-        ledger_.join(*incoming);
-      }
-    }
-  }
-
   void passOn(Message runMessage) {
     if (runMessage.topic() == v1::TOPIC_RUN_END) return farm_.addRunEnd(std::move(runMessage));
-    output_.add(std::move(runMessage));
+    starts_.emplace_back().message = std::move(runMessage);
   }
 
-  void deliver(std::vector<Result> results, Clock::time_point now) {
-    for (Result& result : results) {
-      if (result.summary) metrics_.count(result);
-      if (result.summary && result.summary->flags() != 0) {
-        warnings_.warn(describe(result.message.envelope) + " is flagged: " + describeFlags(*result.summary));
-      }
-      output_.add(std::move(result.message));
-    }
-    for (const DeliveryKey& key : output_.exchange(now)) {
-      ledger_.settle(key);
-      totals_.acknowledgedEvents += key.kind == DeliveryKey::kEvent ? 1 : 0;
-    }
-  }
-
-  /// After a signal: when all is delivered, or what the senders keep anyway cannot be, or patience has run out.
-  bool drained(Clock::time_point now) {
-    if (loop_.stopRequests() == 0) return false;
-    if (std::exchange(totals_.state, DaemonState::kDraining) == DaemonState::kServing) {
-      logInfo(fmt::format("draining {} events", ledger_.events()));
-      drainStart_ = now;
-      Supervisor::stopping("draining");
-    }
-    if (loop_.stopRequests() > 1 || now - drainStart_ >= Seconds(config_.drainTimeoutSeconds)) return true;
-    if (ledger_.unkeptEvents() > 0 || (hasRoom() && input_.socket().hasInput())) return false;
-    if (!output_.connected()) return true;
-    return output_.idle() && (!farm_.hasReadyWorker() || (ledger_.events() == 0 && farm_.idle()));
-  }
-
-  HttpReply get(std::string_view path) {
-    if (path == "/healthz") return {200, "ok\n"};
-    if (path == "/metrics") {
-      return {200, metrics_.scrape(status()) + scrapeFarm(farm_.status()), "text/plain; version=0.0.4; charset=utf-8"};
-    }
-    if (path != "/readyz") return {404, "the paths are /metrics, /healthz and /readyz\n"};
-    if (totals_.state == DaemonState::kDraining) return {503, "draining\n"};
-    return farm_.hasReadyWorker() ? HttpReply{200, "serving\n"} : HttpReply{503, "no worker is ready\n"};
-  }
-
-  [[nodiscard]] DaemonStatus status() const {
-    DaemonStatus status = totals_;
-    status.input = intake_.counts();
-    status.openEvents = intake_.builder().openEvents();
-    status.buildingBytes = intake_.openBytes();
-    status.trackingBytes = farm_.bytes();
-    status.pendingEvents = ledger_.events();
-    status.senders = input_.senders();
-    status.outputBytes = output_.heldBytes();
-    status.resends = output_.resends();
-    status.consumerConnected = output_.connected();
-    return status;
-  }
-
-  const DaemonConfig& config_;
-  std::string listPath_;
+  const DispatchOptions& options_;
   std::vector<WorkerAddress> listed_;
   std::string listFault_;
-  /// Before the members that start threads.
-  Loop loop_;
-  Supervisor supervisor_;
-  Receiver input_;
-  Sender output_;
-  Ledger ledger_{input_};
-  Farm farm_;
-  Intake intake_;
-  Metrics metrics_;
-  std::optional<HttpServer> http_;
-  WarningThrottle warnings_;
-  DaemonStatus totals_;
-  /// Since the input last flowed.
-  Seconds heldFor_{};
-  bool outputWasFull_ = false;
   Clock::time_point nextListing_;
-  Clock::time_point drainStart_;
+  Intake intake_;
+  Farm farm_;
+  /// Of runs, since the last turn.
+  std::vector<Result> starts_;
+  bool outputWasFull_ = false;
 };
 
 }  // namespace
 
-void dispatch(const Config& config, const DispatchOptions& options) {
-  if (config.daemon.inputSocket != "acknowledged" || config.daemon.outputSocket != "acknowledged") {
-    throw ConfigError("dispatch needs daemon.input_socket and daemon.output_socket to be acknowledged");
-  }
-  checkSetAsideFile(options.setAside);
+void dispatch(const ConfigSource& source, const DispatchOptions& options) {
   raiseDescriptorLimit();
-  keepFreedMemory();
-  Dispatcher(config, options).run();
+  Relay(source, [&](const Config& config, Loop& loop) {
+    return std::make_unique<FarmEngine>(config, options, loop);
+  }).run();
 }
 
 }  // namespace tpctrack

@@ -1,5 +1,4 @@
-// `tpctrack dispatch`:  receiver -> intake -> farm of workers -> sender, with acknowledgements going back the other
-// way. To senders and the consumer it is a daemon. What it holds, its senders hold too.
+// `tpctrack dispatch`: a relay whose engine is  intake -> farm of workers. To senders and consumers it is a daemon.
 #pragma once
 
 #include <string>
@@ -19,8 +18,8 @@ struct DispatchOptions {
   int attempts = 3;
 };
 
-/// Returns once a signal has stopped it. Throws if it cannot start, if it cannot set an event aside, or if stopping
+/// Returns once it has drained. Throws if it cannot start, if it cannot set an event aside, or if stopping
 /// lost events.
-void dispatch(const Config& config, const DispatchOptions& options);
+void dispatch(const ConfigSource& source, const DispatchOptions& options);
 
 }  // namespace tpctrack

@@ -40,6 +40,11 @@ void Farm::setWorkers(const std::vector<WorkerAddress>& addresses) {
   workers_.splice(workers_.end(), added);
 }
 
+void Farm::setRules(const WorkerRules& rules) {
+  options_.rules = rules;
+  for (Worker& worker : workers_) worker.rejoin();
+}
+
 void Farm::add(Job job) {
   job.ticket = nextTicket_++;
   unfinished_.insert(unfinished_.end(), job.ticket);
@@ -70,6 +75,10 @@ std::vector<Result> Farm::turn(Clock::time_point now, std::chrono::duration<doub
   for (Worker& worker : workers_) {
     if (!worker.due) continue;
     worker.exchange(now);
+    if (worker.paused()) {
+      logInfo(fmt::format("worker {} is paused", worker.address().name));
+      for (Job& job : worker.rejoin()) putBack(std::move(job));
+    }
     if (worker.fault() != nullptr) lose(worker, now, results);
   }
   while (!ends_.empty() && (unfinished_.empty() || *unfinished_.begin() > ends_.front().ticket)) {
@@ -165,7 +174,11 @@ FarmStatus Farm::status() const {
   FarmStatus status = totals_;
   status.waiting = waiting_.size() + suspects_.size();
   for (const Worker& worker : workers_) {
-    status.workers.push_back({worker.address().name, nameOf(worker.state()), worker.jobs(), worker.results()});
+    v1::WorkerStatus& entry = status.workers.emplace_back();
+    entry.set_name(worker.address().name);
+    entry.set_state(nameOf(worker.state()));
+    entry.set_pending_events(worker.jobs());
+    entry.set_results(worker.results());
   }
   return status;
 }

@@ -28,6 +28,8 @@ class Farm {
 
   /// The events of workers that are no longer listed go to the others. If it throws, nothing has changed.
   void setWorkers(const std::vector<WorkerAddress>& addresses);
+  /// Only while idle. Each worker must then show the new settings.
+  void setRules(const WorkerRules& rules);
   void add(Job job);
   /// It comes out of turn() after the results of all events that were added before it.
   void addRunEnd(Message end);

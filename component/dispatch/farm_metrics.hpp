@@ -5,17 +5,12 @@
 #include <string>
 #include <vector>
 
+#include "tpctrack/v1/control.pb.h"
+
 namespace tpctrack {
 
-struct WorkerStatus {
-  std::string name;
-  std::string state;
-  std::size_t events = 0;
-  std::uint64_t results = 0;
-};
-
 struct FarmStatus {
-  std::vector<WorkerStatus> workers;
+  std::vector<v1::WorkerStatus> workers;
   std::size_t waiting = 0;
   std::uint64_t losses = 0;
   std::uint64_t reassigned = 0;

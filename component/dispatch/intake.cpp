@@ -1,7 +1,5 @@
 #include "component/dispatch/intake.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 namespace tpctrack {
@@ -13,14 +11,11 @@ constexpr std::string_view kUnreadableBody = "\x07";
 }  // namespace
 
 Intake::Intake(const Config& config, std::function<void(Message)> onRunMessage, std::function<void(Job)> onJob)
-    : onRunMessage_(std::move(onRunMessage)),
-      onJob_(std::move(onJob)),
-      maxOpenBytes_(static_cast<std::size_t>(config.daemon.maxOpenBytes)),
-      builder_(builderOptions(config)) {}
+    : onRunMessage_(std::move(onRunMessage)), onJob_(std::move(onJob)), builder_(builderOptions(config)) {}
 
 Admission Intake::accept(const Incoming& incoming) {
   if (!incoming.identified) {
-    noteRefusal("an unknown event", incoming.fault.value());
+    log_.noteRefusal("an unknown event", incoming.fault.value());
     return Admission::kRefused;
   }
   if (const auto run = runs_.find(incoming.message.run()); run != runs_.end()) run->second.lastUse = ++uses_;
@@ -37,12 +32,7 @@ Admission Intake::acceptEvent(const Incoming& incoming) {
   job.bytes += job.messages.back().heldBytes();
   openBytes_ += job.messages.back().heldBytes();
 
-  Message shown = message;
-  if (message.envelope.whole_event()) {
-    shown.envelope.set_topic(v1::TOPIC_CLUSTERS);
-    shown.body = {};
-  }
-  const Admission admission = builder_.accept(shown, incoming.fault);
+  const Admission admission = builder_.accept(message, incoming.fault);
   if (admission != Admission::kTaken) takeOpen(key);
   // The builder counts only what it could use of the messages.
   if (openBytes_ > maxOpenBytes_) builder_.closeAll();
@@ -68,6 +58,7 @@ void Intake::noteStart(const Message& start) {
   v1::RunStart body;
   parseBody(start, body);
   body.clear_producers();
+  body.set_endless(true);
   const RunOpening opening{start, makeMessage(v1::TOPIC_RUN_START, start.run(), body)};
   runs_[start.run()] = {std::make_shared<RunOpening>(opening), ++uses_};
   // With room to spare, so that the builder has forgotten a run before this does.
@@ -76,26 +67,12 @@ void Intake::noteStart(const Message& start) {
                                [](const auto& a, const auto& b) { return a.second.lastUse < b.second.lastUse; }));
 }
 
-void Intake::noteRefusal(std::string_view subject, const v1::Refusal& refusal) {
-  ++counts_.refusals.at(refusal.reason());
-  warnings_.warn(fmt::format("refused input of {}: {}", subject, refusal.text()));
-}
-
 BuilderOptions Intake::builderOptions(const Config& config) {
-  BuilderOptions options;
-  options.producer.set_name("dispatch");
-  options.producer.set_build(buildName());
-  options.producer.set_settings_hash(configHash(config));
-  options.producer.set_configuration(toToml(config));
-  options.rules.detector = config.detector;
+  BuilderOptions options = log_.builderOptions(config, "dispatch", "farm");
   options.rules.keepBlocks = false;
-  options.rules.onRefusal = [this](const v1::Envelope& head, const v1::Refusal& why) {
-    noteRefusal(describe(head), why);
-  };
-  options.rules.onDuplicate = [this](const v1::Envelope& /*envelope*/) { ++counts_.duplicates; };
-  options.timeout = std::chrono::duration<double>(config.daemon.eventTimeoutSeconds);
-  options.maxOpenEvents = static_cast<std::size_t>(config.daemon.maxOpenEvents);
-  options.maxOpenBytes = maxOpenBytes_;
+  options.rules.keepTruth = false;
+  options.readsWholeEvents = false;
+  maxOpenBytes_ = options.maxOpenBytes;
   options.onEvent = [this](std::unique_ptr<BuiltEvent> event) { close(*event); };
   options.onRunMessage = [this](Message message) {
     if (message.topic() == v1::TOPIC_RUN_START) noteStart(message);

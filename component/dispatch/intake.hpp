@@ -7,7 +7,7 @@
 
 #include "component/config/config.hpp"
 #include "component/dispatch/job.hpp"
-#include "component/pipeline/pipeline.hpp"
+#include "component/pipeline/input_log.hpp"
 #include "component/transport/socket.hpp"
 
 namespace tpctrack {
@@ -17,13 +17,17 @@ class Intake {
   /// The two functions get a run's start, its events as they close, and its end.
   Intake(const Config& config, std::function<void(Message)> onRunMessage, std::function<void(Job)> onJob);
 
+  /// Only while no event is open.
+  void reconfigure(const Config& config) { builder_.reconfigure(builderOptions(config)); }
+
   Admission accept(const Incoming& incoming);
 
   EventBuilder& builder() { return builder_; }
   [[nodiscard]] const EventBuilder& builder() const { return builder_; }
   /// Of the events that still lack blocks.
   [[nodiscard]] std::size_t openBytes() const { return openBytes_ + builder_.openBytes(); }
-  [[nodiscard]] const InputCounts& counts() const { return counts_; }
+  [[nodiscard]] const InputCounts& counts() const { return log_.counts(); }
+  InputLog& log() { return log_; }
 
  private:
   struct Run {
@@ -34,15 +38,13 @@ class Intake {
   BuilderOptions builderOptions(const Config& config);
   Admission acceptEvent(const Incoming& incoming);
   void noteStart(const Message& start);
-  void noteRefusal(std::string_view subject, const v1::Refusal& refusal);
   void close(const BuiltEvent& event);
   Job takeOpen(const DeliveryKey& key);
 
   std::function<void(Message)> onRunMessage_;
   std::function<void(Job)> onJob_;
-  std::size_t maxOpenBytes_;
-  WarningThrottle warnings_;
-  InputCounts counts_;
+  std::size_t maxOpenBytes_ = 0;
+  InputLog log_;
   std::map<RunId, Run> runs_;
   std::uint64_t uses_ = 0;
   std::map<DeliveryKey, Job> open_;

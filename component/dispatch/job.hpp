@@ -11,7 +11,7 @@ namespace tpctrack {
 struct RunOpening {
   /// As the consumer gets it.
   Message start;
-  /// The same without its producers: all that a worker needs.
+  /// The same without its producers, and endless: all that a worker needs.
   Message sources;
 };
 

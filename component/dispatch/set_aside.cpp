@@ -68,6 +68,10 @@ Result setAside(const Job& job, const std::string& path, std::uint64_t settingsH
   Result result;
   result.message =
       makeEventMessage(v1::TOPIC_RESULTS, job.messages.back().run(), head.event(), body, head.timestamp_ns());
+  if (job.run->start.envelope.has_slices()) {
+    *result.message.envelope.mutable_slices() = job.run->start.envelope.slices();
+    result.message.envelope.set_whole_event(job.run->start.envelope.whole_event());
+  }
   result.summary = summary;
   result.opened = job.opened;
   return result;

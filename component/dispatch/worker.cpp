@@ -17,6 +17,8 @@ constexpr std::size_t kMaxSmallEvents = 64;
 constexpr std::size_t kMaxSmallBytes = 1U << 20U;
 /// A daemon answers the start of a run with its own, which names its settings.
 constexpr RunId kProbeRun{0, UINT64_MAX};
+/// A refused worker may be reloaded.
+constexpr std::chrono::seconds kRefusedProbeInterval(1);
 
 /// Passes over the tracks, which would take far longer to parse than to send on.
 std::optional<v1::Summary> readSummary(const Bytes& body) {
@@ -37,8 +39,8 @@ std::optional<v1::Summary> readSummary(const Bytes& body) {
 Worker::Worker(WorkerAddress address, const WorkerRules& rules)
     : address_(std::move(address)),
       rules_(rules),
-      events_(address_.input, Attachment::kConnect, Pattern::kAcknowledged, rules.timeout),
-      answers_(address_.output, Attachment::kConnect) {
+      events_(address_.input, Attachment::kConnect, Pattern::kAcknowledged, rules.timeout, rules.keys),
+      answers_(address_.output, Attachment::kConnect, Pattern::kAcknowledged, {rules.keys}) {
   probe();
 }
 
@@ -62,20 +64,29 @@ void Worker::collect(Clock::time_point now, std::vector<Finished>& finished) {
 
 void Worker::readStart(const Message& start, Clock::time_point now) {
   v1::RunStart body;
-  if (start.run() != kProbeRun || !body.ParseFromArray(start.body.data(), static_cast<int>(start.body.size()))) return;
-  if (body.producers().empty() || !hasOurSettings(body.producers().rbegin()->settings_hash())) return;
+  // Others are of earlier probes. A worker that is reloaded starts its run again, before the next result.
+  const bool answersProbe = probing_ && start.run() == kProbeRun;
+  if (!answersProbe && !hasJobOf(start.run())) return;
+  if (!body.ParseFromArray(start.body.data(), static_cast<int>(start.body.size())) || body.producers().empty()) return;
+  const v1::Producer& worker = *body.producers().rbegin();
+  if (!hasOurSettings(worker.settings_hash(), worker.result_options()) || !answersProbe) return;
   state_ = WorkerState::kReady;
   if (jobs_.empty()) knownResends_ = events_.resends();
   probing_ = false;
   if (!lastRun_) proven_ = now;
 }
 
+bool Worker::hasJobOf(RunId run) const {
+  const auto next = jobs_.lower_bound({run, DeliveryKey::kRunStart});
+  return next != jobs_.end() && next->first.run == run;
+}
+
 void Worker::readResult(Message message, std::vector<Finished>& finished) {
   const auto entry = jobs_.find(keyOf(message));
-  if (entry == jobs_.end()) return;
+  if (entry == jobs_.end() || state_ == WorkerState::kRefused) return;
   std::optional<v1::Summary> summary = readSummary(message.body);
   if (!summary) return warnings_.warn(fmt::format("ignored a result without a summary from worker {}", address_.name));
-  if (!hasOurSettings(summary->settings_hash())) return;
+  if (!hasOurSettings(summary->settings_hash(), rules_.resultOptions)) return;
   Job job = std::move(jobs_.extract(entry).mapped());
   bytes_ -= job.bytes;
   ++results_;
@@ -87,12 +98,15 @@ void Worker::readResult(Message message, std::vector<Finished>& finished) {
   finished.push_back({std::move(job), std::move(result)});
 }
 
-bool Worker::hasOurSettings(std::uint64_t hash) {
-  if (hash == rules_.settingsHash) return true;
-  if (std::exchange(state_, WorkerState::kRefused) != WorkerState::kRefused) {
-    warnings_.warn(fmt::format("refused worker {} at {}: its settings hash is {:016x}, and the dispatcher's is {:016x}",
-                               address_.name, address_.input, hash, rules_.settingsHash));
-  }
+bool Worker::hasOurSettings(std::uint64_t hash, const std::string& resultOptions) {
+  if (hash == rules_.settingsHash && resultOptions == rules_.resultOptions) return true;
+  probing_ = false;
+  if (std::exchange(state_, WorkerState::kRefused) == WorkerState::kRefused) return false;
+  const std::string cause =
+      hash != rules_.settingsHash
+          ? fmt::format("its settings hash is {:016x}, and the dispatcher's is {:016x}", hash, rules_.settingsHash)
+          : fmt::format("it has '{}', and the dispatcher needs '{}'", resultOptions, rules_.resultOptions);
+  warnings_.warn(fmt::format("refused worker {} at {}: {}", address_.name, address_.input, cause));
   return false;
 }
 
@@ -115,7 +129,8 @@ void Worker::send(Message message) {
 
 void Worker::exchange(Clock::time_point now) {
   // The probe was acknowledged, so its answer went to another consumer.
-  if (state_ == WorkerState::kJoining && events_.idle() && silence_ > rules_.timeout) probe();
+  if (state_ != WorkerState::kReady && events_.idle() && silence_ > rules_.timeout) probe();
+  if (state_ == WorkerState::kRefused && !probing_ && silence_ > kRefusedProbeInterval) probe();
   events_.exchange(now);
   answers_.report(kResultCreditBytes, now);
   const bool hadBacklog = std::exchange(backlog_, !events_.allSent());
@@ -136,7 +151,9 @@ void Worker::probe() {
   streamOffset_ = randomId();
   lastRun_.reset();
   silence_ = {};
-  send(makeMessage(v1::TOPIC_RUN_START, kProbeRun, v1::RunStart()));
+  v1::RunStart start;
+  start.set_endless(true);
+  send(makeMessage(v1::TOPIC_RUN_START, kProbeRun, start));
 }
 
 std::vector<Job> Worker::rejoin() {

@@ -1,7 +1,7 @@
 // The dispatcher's two hops to one `serve`: it is that daemon's sender, and its consumer.
 //
-//   joining --(answers a probe)--> ready --(is lost)--> joining
-//   joining or ready --(names other settings)--> refused --(starts again with the right ones)--> ready
+//   joining --(answers a probe)--> ready --(is lost or paused)--> joining
+//   joining or ready --(names other settings)--> refused --(answers a probe with the right ones)--> ready
 //
 // A daemon drops an event that it has seen. So each probe draws an offset, which is added to the stream of all that
 // follows it: to the worker every attempt is a new event, and the results of earlier attempts match nothing here.
@@ -20,11 +20,14 @@ namespace tpctrack {
 enum class WorkerState { kJoining, kReady, kRefused };
 
 struct WorkerRules {
+  /// As a v1::Producer has them.
   std::uint64_t settingsHash = 0;
+  std::string resultOptions;
   /// The longest that a worker may have events and give no result.
   std::chrono::duration<double> timeout{};
   /// It may have this many events however large they are.
   std::size_t events = 0;
+  KeyFiles keys;
 };
 
 struct Finished {
@@ -34,6 +37,7 @@ struct Finished {
 
 class Worker {
  public:
+  /// `rules` must outlive it.
   Worker(WorkerAddress address, const WorkerRules& rules);
 
   /// Reads what it has sent, and adds the results that were awaited to `finished`.
@@ -46,6 +50,8 @@ class Worker {
   void advance(std::chrono::duration<double> elapsed) { silence_ += elapsed; }
   /// Why it counts as lost, if it does.
   [[nodiscard]] const char* fault() const;
+  /// Whether it was ready, and its operator has paused it.
+  [[nodiscard]] bool paused() const { return state_ == WorkerState::kReady && events_.receiverPaused(); }
   /// Asks a worker without events for a sign of life, which one that drains does not give. It has no room until then.
   void probe();
   /// Gives back its events. It is not ready until it has answered a probe.
@@ -68,13 +74,14 @@ class Worker {
 
  private:
   void readStart(const Message& start, Clock::time_point now);
+  [[nodiscard]] bool hasJobOf(RunId run) const;
   void readResult(Message message, std::vector<Finished>& finished);
   /// Refuses the worker if not.
-  bool hasOurSettings(std::uint64_t hash);
+  bool hasOurSettings(std::uint64_t hash, const std::string& resultOptions);
   void send(Message message);
 
   WorkerAddress address_;
-  WorkerRules rules_;
+  const WorkerRules& rules_;
   Sender events_;
   Receiver answers_;
   WarningThrottle warnings_;

@@ -49,7 +49,7 @@ std::optional<std::uint32_t> BlockTally::note(const v1::ClusterBlock& block, std
 
 bool BlockTally::complete() const {
   if (!layout_->feeds.empty()) return wholeFeeds_ == layout_->feeds.size();
-  return slices_ == layout_->sliceCount && wholeFeeds_ == slices_ + laterFeeds_.size();
+  return slices_ == layout_->slices.size() && wholeFeeds_ == slices_ + laterFeeds_.size();
 }
 
 void BlockTally::listMissing(v1::Summary& summary) const {
@@ -62,7 +62,7 @@ void BlockTally::listMissing(v1::Summary& summary) const {
     if (findFeed(key.first, key.second) == nullptr) add(key.first)->set_source(key.second);
   }
   auto feeds = laterFeeds_;
-  for (std::uint32_t slice = 0; slice < layout_->sliceCount; ++slice) {
+  for (std::uint32_t slice = layout_->slices.first; slice <= layout_->slices.last; ++slice) {
     const Feed& first = firstFeeds_[slice];
     if (first.received > 0) feeds[{slice, first.source}] = first;
     if (first.received == 0 && layout_->feeds.empty()) add(slice);

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "component/messages/slice_span.hpp"
 #include "tpctrack/v1/event.pb.h"
 
 namespace tpctrack {
@@ -18,7 +19,9 @@ namespace tpctrack {
 /// The blocks that each event of a run is to have.
 struct RunLayout {
   std::uint32_t sliceCount = 0;
-  /// (slice, source) for every slice that a source sends. If empty, each slice is due once, from any source.
+  /// Those that this daemon waits for.
+  SliceSpan slices;
+  /// (slice, source) for each of those that a source sends. If empty, each is due once, from any source.
   std::set<std::pair<std::uint32_t, std::uint32_t>> feeds;
 };
 

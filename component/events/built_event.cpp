@@ -1,13 +1,12 @@
 #include "component/events/built_event.hpp"
 
 #include <fmt/core.h>
-#include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/wire_format_lite.h>
 
 #include <cmath>
 #include <utility>
 
 #include "component/events/convert.hpp"
+#include "component/events/input_fields.hpp"
 #include "component/events/packed_block.hpp"
 #include "component/messages/refusal.hpp"
 
@@ -15,9 +14,7 @@ namespace tpctrack {
 namespace {
 
 using google::protobuf::Arena;
-using Wire = google::protobuf::internal::WireFormatLite;
 
-constexpr int kMaxListedRefusals = 64;
 /// Bytes of bookkeeping: a block's objects in the arena, and its entries outside it.
 constexpr std::size_t kBlockObjectBytes = 256;
 constexpr std::size_t kBlockEntryBytes = 256;
@@ -25,48 +22,21 @@ constexpr std::size_t kBlockEntryBytes = 256;
 /// ZeroMQ puts smaller messages into shared buffers of this size, which one of them could keep alive uncounted.
 constexpr std::size_t kMinInPlaceBytes = 8192;
 
+bool keepsBlocks(const v1::Envelope& event, const InputRules& rules) {
+  return rules.keepBlocks && event.event() % rules.keepEvery == 0;
+}
+
 bool readsInPlace(const Message& message, const InputRules& rules) {
-  return !rules.keepBlocks && message.body.size() > kMinInPlaceBytes;
+  return !keepsBlocks(message.envelope, rules) && message.body.size() > kMinInPlaceBytes;
 }
 
 /// One allocation then holds an event that comes in one message.
 google::protobuf::ArenaOptions arenaFor(const Message& message, const RunLayout& layout, const InputRules& rules) {
   google::protobuf::ArenaOptions options;
-  if (!readsInPlace(message, rules)) {
+  if (!readsInPlace(message, rules) && message.body.size() <= rules.maxMessageBytes) {
     options.start_block_size = message.body.size() + (layout.sliceCount + 1) * kBlockObjectBytes;
   }
   return options;
-}
-
-/// The input fields of a v1::Event, still serialised.
-struct InputFields {
-  std::optional<float> bz;
-  std::vector<std::string_view> blocks;
-  std::vector<std::string_view> truths;
-};
-
-// Parsing the body in one call would let one malformed block spoil the others, and would spend memory on every block,
-// and on truth and results that nobody wants, before any limit could be checked.
-std::optional<InputFields> splitBody(std::string_view body) {
-  google::protobuf::io::CodedInputStream stream(reinterpret_cast<const std::uint8_t*>(body.data()),
-                                                static_cast<int>(body.size()));
-  InputFields fields;
-  while (const std::uint32_t tag = stream.ReadTag()) {
-    const bool isBlock = tag == Wire::MakeTag(v1::Event::kBlocksFieldNumber, Wire::WIRETYPE_LENGTH_DELIMITED);
-    if (isBlock || tag == Wire::MakeTag(v1::Event::kTruthFieldNumber, Wire::WIRETYPE_LENGTH_DELIMITED)) {
-      int size = 0;
-      if (!stream.ReadVarintSizeAsInt(&size) || !stream.Skip(size)) return std::nullopt;
-      auto& list = isBlock ? fields.blocks : fields.truths;
-      list.push_back(body.substr(stream.CurrentPosition() - size, size));
-      if (list.size() > kMaxBlocksPerEvent) return fields;
-    } else if (tag == Wire::MakeTag(v1::Event::kBzFieldNumber, Wire::WIRETYPE_FIXED32)) {
-      if (!Wire::ReadPrimitive<float, Wire::TYPE_FLOAT>(&stream, &fields.bz.emplace())) return std::nullopt;
-    } else if (!Wire::SkipField(&stream, tag)) {
-      return std::nullopt;
-    }
-  }
-  if (!stream.ConsumedEntireMessage()) return std::nullopt;
-  return fields;
 }
 
 }  // namespace
@@ -76,6 +46,7 @@ BuiltEvent::BuiltEvent(const Message& first, std::shared_ptr<const RunLayout> la
       envelope_(first.envelope),
       arena_(arenaFor(first, *layout, rules)),
       tally_(std::move(layout)),
+      wanted_(rules.slices.value_or(SliceSpan::all(rules.detector.sliceCount()))),
       clustersOfSlice_(rules.detector.sliceCount()) {
   columns_.reserve(clustersOfSlice_.size());
   unchecked_.reserve(clustersOfSlice_.size());
@@ -84,13 +55,20 @@ BuiltEvent::BuiltEvent(const Message& first, std::shared_ptr<const RunLayout> la
 void BuiltEvent::add(const Message& message) {
   ++messages_;
   if (envelope_.timestamp_ns() == 0) envelope_.set_timestamp_ns(message.envelope.timestamp_ns());
-  const std::optional<InputFields> fields = splitBody(message.body.view());
+  if (message.body.size() > rules_.maxMessageBytes) {
+    return refuse(
+        makeRefusal(v1::REFUSAL_REASON_TOO_LARGE, fmt::format("the body has {} bytes, and max_message_bytes is {}",
+                                                              message.body.size(), rules_.maxMessageBytes)));
+  }
+  const std::optional<InputFields> fields = splitBody(message.body.view(), kMaxBlocksPerEvent);
   if (!fields) return refuse(makeRefusal(v1::REFUSAL_REASON_MALFORMED, "the body is not a valid tpctrack.v1.Event"));
-  if (std::max(tally_.blocks() + fields->blocks.size(), fields->truths.size()) > kMaxBlocksPerEvent) {
+  if (std::max(tally_.blocks() + fields->blocks.size(), fields->longest) > kMaxBlocksPerEvent) {
     return refuse(makeRefusal(v1::REFUSAL_REASON_TOO_LARGE,
                               fmt::format("the event has more than {} blocks", kMaxBlocksPerEvent)));
   }
-  if (message.topic() == v1::TOPIC_RESULTS && fields->blocks.empty()) {
+  if (rules_.mergesSettings) {
+    if (!takeSliceResult(message, *fields)) return;
+  } else if (message.topic() == v1::TOPIC_RESULTS && fields->blocks.empty()) {
     return refuse(makeRefusal(v1::REFUSAL_REASON_UNSUPPORTED, "the message holds results without their clusters"));
   }
   if (fields->bz && !takeField(*fields->bz)) return;
@@ -106,6 +84,31 @@ void BuiltEvent::add(const Message& message) {
   }
   if (!allNew) return rules_.onDuplicate(envelope_);
   for (const std::string_view truth : fields->truths) takeTruth(truth);
+}
+
+bool BuiltEvent::takeSliceResult(const Message& message, const InputFields& fields) {
+  std::optional<v1::Refusal> refusal;
+  wanted_ = message.slices();
+  if (message.topic() != v1::TOPIC_RESULTS || !message.envelope.has_slices()) {
+    refusal = makeRefusal(v1::REFUSAL_REASON_UNSUPPORTED, "the role merge takes only results of the role slices");
+  } else if (!wanted_.fits(rules_.detector.sliceCount())) {
+    refusal = makeRefusal(v1::REFUSAL_REASON_BAD_IDENTITY, "the detector does not have " + wanted_.text());
+  } else if (const SliceSet repeated = sliceResults_.covered() & wanted_.set(); repeated == wanted_.set()) {
+    rules_.onDuplicate(envelope_);
+    return false;
+  } else if (repeated.any()) {
+    refusal = makeRefusal(v1::REFUSAL_REASON_BAD_IDENTITY, wanted_.text() + " overlap those of another result");
+  } else {
+    const std::string_view summary = fields.summaries.empty() ? "" : fields.summaries.back();
+    refusal = sliceResults_.add(wanted_, {fields.sliceOutputs, summary, !fields.blocks.empty()}, *rules_.mergesSettings,
+                                summary_);
+  }
+  if (refusal) refuse(*refusal);
+  return !refusal;
+}
+
+bool BuiltEvent::complete() const {
+  return rules_.mergesSettings ? sliceResults_.covered().count() == clustersOfSlice_.size() : tally_.complete();
 }
 
 void BuiltEvent::refuse(const v1::Refusal& refusal) {
@@ -139,16 +142,32 @@ std::vector<v1::Refusal> BuiltEvent::dropBadBlocks() {
 void BuiltEvent::close() {
   if (complete()) return;
   summary_.set_flags(summary_.flags() | v1::EVENT_FLAG_INCOMPLETE);
-  tally_.listMissing(summary_);
+  if (!rules_.mergesSettings) return tally_.listMissing(summary_);
+  for (std::uint32_t slice = 0; slice < clustersOfSlice_.size(); ++slice) {
+    if (!sliceResults_.covered()[slice]) summary_.add_missing()->set_slice(slice);
+  }
 }
 
 std::optional<EventInput> BuiltEvent::input() const {
-  if (!bz_) return std::nullopt;
-  return EventInput{.bz = *bz_, .blocks = columns_};
+  if (objection() != nullptr) return std::nullopt;
+  EventInput input;
+  input.bz = bz_.value();
+  input.blocks = columns_;
+  input.merge = !rules_.slices;
+  input.findSegments = !rules_.mergesSettings;
+  input.segments = sliceResults_.segments().records;
+  input.segmentClusterIds = sliceResults_.segments().clusterIds;
+  return input;
+}
+
+const char* BuiltEvent::objection() const {
+  if (rules_.dropIncomplete && (summary_.flags() & v1::EVENT_FLAG_INCOMPLETE) != 0)
+    return "incomplete events are dropped";
+  return bz_ ? nullptr : "no message gave a usable field, bz";
 }
 
 std::size_t BuiltEvent::bytes() const {
-  return bodyBytes_ + arena_.SpaceAllocated() + tally_.blocks() * kBlockEntryBytes;
+  return bodyBytes_ + arena_.SpaceAllocated() + tally_.blocks() * kBlockEntryBytes + sliceResults_.bytes();
 }
 
 bool BuiltEvent::takeField(float bz) {
@@ -174,6 +193,8 @@ bool BuiltEvent::takeBlock(std::string_view bytes, v1::ClusterBlock* head) {
     return true;
   }
 
+  if (block.slice() < clustersOfSlice_.size() && !wanted_.contains(block.slice())) return true;
+
   std::optional<v1::Refusal> refusal;
   if (std::optional<std::string> fault = tally_.findFault(block)) {
     refusal = makeRefusal(v1::REFUSAL_REASON_BAD_IDENTITY, std::move(*fault));
@@ -193,7 +214,7 @@ bool BuiltEvent::takeBlock(std::string_view bytes, v1::ClusterBlock* head) {
   }
 
   const ClusterColumns columns = packed ? *packed : viewColumns(block);
-  if (rules_.keepBlocks) blocks_.push_back(&block);
+  if (keepsBlocks(envelope_, rules_)) blocks_.push_back(&block);
   columns_.push_back(columns);
   unchecked_.push_back(packed ? bytes : std::string_view());
   clustersOfSlice_[block.slice()] += columns.count;
@@ -202,7 +223,8 @@ bool BuiltEvent::takeBlock(std::string_view bytes, v1::ClusterBlock* head) {
 }
 
 void BuiltEvent::takeTruth(std::string_view bytes) {
-  if (!rules_.keepTruth) return;
+  if (!rules_.keepTruth || envelope_.event() % rules_.keepEvery != 0) return;
+  if (rules_.mergesSettings && !truthHashes_.insert(std::hash<std::string_view>()(bytes)).second) return;
   auto* truth = Arena::CreateMessage<v1::Truth>(&arena_);
   if (!truth->ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
     refuse(makeRefusal(v1::REFUSAL_REASON_MALFORMED, "the truth is not a valid tpctrack.v1.Truth"));
@@ -238,9 +260,9 @@ std::optional<v1::Refusal> BuiltEvent::checkSize(const ClusterColumns& block) co
     return makeRefusal(v1::REFUSAL_REASON_TOO_LARGE,
                        fmt::format("slice {} has more than {} clusters", block.slice, kMaxClustersPerSlice));
   }
-  if (summary_.clusters() + block.count > kMaxClustersPerEvent) {
+  if (summary_.clusters() + block.count > rules_.maxClusters) {
     return makeRefusal(v1::REFUSAL_REASON_TOO_LARGE,
-                       fmt::format("slice {} takes the event past {} clusters", block.slice, kMaxClustersPerEvent));
+                       fmt::format("slice {} takes the event past {} clusters", block.slice, rules_.maxClusters));
   }
   return std::nullopt;
 }

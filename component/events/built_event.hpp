@@ -7,13 +7,17 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "component/events/block_tally.hpp"
+#include "component/events/slice_results.hpp"
 #include "component/messages/message.hpp"
 #include "gpu/api/event.hpp"
 
 namespace tpctrack {
+
+struct InputFields;
 
 /// A block of no clusters takes 2 bytes to send and over 200 to hold, so their number needs a limit of its own.
 inline constexpr std::size_t kMaxBlocksPerEvent = 1U << 16U;
@@ -25,6 +29,15 @@ struct InputRules {
   /// the tracker checks them anyway, and dropBadBlocks() is for when it objects.
   bool keepBlocks = true;
   bool keepTruth = false;
+  /// Those two hold only for events whose number this divides.
+  std::uint64_t keepEvery = 1;
+  /// For the role "slices". Blocks of other slices are passed over.
+  std::optional<SliceSpan> slices;
+  /// For the role "merge", whose input is results of the role "slices": the settings hash that they must have.
+  std::optional<std::uint64_t> mergesSettings;
+  bool dropIncomplete = false;
+  std::size_t maxMessageBytes = kMaxBodyBytes;
+  std::uint32_t maxClusters = kMaxClustersPerEvent;
   std::function<void(const v1::Envelope&, const v1::Refusal&)> onRefusal;
   /// For a message that repeats blocks which have come already. The repeats are dropped.
   std::function<void(const v1::Envelope&)> onDuplicate;
@@ -39,16 +52,18 @@ class BuiltEvent {
   void add(const Message& message);
   /// Notes a refusal of input that belongs to this event.
   void refuse(const v1::Refusal& refusal);
-  [[nodiscard]] bool complete() const { return tally_.complete(); }
+  [[nodiscard]] bool complete() const;
   /// Notes in the summary what is missing.
   void close();
   /// Refuses the blocks with a bad cluster that add() took unchecked. It may run on any thread, so it gives the
   /// refusals to its caller and not to the rules.
   std::vector<v1::Refusal> dropBadBlocks();
 
-  /// Points into this event, at any alignment. Nothing if no message gave a usable field.
+  /// Points into this event, at any alignment. Nothing if it is not to be tracked.
   [[nodiscard]] std::optional<EventInput> input() const;
-  /// Only with InputRules::keepBlocks.
+  /// Why it is not to be tracked, or else null.
+  [[nodiscard]] const char* objection() const;
+  /// Empty unless they are kept.
   [[nodiscard]] const std::vector<const v1::ClusterBlock*>& blocks() const { return blocks_; }
   /// Null if none came, or if it is not kept.
   [[nodiscard]] const v1::Truth* truth() const { return truth_; }
@@ -60,6 +75,8 @@ class BuiltEvent {
   [[nodiscard]] std::size_t bytes() const;
 
  private:
+  /// False if the message is to go no further.
+  bool takeSliceResult(const Message& message, const InputFields& fields);
   /// False if the message's blocks cannot be trusted to belong with the others.
   bool takeField(float bz);
   /// False for a repeat of an earlier message's block. With a `head` to fill, it may leave the clusters in place.
@@ -77,6 +94,9 @@ class BuiltEvent {
   std::vector<Bytes> bodies_;
   std::size_t bodyBytes_ = 0;
   BlockTally tally_;
+  SliceResults sliceResults_;
+  /// The slices of which the message in hand may bring blocks.
+  SliceSpan wanted_;
   std::uint32_t messages_ = 0;
   std::optional<float> bz_;
   std::vector<const v1::ClusterBlock*> blocks_;
@@ -85,6 +105,8 @@ class BuiltEvent {
   std::vector<std::string_view> unchecked_;
   std::vector<std::uint32_t> clustersOfSlice_;
   v1::Truth* truth_ = nullptr;
+  /// Daemons that were all sent the same truth all pass it on.
+  std::set<std::size_t> truthHashes_;
   v1::Summary summary_;
 };
 

@@ -47,10 +47,11 @@ void putParameters(auto& parent, int field, std::span<const Record> records, Tra
   });
 }
 
-/// Records, and the length of their cluster lists together.
+/// Records, and the length of their cluster lists together, which is 0 if those are left out.
 template <class Record>
 struct Table {
-  explicit Table(std::span<const Record> all) : records(all) {
+  Table(std::span<const Record> all, unsigned parts) : records(all) {
+    if ((parts & kPartClusterLists) == 0) return;
     for (const Record& record : records) clusters += record.clusterCount;
   }
 
@@ -70,9 +71,10 @@ void putLists(auto& fields, int field, const Table<Record>& table, std::span<con
   });
 }
 
-void putSliceOutput(auto& fields, const Table<Segment>& segments, const EventOutput& output, int sliceCount) {
+void putSliceOutput(auto& fields, const Table<Segment>& segments, const EventOutput& output, SliceSpan slices) {
   using Message = v1::SliceOutput;
-  fields.number(Message::kLastSliceFieldNumber, static_cast<std::uint32_t>(sliceCount - 1));
+  fields.number(Message::kFirstSliceFieldNumber, slices.first);
+  fields.number(Message::kLastSliceFieldNumber, slices.last);
   putColumn(fields, Message::kSliceFieldNumber, segments.records, &Segment::slice);
   putColumn(fields, Message::kParentFieldNumber, segments.records, &Segment::parent);
   putColumn(fields, Message::kChi2FieldNumber, segments.records, &Segment::chi2);
@@ -102,7 +104,7 @@ void putTracks(auto& fields, const Table<Track>& tracks, const EventOutput& outp
 void summarise(const EventOutput& output, v1::Summary& summary) {
   summary.set_segments(static_cast<std::uint32_t>(output.segments.size()));
   summary.set_tracks(static_cast<std::uint32_t>(output.tracks.size()));
-  summary.set_failed_fits(output.failedFits);
+  summary.set_failed_fits(summary.failed_fits() + output.failedFits);
   summary.set_retries(output.retries);
   for (const std::string_view limit : output.exceededLimits) summary.add_exceeded_limits(limit.data(), limit.size());
   if (!output.exceededLimits.empty()) summary.set_flags(summary.flags() | v1::EVENT_FLAG_EXCEEDED_LIMITS);
@@ -125,15 +127,20 @@ ClusterColumns viewColumns(const v1::ClusterBlock& block) {
           .charge = block.charge().data()};
 }
 
-Bytes serialiseResult(const v1::Event& input, const EventOutput& output, int sliceCount, const v1::Summary& summary) {
-  const Table segments(output.segments);
-  const Table tracks(output.tracks);
+Bytes serialiseResult(const v1::Event& input, const EventOutput& output, SliceSpan slices, const v1::Summary& summary,
+                      unsigned parts) {
+  const Table segments(output.segments, parts);
+  const Table tracks(output.tracks, parts);
   const std::size_t inputSize = input.ByteSizeLong();
   const std::size_t summarySize = summary.ByteSizeLong();
   const auto put = [&](auto& event) {
-    event.message(v1::Event::kSliceOutputsFieldNumber,
-                  [&](auto& fields) { putSliceOutput(fields, segments, output, sliceCount); });
-    event.message(v1::Event::kTracksFieldNumber, [&](auto& fields) { putTracks(fields, tracks, output); });
+    if ((parts & kPartSliceOutputs) != 0) {
+      event.message(v1::Event::kSliceOutputsFieldNumber,
+                    [&](auto& fields) { putSliceOutput(fields, segments, output, slices); });
+    }
+    if ((parts & kPartTracks) != 0) {
+      event.message(v1::Event::kTracksFieldNumber, [&](auto& fields) { putTracks(fields, tracks, output); });
+    }
     event.bytes(v1::Event::kSummaryFieldNumber, summarySize,
                 [&](std::uint8_t* to) { summary.SerializeWithCachedSizesToArray(to); });
   };

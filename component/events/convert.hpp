@@ -2,6 +2,8 @@
 #pragma once
 
 #include "component/messages/bytes.hpp"
+#include "component/messages/selection.hpp"
+#include "component/messages/slice_span.hpp"
 #include "gpu/api/event.hpp"
 #include "tpctrack/v1/event.pb.h"
 
@@ -13,8 +15,9 @@ ClusterColumns viewColumns(const v1::ClusterBlock& block);
 /// Adds the tracker's part of the summary.
 void summarise(const EventOutput& output, v1::Summary& summary);
 
-/// The bytes that Protobuf would write for `input` (the field, perhaps blocks and truth) with the slice output, the
-/// tracks and the summary added. Throws std::runtime_error past kMaxBodyBytes.
-Bytes serialiseResult(const v1::Event& input, const EventOutput& output, int sliceCount, const v1::Summary& summary);
+/// The bytes that Protobuf would write for `input` (the field, perhaps blocks and truth) with the tracker's
+/// `parts` and the summary added. Throws std::runtime_error past kMaxBodyBytes.
+Bytes serialiseResult(const v1::Event& input, const EventOutput& output, SliceSpan slices, const v1::Summary& summary,
+                      unsigned parts = kTrackerParts);
 
 }  // namespace tpctrack

@@ -63,14 +63,28 @@ void EventBuilder::closeAll() {
   while (!open_.empty()) close(open_.begin());
 }
 
+void EventBuilder::reconfigure(BuilderOptions options) {
+  options_ = std::move(options);
+  for (auto& entry : runs_) entry.second.layout.reset();
+}
+
+std::vector<OpenRun> EventBuilder::openRuns() const {
+  std::vector<OpenRun> open;
+  for (const auto& [id, run] : runs_) {
+    if (!run.ended && !run.start.endless()) open.push_back({id, run.events});
+  }
+  return open;
+}
+
 bool EventBuilder::isOpen(const v1::Envelope& envelope) const { return openByKey_.contains(keyOf(envelope)); }
 
 Admission EventBuilder::acceptEvent(const Message& message, const std::optional<v1::Refusal>& fault) {
-  const Run& run = startedRun(message);
+  Run& run = findRun(message.run());
   if (run.closedEvents.contains(message.envelope.event())) {
     options_.rules.onDuplicate(message.envelope);
     return Admission::kDuplicate;
   }
+  if (!run.layout) start(run, message);
   const auto [known, isNew] = openByKey_.try_emplace(keyOf(message.envelope));
   if (isNew) {
     auto event = std::make_unique<BuiltEvent>(message, run.layout, options_.rules);
@@ -79,7 +93,7 @@ Admission EventBuilder::acceptEvent(const Message& message, const std::optional<
   const auto entry = known->second;
   if (fault) {
     entry->event->refuse(*fault);
-  } else {
+  } else if (options_.readsWholeEvents || !message.envelope.whole_event()) {
     entry->event->add(message);
   }
   openBytes_ -= entry->bytes;
@@ -102,26 +116,43 @@ Admission EventBuilder::acceptStart(const Message& message) {
   Run& run = findRun(message.run());
   if (run.announced || run.ended) return Admission::kDuplicate;
   run.announced = true;
-  start(run, message, std::move(body));
+  run.start = std::move(body);
+  for (const v1::Source& source : run.start.sources()) {
+    const auto isOurs = [&](std::uint32_t slice) { return options_.rules.slices->contains(slice); };
+    // A source of other slices alone need not know of this daemon.
+    if (!options_.rules.slices || std::ranges::any_of(source.slices(), isOurs)) run.runningSources.insert(source.id());
+  }
+  start(run, message);
   return Admission::kTaken;
 }
 
 Admission EventBuilder::acceptEnd(const Message& message) {
   v1::RunEnd body;
   if (const std::optional<v1::Refusal> refusal = parseRunBody(message, body)) return refuse(message, *refusal);
-  Run& run = startedRun(message);
+  if (message.envelope.has_slices() && !message.slices().fits(options_.rules.detector.sliceCount())) {
+    return refuse(
+        message, makeRefusal(v1::REFUSAL_REASON_BAD_IDENTITY, "the detector does not have " + message.slices().text()));
+  }
+  Run& run = findRun(message.run());
   if (run.ended) return Admission::kDuplicate;
-  if (body.sources().empty()) run.runningSources.clear();
-  for (const std::uint32_t source : body.sources()) run.runningSources.erase(source);
-  if (!run.runningSources.empty()) return Admission::kTaken;
+  if (!run.layout) start(run, message);
+  if (!noteEnd(run, message, body)) return Admission::kTaken;
 
   run.ended = true;
   closeRun(message.run());
   body.clear_sources();
-  Message end = makeMessage(v1::TOPIC_RUN_END, message.run(), body);
-  end.envelope.set_timestamp_ns(message.envelope.timestamp_ns());
-  options_.onRunMessage(std::move(end));
+  putOut(v1::TOPIC_RUN_END, message, body);
   return Admission::kTaken;
+}
+
+bool EventBuilder::noteEnd(Run& run, const Message& message, const v1::RunEnd& body) const {
+  if (options_.rules.mergesSettings && message.envelope.has_slices()) {
+    run.endedSlices |= message.slices().set();
+    return run.endedSlices.count() >= run.layout->sliceCount;
+  }
+  if (body.sources().empty()) run.runningSources.clear();
+  for (const std::uint32_t source : body.sources()) run.runningSources.erase(source);
+  return run.runningSources.empty();
 }
 
 Admission EventBuilder::refuse(const Message& message, const v1::Refusal& refusal) const {
@@ -141,24 +172,27 @@ EventBuilder::Run& EventBuilder::findRun(RunId id) {
   return run;
 }
 
-EventBuilder::Run& EventBuilder::startedRun(const Message& message) {
-  Run& run = findRun(message.run());
-  if (!run.layout) start(run, message, {});
-  return run;
-}
-
-void EventBuilder::start(Run& run, const Message& cause, v1::RunStart body) {
+void EventBuilder::start(Run& run, const Message& cause) {
+  const InputRules& rules = options_.rules;
   auto layout = std::make_shared<RunLayout>();
-  layout->sliceCount = static_cast<std::uint32_t>(options_.rules.detector.sliceCount());
-  for (const v1::Source& source : body.sources()) {
-    run.runningSources.insert(source.id());
-    for (const std::uint32_t slice : source.slices()) layout->feeds.emplace(slice, source.id());
+  layout->sliceCount = static_cast<std::uint32_t>(rules.detector.sliceCount());
+  layout->slices = rules.slices.value_or(SliceSpan::all(rules.detector.sliceCount()));
+  for (const v1::Source& source : run.start.sources()) {
+    for (const std::uint32_t slice : source.slices()) {
+      if (layout->slices.contains(slice)) layout->feeds.emplace(slice, source.id());
+    }
   }
   run.layout = std::move(layout);
 
+  v1::RunStart body = run.start;
   *body.add_producers() = options_.producer;
-  Message message = makeMessage(v1::TOPIC_RUN_START, cause.run(), body);
+  putOut(v1::TOPIC_RUN_START, cause, body);
+}
+
+void EventBuilder::putOut(v1::Topic topic, const Message& cause, const google::protobuf::MessageLite& body) const {
+  Message message = makeMessage(topic, cause.run(), body);
   message.envelope.set_timestamp_ns(cause.envelope.timestamp_ns());
+  if (options_.rules.slices) markSlices(*options_.rules.slices, options_.rules.detector.sliceCount(), message);
   options_.onRunMessage(std::move(message));
 }
 
@@ -168,7 +202,9 @@ void EventBuilder::close(OpenList::iterator entry) {
   openBytes_ -= entry->bytes;
   open_.erase(entry);
   openByKey_.erase(key);
-  runs_.at(key.first).closedEvents.insert(key.second);
+  Run& run = runs_.at(key.first);
+  run.closedEvents.insert(key.second);
+  ++run.events;
   event->close();
   options_.onEvent(std::move(event));
 }

@@ -24,6 +24,8 @@ struct BuilderOptions {
   std::chrono::duration<double> timeout{};
   std::size_t maxOpenEvents = 0;
   std::size_t maxOpenBytes = 0;
+  /// If not, a message with `whole_event` closes its event unread, for a caller that only passes it on.
+  bool readsWholeEvents = true;
   /// These two get the output: a run's start, its events as they close, and its end.
   std::function<void(Message)> onRunMessage;
   std::function<void(std::unique_ptr<BuiltEvent>)> onEvent;
@@ -36,6 +38,12 @@ enum class Admission {
   kDuplicate,
   /// It will not be. Bad input of an event is never this: the event is taken, and flagged.
   kRefused,
+};
+
+struct OpenRun {
+  RunId id;
+  /// Those that have closed.
+  std::uint64_t events = 0;
 };
 
 class EventBuilder {
@@ -51,19 +59,29 @@ class EventBuilder {
   void advanceOvertaken(std::chrono::duration<double> elapsed);
   /// Closes the open events as they are.
   void closeAll();
+  /// Only while none of its events exists. A run that goes on is started again, so that it names the new producer.
+  void reconfigure(BuilderOptions options);
 
   [[nodiscard]] bool isOpen(const v1::Envelope& envelope) const;
+  /// Those that await their end.
+  [[nodiscard]] std::vector<OpenRun> openRuns() const;
+  [[nodiscard]] const v1::Producer& producer() const { return options_.producer; }
   [[nodiscard]] std::size_t openEvents() const { return open_.size(); }
   [[nodiscard]] std::size_t openBytes() const { return openBytes_; }
 
  private:
   struct Run {
-    /// Null until the start has been put out.
+    /// As it came.
+    v1::RunStart start;
+    /// Null until the start has been put out with the present options.
     std::shared_ptr<const RunLayout> layout;
     /// False while the start is one that this builder made up, for events that came without.
     bool announced = false;
     bool ended = false;
     std::set<std::uint32_t> runningSources;
+    /// For a merger: those whose daemons have ended the run.
+    SliceSet endedSlices;
+    std::uint64_t events = 0;
     NumberSet closedEvents{1U << 16U};
     std::uint64_t lastUse = 0;
   };
@@ -82,8 +100,10 @@ class EventBuilder {
   Admission acceptEnd(const Message& message);
   Admission refuse(const Message& message, const v1::Refusal& refusal) const;
   Run& findRun(RunId id);
-  Run& startedRun(const Message& message);
-  void start(Run& run, const Message& cause, v1::RunStart body);
+  /// False while the run waits for other ends.
+  bool noteEnd(Run& run, const Message& message, const v1::RunEnd& body) const;
+  void start(Run& run, const Message& cause);
+  void putOut(v1::Topic topic, const Message& cause, const google::protobuf::MessageLite& body) const;
   void close(OpenList::iterator entry);
   void closeRun(RunId id);
 

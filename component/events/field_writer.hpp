@@ -7,6 +7,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <string_view>
 
 namespace tpctrack {
 
@@ -23,6 +24,8 @@ class FieldCounter {
     size_ += value == 0 ? 0 : tagSize(field) + Stream::VarintSize32(value);
   }
   void real(int field, float value) { size_ += tagSize(field) + sizeof value; }
+  /// Fields that are serialised already.
+  void raw(std::string_view fields) { size_ += fields.size(); }
   /// `put(fields)` puts the message's fields.
   template <class Put>
   void message(int field, Put put) {
@@ -60,6 +63,7 @@ class FieldWriter {
     if (value != 0) to_ = Wire::WriteUInt32ToArray(field, value, to_);
   }
   void real(int field, float value) { to_ = Wire::WriteFloatToArray(field, value, to_); }
+  void raw(std::string_view fields) { to_ += fields.copy(reinterpret_cast<char*>(to_), fields.size()); }
   template <class Put>
   void message(int field, Put put) {
     begin(field, FieldCounter::sizeOf(put));

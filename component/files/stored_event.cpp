@@ -2,30 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <numeric>
 #include <stdexcept>
 
 #include "component/events/convert.hpp"
 
 namespace tpctrack {
 namespace {
-
-constexpr int kCovarianceSize = 15;
-
-template <class... Columns>
-void requireLength(const char* table, std::int64_t length, const Columns&... columns) {
-  if (((std::ssize(columns) != length) || ...)) {
-    throw std::runtime_error(fmt::format("the columns of its {} differ in length", table));
-  }
-}
-
-/// A recording may leave cluster lists out altogether.
-template <class Counts, class... Columns>
-void requireLists(const char* table, const Counts& counts, const Columns&... columns) {
-  if ((columns.empty() && ...)) return;
-  requireLength(table, std::accumulate(counts.begin(), counts.end(), std::int64_t{0}), columns...);
-}
 
 ClusterColumns unpackBlock(const v1::ClusterBlock& block) {
   if (block.encoding() != v1::COLUMN_ENCODING_PLAIN) {
@@ -60,35 +42,6 @@ Truth unpackTruth(const v1::Truth& from) {
                                {p.first_px(i), p.first_py(i), p.first_pz(i)}});
   }
   return truth;
-}
-
-std::vector<TrackParameters> unpackParameters(const v1::TrackParameters& from, int count) {
-  requireLength("track parameters", count, from.alpha(), from.x(), from.y(), from.z(), from.sin_phi(),
-                from.tan_lambda(), from.q_over_pt());
-  requireLength("track parameters", std::int64_t{count} * kCovarianceSize, from.covariance());
-  std::vector<TrackParameters> helices(count);
-  for (int i = 0; i < count; ++i) {
-    helices[i] = {from.alpha(i),   from.x(i),          from.y(i),         from.z(i),
-                  from.sin_phi(i), from.tan_lambda(i), from.q_over_pt(i), {}};
-    std::copy_n(from.covariance().begin() + std::ptrdiff_t{i} * kCovarianceSize, kCovarianceSize,
-                helices[i].covariance);
-  }
-  return helices;
-}
-
-void appendSegments(const v1::SliceOutput& from, StoredSegments& to) {
-  requireLength("slice output", from.slice_size(), from.parent(), from.chi2(), from.cluster_count());
-  requireLists("slice output", from.cluster_count(), from.cluster_id());
-  const std::vector<TrackParameters> helices = unpackParameters(from.parameters(), from.slice_size());
-  const auto earlier = static_cast<int>(to.records.size());
-  auto firstCluster = static_cast<unsigned>(to.clusterIds.size());
-  for (int i = 0; i < from.slice_size(); ++i) {
-    if (from.parent(i) >= from.slice_size()) throw std::runtime_error("a segment's parent is not in its slice output");
-    const int parent = from.parent(i) < 0 ? -1 : earlier + from.parent(i);
-    to.records.push_back({from.slice(i), parent, firstCluster, from.cluster_count(i), from.chi2(i), helices[i]});
-    firstCluster += from.cluster_count(i);
-  }
-  to.clusterIds.insert(to.clusterIds.end(), from.cluster_id().begin(), from.cluster_id().end());
 }
 
 StoredSegments unpackSegments(const v1::Event& event) {

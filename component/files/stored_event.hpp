@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "component/events/unpack.hpp"
 #include "component/model/truth.hpp"
 #include "gpu/api/tracker.hpp"
 
@@ -16,13 +17,7 @@ class Event;
 class Summary;
 }  // namespace v1
 
-/// Records whose firstCluster and clusterCount lie within the columns. The counts are kept even if the recording
-/// carries no cluster lists, in which case the columns are empty.
-struct StoredSegments {
-  std::vector<Segment> records;
-  std::vector<std::uint32_t> clusterIds;
-};
-
+/// As StoredSegments.
 struct StoredTracks {
   std::vector<Track> records;
   std::vector<std::uint32_t> clusterIds;

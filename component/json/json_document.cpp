@@ -7,6 +7,8 @@ namespace tpctrack {
 
 using Json = nlohmann::ordered_json;
 
+std::string quoteJson(std::string_view text) { return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace); }
+
 struct JsonDocument::State {
   Json root = Json::value_t::null;
 };

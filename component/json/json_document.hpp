@@ -4,9 +4,13 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <variant>
 
 namespace tpctrack {
+
+/// As a JSON string. Bytes that are not UTF-8 become U+FFFD.
+std::string quoteJson(std::string_view text);
 
 class JsonDocument {
  public:

@@ -3,22 +3,50 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
+#include <algorithm>
+#include <cctype>
+#include <cstdio>
+
+#include "component/json/json_document.hpp"
+
 namespace tpctrack {
 namespace {
 
+struct Log {
+  Log() { logger.set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l: %v", spdlog::pattern_time_type::utc); }
+
+  spdlog::logger logger{"tpctrack", std::make_shared<spdlog::sinks::stderr_sink_mt>()};
+  bool json = false;
+};
+
+Log& theLog() {
+  static Log log;
+  return log;
+}
+
 void write(spdlog::level::level_enum level, std::string_view text) {
-  static const auto logger = [] {
-    auto made = std::make_shared<spdlog::logger>("tpctrack", std::make_shared<spdlog::sinks::stderr_sink_mt>());
-    made->set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l: %v", spdlog::pattern_time_type::utc);
-    return made;
-  }();
-  logger->log(level, spdlog::string_view_t(text.data(), text.size()));
+  std::string line = theLog().json ? quoteJson(text) : std::string(text);
+  // A peer's text must neither start a line of its own nor drive the terminal.
+  std::ranges::replace_if(
+      line, [](unsigned char c) { return std::iscntrl(c) != 0; }, '?');
+  theLog().logger.log(level, spdlog::string_view_t(line));
 }
 
 }  // namespace
 
+void logAsJson() {
+  theLog().json = true;
+  theLog().logger.set_pattern(R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","message":%v})",
+                              spdlog::pattern_time_type::utc);
+}
+
 void logInfo(std::string_view text) { write(spdlog::level::info, text); }
 void logWarning(std::string_view text) { write(spdlog::level::warn, text); }
 void logError(std::string_view text) { write(spdlog::level::err, text); }
+
+void logFailure(std::string_view text) {
+  if (theLog().json) return logError(text);
+  static_cast<void>(std::fprintf(stderr, "tpctrack: %.*s\n", static_cast<int>(text.size()), text.data()));
+}
 
 }  // namespace tpctrack

@@ -37,6 +37,19 @@ Message makeEventMessage(v1::Topic topic, RunId run, std::uint64_t event, const 
   return message;
 }
 
+Message makeHeartbeat() {
+  Message heartbeat;
+  heartbeat.envelope.set_version(kProtocolVersion);
+  heartbeat.envelope.set_topic(v1::TOPIC_HEARTBEAT);
+  return heartbeat;
+}
+
+void markSlices(SliceSpan slices, int sliceCount, Message& message) {
+  message.envelope.mutable_slices()->set_first(slices.first);
+  message.envelope.mutable_slices()->set_last(slices.last);
+  message.envelope.set_whole_event(slices.size() == static_cast<std::uint32_t>(sliceCount));
+}
+
 void parseBody(const Message& message, google::protobuf::MessageLite& body) {
   if (!body.ParseFromArray(message.body.data(), static_cast<int>(message.body.size()))) {
     throw std::runtime_error(fmt::format("{} is not a valid {}", describe(message.envelope), body.GetTypeName()));

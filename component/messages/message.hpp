@@ -5,6 +5,7 @@
 #include <string>
 
 #include "component/messages/bytes.hpp"
+#include "component/messages/slice_span.hpp"
 #include "tpctrack/v1/envelope.pb.h"
 
 namespace tpctrack {
@@ -35,6 +36,8 @@ struct Message {
   [[nodiscard]] bool isDelivered() const {
     return isEvent() || topic() == v1::TOPIC_RUN_START || topic() == v1::TOPIC_RUN_END;
   }
+  /// Of a message from the role "slices".
+  [[nodiscard]] SliceSpan slices() const { return {envelope.slices().first(), envelope.slices().last()}; }
   /// What it counts for in a queue that is bounded in bytes: an empty message takes room too.
   [[nodiscard]] std::size_t heldBytes() const { return body.size() + 1024; }
 };
@@ -49,6 +52,11 @@ Message makeMessage(v1::Topic topic, RunId run, const google::protobuf::MessageL
 /// A message that holds a whole event. Input needs a block, if only an empty one, for every slice.
 Message makeEventMessage(v1::Topic topic, RunId run, std::uint64_t event, const google::protobuf::MessageLite& body,
                          std::uint64_t timestampNs = 0);
+
+Message makeHeartbeat();
+
+/// Says that the message speaks for these slices alone, and so for the whole event only if they are all.
+void markSlices(SliceSpan slices, int sliceCount, Message& message);
 
 /// Replaces `body`. Throws std::runtime_error, naming the message, if the bytes are not of that type.
 void parseBody(const Message& message, google::protobuf::MessageLite& body);

@@ -8,6 +8,9 @@
 
 namespace tpctrack {
 
+/// In one summary.
+inline constexpr int kMaxListedRefusals = 64;
+
 inline v1::Refusal makeRefusal(v1::RefusalReason reason, std::string text) {
   v1::Refusal refusal;
   refusal.set_reason(reason);

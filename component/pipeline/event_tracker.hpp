@@ -41,7 +41,9 @@ class EventTracker {
 
   Tracker tracker_;
   int sliceCount_;
-  bool keepClusters_;
+  /// For the role "slices".
+  std::optional<SliceSpan> slices_;
+  unsigned parts_;
   std::uint64_t settingsHash_;
 };
 

@@ -1,2 +1,3 @@
-add_library(tpctrack_streaming STATIC playlist.cpp record.cpp replay.cpp)
-target_link_libraries(tpctrack_streaming PUBLIC tpctrack_loop tpctrack_recording tpctrack_transport)
+add_library(tpctrack_streaming STATIC control.cpp playlist.cpp record.cpp replay.cpp)
+target_link_libraries(tpctrack_streaming PUBLIC tpctrack_loop tpctrack_recording tpctrack_transport
+                                         PRIVATE tpctrack_json)

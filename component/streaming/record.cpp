@@ -28,7 +28,7 @@ class Contents {
  public:
   /// False for a duplicate.
   bool add(const Message& message) {
-    Run& run = runs_[message.run()];
+    Run& run = runOf(message);
     if (message.topic() == v1::TOPIC_RUN_END) return !std::exchange(run.ended, true);
     if (message.topic() == v1::TOPIC_RUN_START) {
       // A start that differs is kept too: the daemon was restarted with another configuration.
@@ -40,7 +40,7 @@ class Contents {
     return isNew;
   }
 
-  std::uint64_t events(RunId run) { return runs_[run].events; }
+  std::uint64_t events(const Message& ofRun) { return runOf(ofRun).events; }
 
  private:
   struct Run {
@@ -49,7 +49,11 @@ class Contents {
     std::uint64_t events = 0;
     NumberSet numbers{1U << 20U};
   };
-  std::map<RunId, Run> runs_;
+
+  /// The results of one event for different slices are no duplicates of each other.
+  Run& runOf(const Message& message) { return runs_[{message.run(), message.slices().first}]; }
+
+  std::map<std::pair<RunId, std::uint32_t>, Run> runs_;
 };
 
 /// True only for a sound recording without events, such as a recorder that got nothing leaves.
@@ -86,7 +90,8 @@ class Recorder {
  public:
   explicit Recorder(const RecordOptions& options)
       : options_(options),
-        receiver_(options.endpoint, Attachment::kConnect),
+        receiver_(options.endpoint, Attachment::kConnect, options.topic ? Pattern::kSub : Pattern::kAcknowledged,
+                  {options.keys, kMaxBodyBytes, options.topic.value_or("")}),
         writer_(options.path, readExisting(options, contents_)) {
     loop_.watch(receiver_.socket().descriptor());
   }
@@ -98,14 +103,15 @@ class Recorder {
       receiver_.report(kCreditBytes, Clock::now());
       loop_.wait(receiver_.socket().hasInput() ? Clock::duration::zero() : kTick);
       writeBatch();
+      if (options_.topic) noteGaps();
     }
     Supervisor::stopping("closing the recording");
     writer_.finish();
     commit();
     receiver_.report(kCreditBytes, Clock::now());
-    // The output may be standard output.
-    fmt::print(stderr, "recorded {} events, {:.1f} MB, in {}; dropped {} duplicates\n", events_,
-               static_cast<double>(bytes_) / 1e6, options_.path, duplicates_);
+    const std::string missed = options_.topic ? fmt::format("; missed {} messages", missed_) : "";
+    logInfo(fmt::format("recorded {} events, {:.1f} MB, in {}; dropped {} duplicates{}", events_,
+                        static_cast<double>(bytes_) / 1e6, options_.path, duplicates_, missed));
   }
 
  private:
@@ -119,6 +125,12 @@ class Recorder {
     }
     if (!batch.empty()) commit();
     for (const auto& [peer, key] : batch) receiver_.acknowledge(peer, key);
+  }
+
+  void noteGaps() {
+    if (receiver_.subscribed() && !std::exchange(subscribed_, true)) logInfo("subscribed to " + *options_.topic);
+    const std::uint64_t missed = receiver_.missed() - std::exchange(missed_, receiver_.missed());
+    if (missed > 0) warnings_.warn(fmt::format("missed {} published messages", missed));
   }
 
   /// False if the message is not in the file, even now.
@@ -143,14 +155,15 @@ class Recorder {
     const Message& message = incoming.message;
     if (incoming.fault) return incoming.fault->text();
     if (!message.isDelivered()) return describe(message.envelope) + " is not for recording; is that a daemon's input?";
-    if (message.isEvent() && !message.envelope.whole_event()) return describe(message.envelope) + " is not whole";
+    const bool whole = message.envelope.whole_event() || message.envelope.has_slices();
+    if (message.isEvent() && !whole) return describe(message.envelope) + " is not whole";
     return std::nullopt;
   }
 
   void endRun(const Message& message) {
     v1::RunEnd end;
     if (!end.ParseFromArray(message.body.data(), static_cast<int>(message.body.size()))) end.Clear();
-    if (const std::uint64_t held = contents_.events(message.run()); end.has_events() && end.events() != held) {
+    if (const std::uint64_t held = contents_.events(message); end.has_events() && end.events() != held) {
       warnings_.warn(fmt::format("run {} had {} events, of which {} holds {}", message.envelope.run(), end.events(),
                                  options_.path, held));
     }
@@ -167,6 +180,8 @@ class Recorder {
   RecordingWriter writer_;
   WarningThrottle warnings_;
   bool ended_ = false;
+  bool subscribed_ = false;
+  std::uint64_t missed_ = 0;
   std::uint64_t events_ = 0;
   std::uint64_t bytes_ = 0;
   std::uint64_t duplicates_ = 0;

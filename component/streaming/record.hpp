@@ -1,13 +1,19 @@
 // `tpctrack record`: the end of a chain.
 #pragma once
 
+#include <optional>
 #include <string>
+
+#include "component/transport/key_files.hpp"
 
 namespace tpctrack {
 
 struct RecordOptions {
   std::string path;
   std::string endpoint;
+  /// Subscribe to this topic of a published output, in place of being a consumer.
+  std::optional<std::string> topic;
+  KeyFiles keys;
   /// Go on after the end of the run, until a signal.
   bool follow = false;
   /// What to do with a file that already holds events. With neither, it is refused.

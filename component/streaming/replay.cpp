@@ -9,7 +9,7 @@
 #include "component/log/log.hpp"
 #include "component/loop/loop.hpp"
 #include "component/streaming/playlist.hpp"
-#include "component/transport/sender.hpp"
+#include "component/transport/sender_group.hpp"
 
 namespace tpctrack {
 namespace {
@@ -32,16 +32,20 @@ constexpr Seconds kReceiverTimeout(10);
 
 class Replay {
  public:
-  explicit Replay(const ReplayOptions& options)
-      : options_(options),
-        playlist_(options.path, options.passes),
-        sender_(options.endpoint, Attachment::kConnect, Pattern::kAcknowledged, kReceiverTimeout) {
-    loop_.watch(sender_.socket().descriptor());
+  explicit Replay(const ReplayOptions& options) : options_(options), playlist_(options.path, options.passes) {
+    if (options.endpoints.size() > SenderGroup::kMaxSenders) {
+      throw std::invalid_argument(fmt::format("--to takes at most {} endpoints", SenderGroup::kMaxSenders));
+    }
+    for (const std::string& endpoint : options.endpoints) {
+      Sender& sender =
+          senders_.join(endpoint, Attachment::kConnect, Pattern::kAcknowledged, kReceiverTimeout, options.keys);
+      loop_.watch(sender.socket().descriptor());
+    }
   }
 
   void run() {
-    while (playlist_.upcoming() != nullptr || !sender_.idle()) {
-      const bool ready = sender_.socket().hasInput();
+    while (playlist_.upcoming() != nullptr || !senders_.idle()) {
+      const bool ready = senders_.hasInput();
       loop_.wait(ready ? Clock::duration::zero() : std::chrono::ceil<Clock::duration>(timeUntilNext()));
       const Clock::time_point now = Clock::now();
       if (loop_.stopRequests() > 0 && !stopped_) {
@@ -49,8 +53,8 @@ class Replay {
         playlist_.stop();
       }
       feed(now);
-      for (const DeliveryKey& key : sender_.exchange(now)) noteAcknowledged(key, now);
-      backlog_ = !sender_.allSent();
+      for (const DeliveryKey& key : senders_.exchange(now)) noteAcknowledged(key, now);
+      backlog_ = !senders_.allSent();
       noteSilence(now);
       if (givesUp(now)) break;
     }
@@ -63,19 +67,19 @@ class Replay {
     const Message* upcoming = playlist_.upcoming();
     if (upcoming == nullptr) return kTick;
     // Everything before the end of a run must be safe first, since the consumer may leave on seeing it.
-    if (upcoming->topic() == v1::TOPIC_RUN_END) return sender_.idle() ? Seconds::zero() : kTick;
-    if (!sender_.connected() || backlog_ || sender_.heldBytes() >= kMaxUnacknowledgedBytes) return kTick;
+    if (upcoming->topic() == v1::TOPIC_RUN_END) return senders_.idle() ? Seconds::zero() : kTick;
+    if (!senders_.connected() || backlog_ || senders_.heldBytes() >= kMaxUnacknowledgedBytes) return kTick;
     if (!upcoming->isEvent() || !options_.rate) return Seconds::zero();
     return std::clamp<Seconds>(nextEventTime_ - Clock::now(), Seconds::zero(), kTick);
   }
 
   void feed(Clock::time_point now) {
-    const std::size_t limit = sender_.heldBytes() + kBytesInTurn;
-    while (sender_.heldBytes() < limit && timeUntilNext() == Seconds::zero()) {
-      Message message = playlist_.take();
+    const std::size_t limit = senders_.heldBytes() + kBytesInTurn;
+    while (senders_.heldBytes() < limit && timeUntilNext() == Seconds::zero()) {
+      const Message message = playlist_.take();
       if (message.isEvent()) noteSent(message, now);
       if (message.topic() == v1::TOPIC_RUN_END) endSent_ = now;
-      sender_.add(std::move(message));
+      senders_.add(message, [&](std::size_t /*sender*/) { return message.body; });
     }
   }
 
@@ -95,20 +99,22 @@ class Replay {
 
   void noteSilence(Clock::time_point now) {
     // A receiver that comes back has yet to get the end of the run, and to pass it on.
-    if (endSent_ && (!sender_.connected() || now - sender_.lastHeard() > kPatience)) endSent_ = now;
-    if (sender_.connected()) {
+    if (endSent_ && (!senders_.connected() || now - senders_.lastHeard() > kPatience)) endSent_ = now;
+    if (senders_.connected()) {
       nextComplaint_ = now + kPatience;
     } else if (nextComplaint_ && now >= *nextComplaint_) {
-      logInfo("waiting for an answer from " + sender_.socket().endpoint());
+      for (Sender& sender : senders_.senders()) {
+        if (!sender.connected()) logInfo("waiting for an answer from " + sender.socket().endpoint());
+      }
       nextComplaint_.reset();
     }
   }
 
   [[nodiscard]] bool givesUp(Clock::time_point now) const {
-    if (stopped_ && (loop_.stopRequests() > 1 || !sender_.connected() || now - *stopped_ > kStopTimeout)) return true;
+    if (stopped_ && (loop_.stopRequests() > 1 || !senders_.connected() || now - *stopped_ > kStopTimeout)) return true;
     // The consumer may have seen the end and left, just as a hop lost its acknowledgement.
     if (playlist_.upcoming() != nullptr || !endSent_) return false;
-    if (sender_.lastHeard() - *endSent_ < Seconds(options_.endTimeout)) return false;
+    if (senders_.lastHeard() - *endSent_ < Seconds(options_.endTimeout)) return false;
     logWarning("every event is acknowledged, but the end of the run is not");
     return true;
   }
@@ -128,7 +134,7 @@ class Replay {
   const ReplayOptions& options_;
   Playlist playlist_;
   Loop loop_;
-  Sender sender_;
+  SenderGroup senders_;
   /// Messages were left waiting for credit in the last turn.
   bool backlog_ = false;
   std::set<DeliveryKey> unacknowledged_;

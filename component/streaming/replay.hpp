@@ -4,12 +4,17 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
+
+#include "component/transport/key_files.hpp"
 
 namespace tpctrack {
 
 struct ReplayOptions {
   std::string path;
-  std::string endpoint;
+  /// Each gets every event.
+  std::vector<std::string> endpoints;
+  KeyFiles keys;
   /// Events a second; without it, as fast as the chain takes them.
   std::optional<double> rate;
   std::uint64_t passes = 1;

@@ -3,14 +3,25 @@
 #include <algorithm>
 
 namespace tpctrack {
+namespace {
 
-Receiver::Receiver(const std::string& endpoint, Attachment usual, Pattern pattern) : socket_(endpoint, usual, pattern) {
+constexpr std::size_t kMaxPublishers = 1024;
+
+}  // namespace
+
+Receiver::Receiver(const std::string& endpoint, Attachment usual, Pattern pattern, const SocketOptions& options)
+    : socket_(endpoint, usual, pattern, options), topic_(options.topic) {
   // A bound sender learns of this receiver from its receipts.
   if (!socket_.bound() && pattern == Pattern::kAcknowledged) peers_.try_emplace(PeerId());
 }
 
 std::optional<Incoming> Receiver::receive() {
   while (std::optional<Incoming> incoming = socket_.receive()) {
+    if (socket_.pattern() == Pattern::kSub) {
+      // ZeroMQ also passes topics that merely begin with this one.
+      if (incoming->peer != topic_) continue;
+      if (incoming->identified) countGap(incoming->message.envelope);
+    }
     if (isKept(*incoming) && !follow(*incoming)) continue;
     if (incoming->fault || incoming->message.topic() != v1::TOPIC_HEARTBEAT) return incoming;
   }
@@ -22,6 +33,7 @@ void Receiver::acknowledge(const PeerId& peer, const DeliveryKey& key) {
 }
 
 void Receiver::report(std::size_t freeBytes, Clock::time_point now) {
+  if (paused_) freeBytes = 0;
   const std::size_t share = (freeBytes + peers_.size() - 1) / std::max<std::size_t>(peers_.size(), 1);
   for (auto entry = peers_.begin(); entry != peers_.end();) {
     Peer& peer = entry->second;
@@ -32,6 +44,11 @@ void Receiver::report(std::size_t freeBytes, Clock::time_point now) {
     const bool gone = due && sendReceipt(entry->first, peer, credit, now) == SendResult::kGone;
     entry = gone ? peers_.erase(entry) : std::next(entry);
   }
+}
+
+void Receiver::setPaused(bool paused) {
+  paused_ = paused;
+  for (auto& entry : peers_) entry.second.nextReceipt = {};
 }
 
 bool Receiver::isKept(const Incoming& incoming) const {
@@ -58,9 +75,19 @@ bool Receiver::follow(const Incoming& incoming) {
   return !peer.broken;
 }
 
+void Receiver::countGap(const v1::Envelope& envelope) {
+  if (published_.size() > kMaxPublishers) published_.clear();
+  const std::uint64_t before = envelope.sequence() - (envelope.topic() == v1::TOPIC_HEARTBEAT ? 0 : 1);
+  // A publisher that follows another has restarted, and all that it has sent was meant for this subscriber.
+  std::uint64_t& last = published_.try_emplace(envelope.session(), published_.empty() ? before : 0).first->second;
+  missed_ += before - std::min(before, last);
+  last = envelope.sequence();
+}
+
 SendResult Receiver::sendReceipt(const PeerId& id, Peer& peer, std::uint64_t credit, Clock::time_point now) {
   peer.receipt.set_credit_bytes(credit);
   peer.receipt.set_session_broken(peer.broken);
+  peer.receipt.set_paused(paused_);
   Message message = makeMessage(v1::TOPIC_RECEIPT, {}, peer.receipt);
   message.envelope.set_session(peer.session);
   message.envelope.set_sequence(peer.lastSent + 1);

@@ -11,7 +11,8 @@ namespace tpctrack {
 
 class Receiver {
  public:
-  Receiver(const std::string& endpoint, Attachment usual, Pattern pattern = Pattern::kAcknowledged);
+  Receiver(const std::string& endpoint, Attachment usual, Pattern pattern = Pattern::kAcknowledged,
+           const SocketOptions& options = {});
 
   /// The next message that is the caller's business, faulty or not. Heartbeats and what follows a gap are not.
   std::optional<Incoming> receive();
@@ -21,10 +22,16 @@ class Receiver {
   /// heartbeats are due, even while not receiving.
   void report(std::size_t freeBytes, Clock::time_point now);
 
+  /// From now on, receipts give no credit and say why, or no longer.
+  void setPaused(bool paused);
+
   /// Whether the message's sender keeps it until it is acknowledged.
   [[nodiscard]] bool isKept(const Incoming& incoming) const;
   /// Those with a session.
   [[nodiscard]] std::size_t senders() const;
+  /// On kSub: whether a publisher has been heard, and how many messages it has sent since then that never came.
+  [[nodiscard]] bool subscribed() const { return !published_.empty(); }
+  [[nodiscard]] std::uint64_t missed() const { return missed_; }
   Socket& socket() { return socket_; }
 
  private:
@@ -41,10 +48,16 @@ class Receiver {
 
   /// False if the message follows a gap.
   bool follow(const Incoming& incoming);
+  void countGap(const v1::Envelope& envelope);
   SendResult sendReceipt(const PeerId& id, Peer& peer, std::uint64_t credit, Clock::time_point now);
 
   Socket socket_;
   std::map<PeerId, Peer> peers_;
+  bool paused_ = false;
+  std::string topic_;
+  /// The last sequence of each publisher's session.
+  std::map<std::uint64_t, std::uint64_t> published_;
+  std::uint64_t missed_ = 0;
 };
 
 }  // namespace tpctrack

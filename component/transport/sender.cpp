@@ -18,8 +18,8 @@ constexpr int kMaxReceiptsAtOnce = 256;
 }  // namespace
 
 Sender::Sender(const std::string& endpoint, Attachment usual, Pattern pattern,
-               std::chrono::duration<double> receiverTimeout)
-    : socket_(endpoint, usual, pattern), receiverTimeout_(receiverTimeout) {
+               std::chrono::duration<double> receiverTimeout, const KeyFiles& keys)
+    : socket_(endpoint, usual, pattern, {keys, kMaxUpstreamFrameBytes}), receiverTimeout_(receiverTimeout) {
   if (lossy() || !socket_.bound()) peers_.emplace_back().creditBytes = lossy() ? kUnlimited : 0;
 }
 
@@ -80,6 +80,7 @@ void Sender::readReceipt(const Incoming& incoming, Clock::time_point now) {
     if (peer == peers_.begin()) rewind();
     return;
   }
+  peer->paused = receipt.paused();
   peer->creditBytes = receipt.has_credit_bytes() ? receipt.credit_bytes() : kUnlimited;
 }
 
@@ -149,9 +150,7 @@ void Sender::sendHeld(Clock::time_point now) {
 void Sender::sendHeartbeats(Clock::time_point now) {
   for (std::size_t i = peers_.size(); i-- > 0;) {
     if (now < peers_[i].nextHeartbeat) continue;
-    Message heartbeat;
-    heartbeat.envelope.set_version(kProtocolVersion);
-    heartbeat.envelope.set_topic(v1::TOPIC_HEARTBEAT);
+    Message heartbeat = makeHeartbeat();
     const SendResult result = send(peers_[i], heartbeat, now);
     if (result == SendResult::kGone) drop(i);
     if (result == SendResult::kBlocked && !socket_.bound()) peers_[i].answering = false;

@@ -12,12 +12,13 @@
 
 namespace tpctrack {
 
-/// Everything goes, in order, to the receiver that came first; any others stand by. On a lossy pattern, a message
+/// Everything goes, in order, to the receiver that came first; any others stand by. On kPush, a message
 /// counts as acknowledged once ZeroMQ has taken it.
 class Sender {
  public:
   /// A receiver that has been silent for `receiverTimeout` gives way to one that stands by.
-  Sender(const std::string& endpoint, Attachment usual, Pattern pattern, std::chrono::duration<double> receiverTimeout);
+  Sender(const std::string& endpoint, Attachment usual, Pattern pattern, std::chrono::duration<double> receiverTimeout,
+         const KeyFiles& keys = {});
 
   /// For a message that isDelivered(). It leaves in exchange().
   void add(Message message);
@@ -31,8 +32,10 @@ class Sender {
   [[nodiscard]] std::size_t heldBytes() const { return heldBytes_; }
   [[nodiscard]] bool idle() const { return held_.empty(); }
   [[nodiscard]] bool allSent() const { return unsent_ == held_.end(); }
-  /// Whether a receiver has answered and has not been seen to leave. A lossy pattern cannot tell, and says yes.
+  /// Whether a receiver has answered and has not been seen to leave. kPush cannot tell, and says yes.
   [[nodiscard]] bool connected() const;
+  /// Whether that receiver says that its operator has paused it.
+  [[nodiscard]] bool receiverPaused() const { return !peers_.empty() && peers_.front().paused; }
   /// When the last receipt came from the receiver that gets the messages.
   [[nodiscard]] Clock::time_point lastHeard() const {
     return peers_.empty() ? Clock::time_point() : peers_.front().lastHeard;
@@ -50,6 +53,7 @@ class Sender {
     std::uint64_t sentBytes = 0;
     std::uint64_t creditBytes = 0;
     bool answering = false;
+    bool paused = false;
     Clock::time_point lastHeard;
     Clock::time_point nextHeartbeat;
   };

@@ -5,7 +5,9 @@
 #include <stdexcept>
 #include <zmq.hpp>
 
+#include "component/log/log.hpp"
 #include "component/messages/refusal.hpp"
+#include "component/transport/handshakes.hpp"
 
 namespace tpctrack {
 namespace {
@@ -24,8 +26,13 @@ constexpr std::size_t kMinSharedBytes = 1024;
 zmq::socket_type typeOf(Pattern pattern, bool bound) {
   if (pattern == Pattern::kPull) return zmq::socket_type::pull;
   if (pattern == Pattern::kPush) return zmq::socket_type::push;
-  if (pattern == Pattern::kPub) return zmq::socket_type::pub;
+  if (pattern == Pattern::kPub) return zmq::socket_type::xpub;
+  if (pattern == Pattern::kSub) return zmq::socket_type::sub;
   return bound ? zmq::socket_type::router : zmq::socket_type::dealer;
+}
+
+bool isLocal(const std::string& endpoint) {
+  return endpoint.starts_with("ipc://") || endpoint.starts_with("tcp://127.");
 }
 
 zmq::message_t frameOf(const Bytes& bytes) {
@@ -51,13 +58,14 @@ std::optional<v1::Refusal> readEnvelope(const zmq::message_t& frame, v1::Envelop
 struct Socket::State {
   zmq::context_t context;
   zmq::socket_t socket;
+  std::optional<Handshakes> handshakes;
   Pattern pattern = Pattern::kAcknowledged;
   bool bound = false;
   std::string endpoint;
 
   [[nodiscard]] bool isRouter() const { return bound && pattern == Pattern::kAcknowledged; }
 
-  void open() {
+  void open(const SocketOptions& options) {
     socket = zmq::socket_t(context, typeOf(pattern, bound));
     socket.set(zmq::sockopt::linger, kLingerMs);
     socket.set(zmq::sockopt::reconnect_ivl, kReconnectMs);
@@ -70,11 +78,22 @@ struct Socket::State {
     socket.set(zmq::sockopt::tcp_keepalive_intvl, kKeepAliveSeconds);
     socket.set(zmq::sockopt::tcp_keepalive_cnt, kKeepAliveProbes);
     if (isRouter()) socket.set(zmq::sockopt::router_mandatory, true);
+    if (pattern == Pattern::kPub) {
+      socket.set(zmq::sockopt::sndhwm, options.publishedMessages);
+      socket.set(zmq::sockopt::xpub_verbose, true);
+    }
+    if (pattern == Pattern::kSub) socket.set(zmq::sockopt::subscribe, options.topic);
+    // Datagrams and multicast have no handshake, so they would pass any keys by.
+    if (!endpoint.starts_with("tcp://") && !endpoint.starts_with("ipc://")) throw zmq::error_t(EPROTONOSUPPORT);
+    handshakes.emplace(context, socket, bound, options.keys);
     if (!bound) return socket.connect(endpoint);
     // Only here: a connected socket that met this limit would never dial again.
-    socket.set(zmq::sockopt::maxmsgsize, static_cast<std::int64_t>(kMaxBodyBytes));
+    socket.set(zmq::sockopt::maxmsgsize, static_cast<std::int64_t>(options.maxFrameBytes));
     socket.bind(endpoint);
     endpoint = socket.get(zmq::sockopt::last_endpoint);
+    if (!options.keys.any() && !isLocal(endpoint)) {
+      logWarning(endpoint + " is open to whoever can reach it; --key and --allow would admit only known peers");
+    }
   }
 
   /// A message arrives whole, so the frames after its first are always there.
@@ -86,13 +105,14 @@ struct Socket::State {
   }
 };
 
-Socket::Socket(const std::string& endpoint, Attachment usual, Pattern pattern) : state_(std::make_unique<State>()) {
+Socket::Socket(const std::string& endpoint, Attachment usual, Pattern pattern, const SocketOptions& options)
+    : state_(std::make_unique<State>()) {
   const bool prefixed = endpoint.starts_with("bind:") || endpoint.starts_with("connect:");
   state_->pattern = pattern;
   state_->bound = prefixed ? endpoint.starts_with("bind:") : usual == Attachment::kBind;
   state_->endpoint = prefixed ? endpoint.substr(endpoint.find(':') + 1) : endpoint;
   try {
-    state_->open();
+    state_->open(options);
   } catch (const zmq::error_t& error) {
     const std::string text =
         fmt::format("cannot {} '{}': {}", state_->bound ? "bind" : "connect to", state_->endpoint, error.what());
@@ -108,9 +128,9 @@ std::optional<Incoming> Socket::receive() {
   zmq::message_t frame;
   if (!state_->receiveFrame(frame)) return std::nullopt;
   Incoming incoming;
-  if (state_->isRouter()) {
+  if (state_->isRouter() || state_->pattern == Pattern::kSub) {
     incoming.peer = frame.to_string();
-    state_->receiveFrame(frame);
+    if (frame.more()) state_->receiveFrame(frame);
   }
   incoming.fault = readEnvelope(frame, incoming.message.envelope);
   incoming.identified = !incoming.fault;
@@ -131,13 +151,20 @@ std::optional<Incoming> Socket::receive() {
   return incoming;
 }
 
+std::optional<Subscription> Socket::receiveSubscription() {
+  zmq::message_t frame;
+  if (!state_->receiveFrame(frame)) return std::nullopt;
+  const std::string_view text = frame.to_string_view();
+  if (text.empty() || (text.front() != 0 && text.front() != 1)) return Subscription{false, std::string(1, '\0')};
+  return Subscription{text.front() == 1, std::string(text.substr(1))};
+}
+
 SendResult Socket::send(const PeerId& peer, const v1::Envelope& envelope, const Bytes& body) {
   zmq::message_t envelopeFrame(envelope.ByteSizeLong());
   envelope.SerializeWithCachedSizesToArray(envelopeFrame.data<std::uint8_t>());
   try {
     if (state_->isRouter() || state_->pattern == Pattern::kPub) {
-      const std::string& address = state_->isRouter() ? peer : v1::Topic_Name(envelope.topic());
-      if (!state_->sendFrame(zmq::message_t(address), true)) return SendResult::kBlocked;
+      if (!state_->sendFrame(zmq::message_t(peer), true)) return SendResult::kBlocked;
     }
     const bool sent = state_->sendFrame(std::move(envelopeFrame), true) && state_->sendFrame(frameOf(body), false);
     return sent ? SendResult::kSent : SendResult::kBlocked;
@@ -148,7 +175,14 @@ SendResult Socket::send(const PeerId& peer, const v1::Envelope& envelope, const 
 }
 
 int Socket::descriptor() const { return state_->socket.get(zmq::sockopt::fd); }
-bool Socket::hasInput() { return (state_->socket.get(zmq::sockopt::events) & ZMQ_POLLIN) != 0; }
+
+bool Socket::hasInput() {
+  state_->handshakes->tend(state_->endpoint);
+  return (state_->socket.get(zmq::sockopt::events) & ZMQ_POLLIN) != 0;
+}
+
+const std::optional<std::string>& Socket::handshakeFailure() const { return state_->handshakes->failure(); }
+std::uint64_t Socket::refusedConnections() { return Handshakes::refusedConnections(); }
 bool Socket::bound() const { return state_->bound; }
 Pattern Socket::pattern() const { return state_->pattern; }
 const std::string& Socket::endpoint() const { return state_->endpoint; }

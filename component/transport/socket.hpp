@@ -6,6 +6,7 @@
 #include <string>
 
 #include "component/messages/message.hpp"
+#include "component/transport/key_files.hpp"
 #include "tpctrack/v1/event.pb.h"
 
 namespace tpctrack {
@@ -15,12 +16,33 @@ enum class Pattern {
   kAcknowledged,
   kPull,
   kPush,
+  /// XPUB, which hears of subscriptions.
   kPub,
+  kSub,
 };
 
 enum class Attachment { kBind, kConnect };
 
-/// One connection to a bound socket. A connected socket has only the empty one.
+struct SocketOptions {
+  KeyFiles keys = {};
+  /// A bound socket closes the connection that brings a larger one.
+  std::size_t maxFrameBytes = kMaxBodyBytes;
+  /// What kSub subscribes to.
+  std::string topic = {};
+  /// How many may wait for each of kPub's subscribers.
+  int publishedMessages = 0;
+};
+
+/// For sockets that are sent only receipts, subscriptions or requests.
+inline constexpr std::size_t kMaxUpstreamFrameBytes = 16U << 20U;
+
+struct Subscription {
+  /// Or else the last subscriber of the prefix has left.
+  bool begins = false;
+  std::string prefix;
+};
+
+/// One connection to a bound socket. A connected socket has only the empty one. On kPub and kSub it is the topic.
 using PeerId = std::string;
 
 struct Incoming {
@@ -43,21 +65,29 @@ enum class SendResult {
 class Socket {
  public:
   /// `endpoint` is ZeroMQ's, after an optional "bind:" or "connect:" that overrides `usual`. Throws
-  /// std::invalid_argument for one that ZeroMQ does not understand, and std::runtime_error for one that is taken.
-  Socket(const std::string& endpoint, Attachment usual, Pattern pattern);
+  /// std::invalid_argument for faulty keys or an endpoint that ZeroMQ does not understand, and std::runtime_error for
+  /// one that is taken.
+  Socket(const std::string& endpoint, Attachment usual, Pattern pattern, const SocketOptions& options = {});
   /// Gives what is still queued a second to leave.
   ~Socket();
   Socket(const Socket&) = delete;
   Socket& operator=(const Socket&) = delete;
 
   std::optional<Incoming> receive();
+  /// For kPub. A frame that is no subscription gives the end of one that matches nothing.
+  std::optional<Subscription> receiveSubscription();
   /// Shares the body with ZeroMQ rather than copying it.
   SendResult send(const PeerId& peer, const v1::Envelope& envelope, const Bytes& body);
 
   /// Readable when the socket's state may have changed, and only then: any other call may swallow that signal, so
   /// ask hasInput() last of all before waiting on it.
   [[nodiscard]] int descriptor() const;
+  /// It also logs failed handshakes, and dials again after one.
   bool hasInput();
+  /// Why the last handshake of a connected socket failed, if it did.
+  [[nodiscard]] const std::optional<std::string>& handshakeFailure() const;
+  /// By all of this program's bound sockets.
+  static std::uint64_t refusedConnections();
 
   [[nodiscard]] bool bound() const;
   [[nodiscard]] Pattern pattern() const;

@@ -4,6 +4,7 @@ import select
 import socket
 import struct
 import threading
+import time
 
 import zmq
 from processes import PATIENCE
@@ -94,6 +95,27 @@ class SimpleConsumer:
                 self.acknowledge(head)
             if head.topic == envelope_pb2.TOPIC_RESULTS:
                 return head, event_pb2.Event.FromString(body)
+
+
+class Subscriber:
+    """Returns once the publisher has heard of it."""
+
+    def __init__(self, endpoint, topic):
+        self.socket = connect(zmq.SUB, endpoint)
+        self.socket.subscribe(topic)
+        assert self.socket.poll(PATIENCE * 1000)
+
+    def receive(self):
+        _, head, body = self.socket.recv_multipart()
+        return envelope_pb2.Envelope.FromString(head), body
+
+    def result(self):
+        deadline = time.monotonic() + PATIENCE
+        while time.monotonic() < deadline:
+            head, body = self.receive()
+            if head.topic == envelope_pb2.TOPIC_RESULTS:
+                return head, event_pb2.Event.FromString(body)
+        raise AssertionError("no result came")
 
 
 def read_recording(path):

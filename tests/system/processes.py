@@ -1,5 +1,6 @@
 """The streaming commands as real processes on loopback, on ports that the system picks."""
 
+import json
 import re
 import socket
 import subprocess
@@ -27,6 +28,11 @@ def until(condition, what="a condition"):
 def free_endpoint():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return f"tcp://127.0.0.1:{probe.getsockname()[1]}"
+
+
+def write_config(path, more, settings):
+    """`more` is TOML for other tables."""
+    path.write_text("[daemon]\n" + "".join(f"{key} = {value!r}\n" for key, value in settings.items()) + more)
 
 
 class Process(subprocess.Popen):
@@ -60,8 +66,27 @@ class Process(subprocess.Popen):
 
 class Daemon(Process):
     def wait_until_serving(self):
-        self.input, self.output, self.http = self.wait_for_log(r"serving: input (\S+) output (\S+) http (\S+)").groups()
+        self.input, self.output, self.http = self.wait_for_log(r"ing: input (\S+) output (\S+) http (\S+)").groups()
         return self
+
+    @property
+    def control(self):
+        return re.search(r"control on ([^\s\"]+)", self.log)[1]
+
+    @property
+    def published(self):
+        return re.search(r"publishing \S+ on (\S+)", self.log)[1]
+
+    def ctl(self, action, *arguments, status=0):
+        """Gives the status that follows, or the error."""
+        call = [PROGRAM, "ctl", action, "--to", self.control, "--json", "--timeout", str(PATIENCE), *arguments]
+        done = subprocess.run(call, cwd=self.log_file.parent, capture_output=True, text=True)
+        assert done.returncode == status, done.stderr
+        return done.stderr if status else json.loads(done.stdout)
+
+    def configure(self, more="", **settings):
+        """Rewrites its file, for a reload."""
+        write_config(self.log_file.parent / self.args[self.args.index("--config") + 1], more, settings)
 
     def get(self, path, **options):
         """Gives the status and the text."""
@@ -90,14 +115,20 @@ class Chain:
         self.processes.append(kind(self.folder / f"{len(self.processes)}-{arguments[0]}.log", arguments, **options))
         return self.processes[-1]
 
-    def start_daemon(self, *arguments, input=ANY_PORT, output=ANY_PORT, http="127.0.0.1:0", **settings):
+    def start_daemon(self, *arguments, input=ANY_PORT, output=ANY_PORT, http="127.0.0.1:0", more="",
+                     command="serve", **settings):
         config = self.folder / f"{len(self.processes)}.toml"
-        config.write_text("[daemon]\n" + "".join(f"{key} = {value!r}\n" for key, value in settings.items()))
+        write_config(config, more, settings)
         places = ["--input", input, "--output", output, "--http", http]
-        return self.start("serve", "--config", config, *places, *arguments, kind=Daemon)
+        return self.start(command, "--config", config, *places, *arguments, kind=Daemon)
 
     def serve(self, *arguments, **settings):
         return self.start_daemon(*arguments, **settings).wait_until_serving()
+
+    def dispatch(self, workers, *arguments, **settings):
+        """Its workers are named by their places in the list."""
+        (self.folder / "workers.txt").write_text("".join(f"{i} {w.input} {w.output}\n" for i, w in enumerate(workers)))
+        return self.serve("--workers", "workers.txt", *arguments, command="dispatch", **settings)
 
     def restart(self, daemon, **settings):
         return self.serve(input=daemon.input, output=daemon.output, http=daemon.http, **settings)

@@ -1,6 +1,7 @@
 """replay -> serve -> record gives what reco gives, whatever happens on the way."""
 
 import itertools
+import json
 import resource
 import signal
 
@@ -138,11 +139,14 @@ def test_a_recorder_that_stands_by_replaces_a_silent_consumer(chain, check_same_
     check_same_as_reco()
 
 
-def test_a_full_disk_stops_the_recorder_and_loses_nothing(chain, check_same_as_reco):
+def test_a_full_disk_stops_the_recorder_and_loses_nothing(chain, tpctrack, check_same_as_reco):
     daemon = chain.serve()
     replay = chain.replay(daemon.input)
+    assert "No space left" in chain.record(daemon.output, file="/dev/full").ends(1)
     full = chain.record(daemon.output, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200_000,) * 2))
     assert "cannot write chain.tpc" in full.ends(1)
+    kept = json.loads(tpctrack("inspect", "chain.tpc", "--json").stdout)["runs"][0]["events"]
+    assert daemon.metrics()["acknowledged_events_total"] <= kept < EVENTS and kept > 0
     chain.record(daemon.output, "--append").ends()
     replay.ends()
     check_same_as_reco()

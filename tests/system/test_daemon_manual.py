@@ -7,7 +7,7 @@ import sys
 
 from conftest import BUILD, ROOT
 from peers import SimpleSender, all_blocks
-from processes import PATIENCE
+from processes import ANY_PORT, PATIENCE
 
 
 def test_the_protocol_page_s_example_runs(chain):
@@ -22,10 +22,10 @@ def test_the_protocol_page_s_example_runs(chain):
 
 
 def test_the_operations_page_lists_every_metric_with_its_type(chain):
-    daemon = chain.serve()
+    daemon = chain.serve("--publish", ANY_PORT)
     sender = SimpleSender(daemon.input)
     sender.send_event(0, all_blocks(60))
     daemon.wait_for_metric("events_total", 1)
-    served = dict(re.findall(r"# TYPE tpctrack_(\w+) (\w+)", daemon.get("/metrics")[1]))
+    served = dict(re.findall(r"# TYPE (?:tpctrack_)?(\w+) (\w+)", daemon.get("/metrics")[1]))
     rows = re.findall(r"\| (.*) \| (counter|gauge|histogram) \|", (ROOT / "docs/operations.md").read_text())
     assert {name: kind for names, kind in rows for name in re.findall(r"`(\w+)[`{]", names)} == served

@@ -217,7 +217,7 @@ def test_stopping_says_what_it_loses(dispatch):
     farm = dispatch({}, drain_timeout_seconds=0.1)
     sender = send_events(farm, range(2))
     farm.wait_for_metric("pending_events", 2)
-    assert "at least 2 events of simple senders are lost" in farm.stop(1)
+    assert "at least 2 events are lost" in farm.stop(1)
     sender.socket.close()
 
 

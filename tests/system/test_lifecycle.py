@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from peers import SimpleConsumer, SimpleSender, all_blocks, block, read_recording, results_in
-from processes import free_endpoint, until
+from processes import ANY_PORT, free_endpoint, until
 from tpctrack.v1 import envelope_pb2
 
 
@@ -61,9 +61,9 @@ def test_http_is_read_only_and_outlives_bad_clients(chain):
     assert daemon.get("/nothing")[0] == 404
 
 
-@pytest.mark.parametrize("place", ["input", "output", "http"])
+@pytest.mark.parametrize("place", ["input", "output", "http", "control"])
 def test_a_second_daemon_names_the_port_that_is_taken(chain, place):
-    first = chain.serve()
+    first = chain.serve(control=ANY_PORT)
     taken = getattr(first, place)
     log = chain.start_daemon(**{place: taken}).ends(1)
     assert taken in log and "in use" in log
@@ -81,6 +81,13 @@ def test_a_second_daemon_names_the_port_that_is_taken(chain, place):
         ({"max_queued_byte": 1}, "max_queued_byte"),
         ({"threads": 0}, "threads"),
         ({"backend": "abacus"}, "abacus"),
+        ({"input": "udp://127.0.0.1:1"}, "udp://"),
+        ({"carries": ["track"]}, "daemon.carries has 'track', which is none of slice_outputs, tracks,"),
+        ({"slices": "0-3"}, "only the role slices"),
+        ({"role": "slices", "slices": "18-36"}, "within 0-35"),
+        ({"more": "[[daemon.outputs]]\ntopic = 'a'"}, "lacks the key endpoint"),
+        ({"more": "[[daemon.outputs]]\nendpoint = 'ipc://a'\n" * 2}, "cannot tell the topic"),
+        ({"output": "ipc://a", "more": "[[daemon.outputs]]\nendpoint = 'ipc://a'"}, "only published ones can share"),
     ],
 )
 def test_a_wrong_configuration_is_named(chain, wrong, named):
@@ -105,6 +112,18 @@ def test_a_signal_while_idle(chain, stop):
     daemon = chain.serve(drain_timeout_seconds=600)
     daemon.send_signal(stop)
     daemon.ends()
+
+
+def test_a_killed_daemon_leaves_nothing_that_stops_the_next(chain, events):
+    places = {"input": "ipc://in", "output": "ipc://out", "control": "ipc://control"}
+    first = chain.serve("--publish", "ipc://copy", **places)
+    replay = chain.replay(first.input)
+    first.wait_for_metric("events_total", 1)
+    first.crash()
+    second = chain.serve("--publish", "ipc://copy", http=first.http, **places)
+    assert "recorded 10 events" in chain.record(second.output).ends()
+    replay.ends()
+    assert second.ctl("status")["acknowledged_events"] == 10
 
 
 def test_draining_delivers_what_the_daemon_holds(chain):

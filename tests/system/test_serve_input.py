@@ -136,14 +136,16 @@ def test_a_bad_cluster_in_a_large_message_costs_only_its_block(chain, column, va
     assert daemon.metrics()['refusals_total{reason="bad_value"}'] == 8
 
 
-def test_a_withheld_slice_is_named_and_dropped_if_it_comes_late(chain):
-    daemon, sender, consumer = serve_peers(chain, event_timeout_seconds=0.1)
+@pytest.mark.parametrize("policy", ["track", "drop"])
+def test_a_withheld_slice_is_named_and_dropped_if_it_comes_late(chain, policy):
+    daemon, sender, consumer = serve_peers(chain, event_timeout_seconds=0.1, incomplete_events=policy)
     sender.send_event(8, [block(20, part=1, parts=3), *all_blocks(60, but=[7, 20])], timestamp_ns=12345)
     head, result = consumer.result()
     assert (head.stream, head.run, head.event, head.timestamp_ns) == (77, 3, 8, 12345)
-    assert (result.summary.flags, result.summary.tracks) == (event_pb2.EVENT_FLAG_INCOMPLETE, 34)
+    flags, tracks = (event_pb2.EVENT_FLAG_NOT_TRACKED, 0) if policy == "drop" else (0, 34)
+    assert (result.summary.flags, len(result.tracks.chi2)) == (flags | event_pb2.EVENT_FLAG_INCOMPLETE, tracks)
     assert [(m.slice, m.parts_received, m.parts) for m in result.summary.missing] == [(7, 0, 0), (20, 1, 3)]
-    assert "event 8 of run 3 is flagged: missing slice 7, slice 20 from source 0 (1 of 3 parts came)" in daemon.log
+    daemon.wait_for_log(r"event 8 of run 3 is flagged: .*missing slice 7, slice 20 from source 0 \(1 of 3 parts came\)")
 
     sender.send_event(8, [block(7, 60)])
     sender.send_event(9, all_blocks())
@@ -222,19 +224,3 @@ def test_pull_input_and_push_output(chain):
     assert [(head.topic, head.sequence) for head in heads] == [(TOPIC_RUN_START, 1), (envelope_pb2.TOPIC_RESULTS, 2)]
     assert event_pb2.Event.FromString(messages[1][1]).summary.tracks == SLICES
     daemon.stop()
-
-
-def test_a_late_subscriber_sees_how_much_it_missed(chain):
-    daemon = chain.serve(output_socket="pub")
-    sender = SimpleSender(daemon.input)
-    sender.send_event(0, all_blocks())
-    daemon.wait_for_metric("acknowledged_events_total", 1)
-    subscriber = connect(zmq.SUB, daemon.output)
-    subscriber.subscribe(b"TOPIC_RESULTS")
-    numbers = iter(range(1, 10**6))
-    until(lambda: sender.send_event(next(numbers), all_blocks()) or subscriber.poll(20))
-    topic, head, _ = subscriber.recv_multipart()
-    head = envelope_pb2.Envelope.FromString(head)
-    assert topic == b"TOPIC_RESULTS" and head.event >= 1
-    # The start of the run and the events before this one.
-    assert head.sequence - 1 == 1 + head.event

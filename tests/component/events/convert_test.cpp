@@ -37,7 +37,7 @@ v1::Event roundTrip(const EventOutput& output) {
   v1::Summary summary;
   summary.set_backend("abacus");
   summarise(output, summary);
-  const std::string bytes(serialiseResult(event, output, 36, summary).view());
+  const std::string bytes(serialiseResult(event, output, {0, 35}, summary).view());
   EXPECT_TRUE(event.ParseFromString(bytes));
   EXPECT_EQ(event.SerializeAsString(), bytes);
   EXPECT_EQ(event.blocks(0).id(0), 1U);

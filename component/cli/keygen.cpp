@@ -1,0 +1,25 @@
+#include <fmt/core.h>
+
+#include "component/cli/command.hpp"
+#include "component/transport/keys.hpp"
+
+namespace tpctrack {
+namespace {
+
+class Keygen : public Command {
+  void declare(Arguments& arguments) override {
+    arguments.positional("name", &name_, "The two files' path, without .key and .pub");
+  }
+
+  void run() override {
+    makeKeyFiles(name_);
+    fmt::print("wrote the secret key to {0}.key, and the public key to {0}.pub\n", name_);
+  }
+
+  std::string name_;
+};
+
+const Registration kKeygen("keygen", "Make a pair of CURVE keys", "tpctrack keygen farm", makeCommand<Keygen>);
+
+}  // namespace
+}  // namespace tpctrack

@@ -1,0 +1,88 @@
+#include "component/daemon/outputs.hpp"
+
+#include "component/events/result_parts.hpp"
+
+namespace tpctrack {
+
+static_assert(kMaxOutputs <= SenderGroup::kMaxSenders);
+
+Outputs::Outputs(const DaemonConfig& config, Loop& loop) {
+  std::map<std::string, Publisher*> byEndpoint;
+  for (const OutputConfig& wanted : config.outputs()) {
+    Output& output = outputs_.emplace_back();
+    if (!wanted.published()) {
+      const Pattern pattern = wanted.socket == "push" ? Pattern::kPush : Pattern::kAcknowledged;
+      const std::chrono::duration<double> timeout(config.consumerTimeoutSeconds);
+      output.sender = &senders_.join(wanted.endpoint, Attachment::kBind, pattern, timeout, config.keys);
+      senderOutputs_.push_back(outputs_.size() - 1);
+      loop.watch(output.sender->socket().descriptor());
+      continue;
+    }
+    Publisher*& publisher = byEndpoint[wanted.endpoint];
+    if (publisher == nullptr) {
+      const SocketOptions options{config.keys, kMaxUpstreamFrameBytes, "", config.maxPublishedMessages};
+      publisher =
+          &publishers_.emplace_back(wanted.endpoint, options, static_cast<std::size_t>(config.maxPublishedBytes));
+      loop.watch(publisher->socket().descriptor());
+    }
+    output.publisher = publisher;
+    output.topic = publisher->addTopic(wanted.topic);
+  }
+  select(config);
+}
+
+void Outputs::select(const DaemonConfig& config) {
+  const std::vector<OutputConfig> wanted = config.outputs();
+  for (std::size_t i = 0; i < outputs_.size(); ++i) outputs_[i].selection = wanted.at(i).selection();
+  held_ = config.selection();
+}
+
+void Outputs::add(const Message& message) {
+  senders_.add(message, [&](std::size_t sender) { return bodyFor(outputs_[senderOutputs_[sender]], message); });
+  for (const Output& output : outputs_) {
+    if (output.publisher != nullptr)
+      output.publisher->publish(output.topic, message, [&] { return bodyFor(output, message); });
+  }
+}
+
+Bytes Outputs::bodyFor(const Output& output, const Message& message) const {
+  const unsigned wanted = output.selection.partsOf(message.envelope.event());
+  const bool hasMore = message.isEvent() && (held_.partsOf(message.envelope.event()) & ~wanted) != 0;
+  return hasMore ? selectParts(message.body, wanted) : message.body;
+}
+
+std::vector<DeliveryKey> Outputs::exchange(Clock::time_point now) {
+  for (Publisher& publisher : publishers_) publisher.exchange(now);
+  return senders_.exchange(now);
+}
+
+bool Outputs::hasInput() {
+  return senders_.hasInput() ||
+         std::ranges::any_of(publishers_, [](Publisher& one) { return one.socket().hasInput(); });
+}
+
+std::uint64_t Outputs::resends() const {
+  std::uint64_t total = 0;
+  for (const std::size_t index : senderOutputs_) total += outputs_[index].sender->resends();
+  return total;
+}
+
+void Outputs::addStatus(v1::Status& status) const {
+  for (const Output& output : outputs_) {
+    v1::OutputStatus& entry = *status.add_outputs();
+    if (output.sender != nullptr) {
+      entry.set_endpoint(output.sender->socket().endpoint());
+      entry.set_connected(output.sender->connected());
+      entry.set_queued_bytes(output.sender->heldBytes());
+      continue;
+    }
+    const Publisher::Topic& topic = output.publisher->topics()[output.topic];
+    entry.set_endpoint(output.publisher->socket().endpoint());
+    entry.set_topic(topic.name);
+    entry.set_connected(!topic.subscriptions.empty());
+    entry.set_published_messages(topic.published);
+    entry.set_unpublished_messages(topic.unpublished);
+  }
+}
+
+}  // namespace tpctrack

@@ -1,0 +1,53 @@
+// All of a relay's outputs. Each gets every result, cut down to what it carries. A result is acknowledged once every
+// consumer has acknowledged it; published outputs have no say in that.
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "component/config/daemon_config.hpp"
+#include "component/loop/loop.hpp"
+#include "component/transport/publisher.hpp"
+#include "component/transport/sender_group.hpp"
+#include "tpctrack/v1/control.pb.h"
+
+namespace tpctrack {
+
+class Outputs {
+ public:
+  Outputs(const DaemonConfig& config, Loop& loop);
+
+  /// Takes what each output carries from a configuration with the same sockets.
+  void select(const DaemonConfig& config);
+  /// An event's result must hold what DaemonConfig::selection() gives.
+  void add(const Message& message);
+  /// As Sender::exchange().
+  std::vector<DeliveryKey> exchange(Clock::time_point now);
+  bool hasInput();
+
+  /// The outputs that are not published.
+  [[nodiscard]] const SenderGroup& lossless() const { return senders_; }
+  [[nodiscard]] std::uint64_t resends() const;
+  /// The main output first.
+  void addStatus(v1::Status& status) const;
+
+ private:
+  struct Output {
+    Selection selection;
+    /// One of the two.
+    Sender* sender = nullptr;
+    Publisher* publisher = nullptr;
+    std::size_t topic = 0;
+  };
+
+  [[nodiscard]] Bytes bodyFor(const Output& output, const Message& message) const;
+
+  SenderGroup senders_;
+  std::deque<Publisher> publishers_;
+  std::vector<Output> outputs_;
+  /// For each of senders_, its place in outputs_.
+  std::vector<std::size_t> senderOutputs_;
+  Selection held_;
+};
+
+}  // namespace tpctrack

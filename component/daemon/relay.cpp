@@ -1,0 +1,203 @@
+#include "component/daemon/relay.hpp"
+
+#include <fmt/format.h>
+#include <malloc.h>
+
+#include <algorithm>
+
+#include "component/daemon/state.hpp"
+#include "component/log/log.hpp"
+
+namespace tpctrack {
+namespace {
+
+/// A turn of the loop reads no more than this, so that a flood of input delays no result, receipt or scrape.
+constexpr int kMaxMessagesInTurn = 256;
+constexpr std::size_t kMaxBytesInTurn = 8U << 20U;
+/// A longer turn means that the process was stopped or starved, which is no fault of senders or workers.
+constexpr Seconds kMaxCountedTurn = 4 * kTick;
+
+/// Messages of megabytes come and go all the time. Giving each back to the system would mean a page fault for every
+/// 4 kB of the next, which costs more than copying it.
+void keepFreedMemory() {
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 128 << 20);
+  // A thread's heaps, of 64 MiB each, are unmapped as soon as they are empty unless the padding is as large.
+  mallopt(M_TOP_PAD, 64 << 20);
+}
+
+}  // namespace
+
+Relay::Relay(const ConfigSource& source, const MakeEngine& makeEngine)
+    : source_(source),
+      config_(source()),
+      input_(config_.daemon.input, Attachment::kBind,
+             config_.daemon.inputSocket == "pull" ? Pattern::kPull : Pattern::kAcknowledged, {config_.daemon.keys}),
+      outputs_(config_.daemon, loop_) {
+  const DaemonConfig& daemon = config_.daemon;
+  keepFreedMemory();
+  loop_.watch(input_.socket().descriptor());
+  if (daemon.control != "off") {
+    control_.emplace(daemon.control, Attachment::kBind, Pattern::kAcknowledged,
+                     SocketOptions{daemon.keys, kMaxEnvelopeBytes});
+    loop_.watch(control_->descriptor());
+  }
+  if (daemon.http != "off") http_.emplace(loop_, daemon.http, [this](std::string_view path) { return get(path); });
+  engine_ = makeEngine(config_, loop_);
+}
+
+void Relay::run() {
+  announce();
+  state_ = v1::STATE_SERVING;
+  Supervisor::ready(wordOf(state_));
+  for (Clock::time_point now = Clock::now(); state_ != v1::STATE_STOPPED;) {
+    const bool heldBack = !hasRoom();
+    wait(heldBack);
+    const Clock::time_point before = std::exchange(now, Clock::now());
+    if (!engine_->hung()) supervisor_.alive(now);
+
+    const bool flowing = readInput();
+    countTime(now - before, heldBack, flowing);
+    deliver(engine_->turn({now, std::min<Seconds>(now - before, kMaxCountedTurn), outputFull()}), now);
+    readRequests();
+    input_.report(freeBytes(), now);
+    if (loop_.stopRequests() > 0) enter(v1::STATE_DRAINING);
+    if (state_ == v1::STATE_DRAINING && drained(now)) enter(v1::STATE_STOPPED);
+  }
+  const std::string faults = faultsAtEnd();
+  for (const Request& request : drainRequests_) reply(request, faults);
+  if (!faults.empty()) throw std::runtime_error(faults);
+}
+
+void Relay::announce() {
+  const v1::Status now = status();
+  for (int i = 1; i < now.outputs_size(); ++i) {
+    const v1::OutputStatus& output = now.outputs(i);
+    logInfo(fmt::format("also {} on {}", output.topic().empty() ? "sending" : "publishing " + output.topic(),
+                        output.endpoint()));
+  }
+  if (control_) logInfo("control on " + control_->endpoint());
+  engine_->announce(fmt::format("input {} output {} http {}", input_.socket().endpoint(), now.outputs(0).endpoint(),
+                                http_ ? http_->address() : "off"));
+}
+
+// Open events have limits of their own: if they counted here, they could shut out the blocks that they wait for.
+std::size_t Relay::freeBytes() const {
+  const auto limit = static_cast<std::size_t>(config_.daemon.maxQueuedBytes);
+  return limit - std::min(limit, engine_->bytes() + outputs_.lossless().heldBytes());
+}
+
+bool Relay::outputFull() const {
+  return outputs_.lossless().heldBytes() >= static_cast<std::size_t>(config_.daemon.maxQueuedBytes);
+}
+
+bool Relay::hasRoom() const {
+  if (state_ == v1::STATE_PAUSED || freeBytes() == 0 || engine_->saturated()) return false;
+  // Or else it could run so far ahead of the other slices' daemons that their merger closed events without them.
+  const std::size_t closedEvents = ledger_.events() - engine_->builder().openEvents();
+  return config_.daemon.role != "slices" || 2 * closedEvents < static_cast<std::size_t>(config_.daemon.maxOpenEvents);
+}
+
+void Relay::wait(bool heldBack) {
+  const bool inputReady = input_.socket().hasInput() && !heldBack;
+  const bool due =
+      inputReady || engine_->due(outputFull()) || outputs_.hasInput() || (control_ && control_->hasInput());
+  loop_.wait(due ? Clock::duration::zero() : kTick);
+}
+
+bool Relay::readInput() {
+  const std::uint64_t lastByte = counts_.receivedBytes + kMaxBytesInTurn;
+  int count = 0;
+  for (; count < kMaxMessagesInTurn && counts_.receivedBytes < lastByte && hasRoom(); ++count) {
+    const std::optional<Incoming> incoming = input_.receive();
+    if (!incoming) break;
+    counts_.receivedBytes += incoming->message.body.size();
+    admit(*incoming);
+  }
+  return count > 0;
+}
+
+void Relay::admit(const Incoming& incoming) {
+  const Message& message = incoming.message;
+  if (state_ == v1::STATE_DRAINING && input_.isKept(incoming)) {
+    if (!message.isEvent() || !engine_->builder().isOpen(message.envelope)) return;
+  }
+  if (engine_->accept(incoming) == Admission::kTaken) {
+    ledger_.open(incoming);
+  } else if (message.isDelivered()) {
+    ledger_.join(incoming);
+  }
+}
+
+// A stretch of holding back counts once the input flows again, and no more than a turn may: so open events outlast a
+// stalled chain, but not one that is merely busy.
+void Relay::countTime(Seconds turn, bool heldBack, bool flowing) {
+  EventBuilder& builder = engine_->builder();
+  if (!heldBack) builder.advance(std::min(turn, kMaxCountedTurn));
+  if (heldBack && state_ != v1::STATE_PAUSED) {
+    counts_.backPressureSeconds += turn.count();
+    heldFor_ += turn;
+  }
+  if (flowing) builder.advanceOvertaken(std::min(std::exchange(heldFor_, {}), kMaxCountedTurn));
+}
+
+void Relay::deliver(std::vector<Result> results, Clock::time_point now) {
+  for (const Result& result : results) {
+    if (result.backendFailed && !failure_) {
+      failure_ = fmt::format("{}: {}", describe(result.message.envelope), result.summary->error());
+      enter(v1::STATE_DRAINING);
+    }
+    // The next daemon redoes what the senders keep, and ends their runs after that.
+    const DeliveryKey key = keyOf(result.message);
+    if (failure_ && key.kind != DeliveryKey::kRunStart && ledger_.isKept(key)) {
+      if (key.kind == DeliveryKey::kEvent) ++withheldEvents_;
+      continue;
+    }
+    if (result.summary) metrics_.count(result);
+    outputs_.add(result.message);
+  }
+  for (const DeliveryKey& key : outputs_.exchange(now)) {
+    ledger_.settle(key);
+    if (key.kind == DeliveryKey::kEvent) ++counts_.acknowledgedEvents;
+  }
+}
+
+bool Relay::enter(v1::State state) {
+  if (!mayFollow(state_, state)) return false;
+  state_ = state;
+  input_.setPaused(state == v1::STATE_PAUSED);
+  if (state == v1::STATE_DRAINING) {
+    drainStart_ = Clock::now();
+    logInfo(fmt::format("draining {} events", ledger_.events()));
+    Supervisor::stopping(wordOf(state));
+  } else if (state == v1::STATE_STOPPED) {
+    logInfo(fmt::format("stopped: {} events acknowledged, {} left with their senders", counts_.acknowledgedEvents,
+                        ledger_.events() - ledger_.unkeptEvents()));
+  } else {
+    logInfo(state == v1::STATE_PAUSED ? "paused" : "resumed");
+    Supervisor::status(wordOf(state));
+  }
+  return true;
+}
+
+// When all is delivered, or what the senders keep anyway cannot be, or patience has run out.
+bool Relay::drained(Clock::time_point now) {
+  if (loop_.stopRequests() > 1 || now - drainStart_ >= Seconds(config_.daemon.drainTimeoutSeconds)) return true;
+  if (ledger_.unkeptEvents() > 0 || (hasRoom() && input_.socket().hasInput())) return false;
+  if (!outputs_.lossless().connected()) return true;
+  const bool finished = ledger_.events() == withheldEvents_ && engine_->idle();
+  return outputs_.lossless().idle() && (finished || !engine_->working());
+}
+
+std::string Relay::faultsAtEnd() const {
+  std::vector<std::string> faults;
+  if (failure_) faults.push_back(*failure_);
+  if (ledger_.unkeptEvents() > 0) {
+    faults.push_back(
+        fmt::format("at least {} events are lost: no consumer acknowledged them, and their senders do not keep them",
+                    ledger_.unkeptEvents()));
+  }
+  return fmt::format("{}", fmt::join(faults, "; "));
+}
+
+}  // namespace tpctrack

@@ -1,0 +1,83 @@
+// What `serve` and `dispatch` share:  input -> engine -> outputs, with acknowledgements going back the other way.
+// One thread does all but the engine's own work. A relay keeps nothing on disk: what it holds, its senders hold too.
+// relay.cpp moves the events, and relay_control.cpp answers operators.
+#pragma once
+
+#include <memory>
+
+#include "component/daemon/engine.hpp"
+#include "component/daemon/ledger.hpp"
+#include "component/daemon/metrics.hpp"
+#include "component/daemon/outputs.hpp"
+#include "component/loop/http_server.hpp"
+#include "component/loop/supervisor.hpp"
+
+namespace tpctrack {
+
+class Relay {
+ public:
+  using MakeEngine = std::function<std::unique_ptr<Engine>(const Config&, Loop&)>;
+
+  /// `source` is asked again at each reload.
+  Relay(const ConfigSource& source, const MakeEngine& makeEngine);
+
+  /// Returns once it has drained. Throws if the back end has failed, or if stopping lost events.
+  void run();
+
+ private:
+  struct Request {
+    PeerId peer;
+    std::uint64_t sequence = 0;
+  };
+
+  void announce();
+  [[nodiscard]] std::size_t freeBytes() const;
+  [[nodiscard]] bool outputFull() const;
+  [[nodiscard]] bool hasRoom() const;
+  void wait(bool heldBack);
+  /// False if it read nothing.
+  bool readInput();
+  void admit(const Incoming& incoming);
+  void countTime(Seconds turn, bool heldBack, bool flowing);
+  void deliver(std::vector<Result> results, Clock::time_point now);
+  /// False if the present state does not lead there.
+  bool enter(v1::State state);
+  bool drained(Clock::time_point now);
+  /// Empty if it stopped cleanly.
+  [[nodiscard]] std::string faultsAtEnd() const;
+
+  void readRequests();
+  /// Throws, to refuse it.
+  void carryOut(const v1::ControlRequest& request);
+  void reload(bool force);
+  void reply(const Request& request, const std::string& error, bool badConfiguration = false);
+  HttpReply get(std::string_view path);
+  [[nodiscard]] v1::Status status() const;
+
+  ConfigSource source_;
+  Config config_;
+  /// Before the members that start threads.
+  Loop loop_;
+  Supervisor supervisor_;
+  Receiver input_;
+  Outputs outputs_;
+  std::optional<Socket> control_;
+  Ledger ledger_{input_};
+  std::unique_ptr<Engine> engine_;
+  Metrics metrics_;
+  std::optional<HttpServer> http_;
+  WarningThrottle controlWarnings_;
+
+  v1::State state_ = v1::STATE_STARTING;
+  RelayCounts counts_;
+  Clock::time_point drainStart_;
+  /// They are answered when the drain ends.
+  std::vector<Request> drainRequests_;
+  /// Since the input last flowed.
+  Seconds heldFor_{};
+  /// The back end's first, and the events whose results have been dropped since.
+  std::optional<std::string> failure_;
+  std::size_t withheldEvents_ = 0;
+};
+
+}  // namespace tpctrack

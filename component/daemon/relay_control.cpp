@@ -1,0 +1,134 @@
+// A relay's answers on its control socket, which can change it, and over HTTP, which cannot.
+#include <fmt/core.h>
+
+#include "component/daemon/relay.hpp"
+#include "component/daemon/state.hpp"
+#include "component/log/log.hpp"
+
+namespace tpctrack {
+namespace {
+
+/// A flood of requests must not keep the loop from its events.
+constexpr int kMaxRequestsInTurn = 16;
+constexpr std::size_t kMaxWaitingRequests = 1024;
+
+}  // namespace
+
+void Relay::readRequests() {
+  for (int i = 0; control_ && i < kMaxRequestsInTurn; ++i) {
+    const std::optional<Incoming> incoming = control_->receive();
+    if (!incoming) return;
+    const Request from{incoming->peer, incoming->message.envelope.sequence()};
+    try {
+      if (incoming->fault) throw std::runtime_error(incoming->fault->text());
+      if (incoming->message.topic() != v1::TOPIC_CONTROL_REQUEST) throw std::runtime_error("this is a control socket");
+      v1::ControlRequest request;
+      parseBody(incoming->message, request);
+      carryOut(request);
+      if (request.action() == v1::ACTION_DRAIN && drainRequests_.size() < kMaxWaitingRequests) {
+        drainRequests_.push_back(from);
+      } else {
+        reply(from, "");
+      }
+    } catch (const std::exception& error) {
+      controlWarnings_.warn(fmt::format("refused a request on {}: {}", control_->endpoint(), error.what()));
+      reply(from, error.what(), dynamic_cast<const std::invalid_argument*>(&error) != nullptr);
+    }
+  }
+}
+
+void Relay::carryOut(const v1::ControlRequest& request) {
+  const auto become = [&](v1::State state) {
+    if (state_ != state && !enter(state)) throw std::runtime_error("it is " + wordOf(state_));
+  };
+  switch (request.action()) {
+    case v1::ACTION_STATUS:
+      return;
+    case v1::ACTION_PAUSE:
+      return become(v1::STATE_PAUSED);
+    case v1::ACTION_RESUME:
+      return become(v1::STATE_SERVING);
+    case v1::ACTION_DRAIN:
+      return become(v1::STATE_DRAINING);
+    case v1::ACTION_RELOAD:
+      ++counts_.refusedReloads;
+      reload(request.force());
+      --counts_.refusedReloads;
+      ++counts_.reloads;
+      return;
+    default:
+      throw std::runtime_error(fmt::format("action {} is unknown", static_cast<int>(request.action())));
+  }
+}
+
+void Relay::reload(bool force) {
+  if (state_ == v1::STATE_DRAINING) throw std::runtime_error("it is draining");
+  Config wanted = source_();
+  checkSameSockets(config_.daemon, wanted.daemon);
+  if (const std::vector<OpenRun> runs = engine_->builder().openRuns(); !runs.empty() && !force) {
+    throw std::runtime_error(
+        fmt::format("run {} has not ended; reload after it, or pause and reload with --force", runs.front().id.run));
+  }
+  if (!engine_->idle() || engine_->builder().openEvents() > 0) {
+    throw std::runtime_error("events are still being built or tracked; pause, and try again when they have left");
+  }
+  engine_->reconfigure(wanted);
+  outputs_.select(wanted.daemon);
+  config_ = std::move(wanted);
+  const v1::Producer& producer = engine_->builder().producer();
+  logInfo(fmt::format("reloaded: settings hash {:016x}; {}", producer.settings_hash(), producer.result_options()));
+}
+
+void Relay::reply(const Request& request, const std::string& error, bool badConfiguration) {
+  v1::ControlReply body;
+  body.set_error(error);
+  body.set_bad_configuration(badConfiguration);
+  *body.mutable_status() = status();
+  Message message = makeMessage(v1::TOPIC_CONTROL_REPLY, {}, body);
+  message.envelope.set_sequence(request.sequence);
+  control_->send(request.peer, message.envelope, message.body);
+}
+
+HttpReply Relay::get(std::string_view path) {
+  if (path == "/healthz") return engine_->hung() ? HttpReply{503, engine_->unready() + "\n"} : HttpReply{200, "ok\n"};
+  if (path == "/readyz") {
+    const std::string objection = status().not_ready();
+    return objection.empty() ? HttpReply{200, "serving\n"} : HttpReply{503, objection + "\n"};
+  }
+  if (path != "/metrics") return {404, "the paths are /metrics, /healthz and /readyz\n"};
+  RelayCounts counts = counts_;
+  counts.input = engine_->counts();
+  counts.resends = outputs_.resends();
+  counts.refusedConnections = Socket::refusedConnections();
+  counts.buildingBytes = engine_->openBytes();
+  counts.trackingBytes = engine_->bytes();
+  counts.outputBytes = outputs_.lossless().heldBytes();
+  counts.consumersConnected = outputs_.lossless().connected();
+  return {200, metrics_.scrape(status(), counts, config_.daemon) + engine_->scrape(),
+          "text/plain; version=0.0.4; charset=utf-8"};
+}
+
+v1::Status Relay::status() const {
+  const EventBuilder& builder = engine_->builder();
+  v1::Status status;
+  status.set_state(state_);
+  status.set_not_ready(state_ == v1::STATE_SERVING ? engine_->unready() : wordOf(state_));
+  *status.mutable_producer() = builder.producer();
+  status.mutable_producer()->clear_configuration();
+  for (const OpenRun& open : builder.openRuns()) {
+    v1::RunStatus& run = *status.add_open_runs();
+    run.set_stream(open.id.stream);
+    run.set_run(open.id.run);
+    run.set_events(open.events);
+  }
+  status.set_open_events(builder.openEvents());
+  status.set_pending_events(ledger_.events());
+  status.set_acknowledged_events(counts_.acknowledgedEvents);
+  status.set_queued_bytes(engine_->bytes() + outputs_.lossless().heldBytes());
+  status.set_senders(static_cast<std::uint32_t>(input_.senders()));
+  outputs_.addStatus(status);
+  engine_->addStatus(status);
+  return status;
+}
+
+}  // namespace tpctrack

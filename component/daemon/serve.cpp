@@ -1,0 +1,70 @@
+#include "component/daemon/serve.hpp"
+
+#include <fmt/core.h>
+
+#include "component/daemon/relay.hpp"
+#include "component/log/log.hpp"
+#include "component/pipeline/pipeline.hpp"
+
+namespace tpctrack {
+namespace {
+
+class TrackingEngine : public Engine {
+ public:
+  TrackingEngine(const Config& config, Loop& loop)
+      : pipeline_(config, "serve", [&loop] { loop.wake(); }), hangTimeout_(config.daemon.hangTimeoutSeconds) {}
+
+  void announce(const std::string& places) const override {
+    const Tracker& tracker = pipeline_.pool().tracker();
+    for (const BackendStatus& other : tracker.passedOver()) {
+      logInfo(fmt::format("passed over {}: {}", other.name, other.reason));
+    }
+    logInfo(fmt::format("serving: {} backend {}", places, tracker.backend()));
+  }
+
+  void reconfigure(const Config& config) override {
+    pipeline_.reconfigure(config);
+    hangTimeout_ = Seconds(config.daemon.hangTimeoutSeconds);
+  }
+
+  Admission accept(const Incoming& incoming) override {
+    if (incoming.identified) return pipeline_.builder().accept(incoming.message, incoming.fault);
+    pipeline_.noteRefusal("an unknown event", incoming.fault.value());
+    return Admission::kRefused;
+  }
+
+  std::vector<Result> turn(const Turn& turn) override {
+    std::vector<Result> results;
+    while (std::optional<Result> result = pipeline_.take()) results.push_back(std::move(*result));
+    const bool wasHung = hung();
+    silence_ = busy_ && results.empty() ? silence_ + turn.counted : Seconds();
+    busy_ = !idle();
+    if (hung() && !wasHung) logError(fmt::format("the trackers have given no result for {} s", hangTimeout_.count()));
+    return results;
+  }
+
+  bool due(bool /*outputFull*/) override { return pipeline_.waitOutBacklog(); }
+  EventBuilder& builder() override { return pipeline_.builder(); }
+  [[nodiscard]] const InputCounts& counts() const override { return pipeline_.counts(); }
+  [[nodiscard]] std::size_t openBytes() const override { return pipeline_.builder().openBytes(); }
+  [[nodiscard]] std::size_t bytes() const override { return pipeline_.pool().bytes(); }
+  [[nodiscard]] bool saturated() const override { return pipeline_.pool().saturated(); }
+  [[nodiscard]] bool idle() const override { return pipeline_.pool().size() == 0; }
+  [[nodiscard]] bool hung() const override { return silence_ > hangTimeout_; }
+  [[nodiscard]] std::string unready() const override { return hung() ? "the trackers have hung" : ""; }
+
+ private:
+  Pipeline pipeline_;
+  Seconds hangTimeout_;
+  /// Whether the last turn left events with the trackers, and for how long they have given nothing back.
+  bool busy_ = false;
+  Seconds silence_{};
+};
+
+}  // namespace
+
+void serve(const ConfigSource& source) {
+  Relay(source, [](const Config& config, Loop& loop) { return std::make_unique<TrackingEngine>(config, loop); }).run();
+}
+
+}  // namespace tpctrack

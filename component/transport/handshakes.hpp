@@ -1,0 +1,50 @@
+// Who may connect to a socket, and what is said when a peer may not.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <thread>
+#include <zmq.hpp>
+
+#include "component/log/throttle.hpp"
+#include "component/transport/key_files.hpp"
+
+namespace tpctrack {
+
+class Handshakes {
+ public:
+  /// For a socket that has `context` to itself and is yet to bind or connect. Throws std::invalid_argument if `keys`
+  /// has some of the files that the socket needs and not all, or if one is faulty.
+  Handshakes(zmq::context_t& context, zmq::socket_t& socket, bool bound, const KeyFiles& keys);
+  /// Closes the socket, which would admit any key if it outlived this.
+  ~Handshakes();
+  Handshakes(const Handshakes&) = delete;
+  Handshakes& operator=(const Handshakes&) = delete;
+
+  /// Logs failed handshakes, and dials again after one, which ZeroMQ does not. Cheap enough for every turn of a loop.
+  void tend(const std::string& endpoint);
+  /// Why the last handshake of a connected socket failed, if it did.
+  [[nodiscard]] const std::optional<std::string>& failure() const { return failure_; }
+
+  /// By all of this program's bound sockets.
+  static std::uint64_t refusedConnections();
+
+ private:
+  void secure(const KeyFiles& keys);
+  void note(unsigned event, const std::string& endpoint, std::chrono::steady_clock::time_point now);
+
+  zmq::context_t& context_;
+  zmq::socket_t& socket_;
+  bool bound_;
+  bool secured_;
+  zmq::socket_t events_;
+  std::thread doorkeeper_;
+  WarningThrottle warnings_;
+  std::optional<std::string> failure_;
+  std::chrono::steady_clock::time_point nextLook_;
+  std::optional<std::chrono::steady_clock::time_point> redial_;
+};
+
+}  // namespace tpctrack
