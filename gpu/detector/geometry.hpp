@@ -83,13 +83,20 @@ struct Region {
   [[nodiscard]] TPC_INLINE Mask<Real> holds(Int<Real> row) const { return !(row < firstRow || row > lastRow); }
 
   TPC_INLINE void enter(const Geometry& geometry, Int<Real> row) {
-    if (!any(!holds(row))) return;
-    const Quad<Real> place = gatherQuad(geometry.place, row);
-    resolutionY = gatherQuad(geometry.resolutionY, row);
-    resolutionZ = gatherQuad(geometry.resolutionZ, row);
-    inversePadLength = place.b;
-    firstRow = bitsOf(place.c);
-    lastRow = bitsOf(place.d);
+    for (unsigned lanes = laneBits(!holds(row)); lanes != 0; lanes = laneBits(!holds(row))) {
+      const int one = laneOf(row, lowestBit(lanes));
+      const RowPlace& place = geometry.place[one];
+      const Mask<Real> there = !(row < place.firstRowAlike || row > place.lastRowAlike);
+      const auto take = [there](Quad<Real>& to, const StoredQuad& from) {
+        to = {select(there, Real(from.a), to.a), select(there, Real(from.b), to.b), select(there, Real(from.c), to.c),
+              select(there, Real(from.d), to.d)};
+      };
+      take(resolutionY, geometry.resolutionY[one]);
+      take(resolutionZ, geometry.resolutionZ[one]);
+      inversePadLength = select(there, Real(place.inversePadLength), inversePadLength);
+      firstRow = select(there, Int<Real>(place.firstRowAlike), firstRow);
+      lastRow = select(there, Int<Real>(place.lastRowAlike), lastRow);
+    }
   }
 
   [[nodiscard]] TPC_INLINE PairYz<Real> clusterVariance(const Geometry& geometry, Real z,

@@ -15,7 +15,8 @@ TPC_INLINE char* asOnePointer(char* sum) {
   asm("" : "+r"(sum));
   return sum;
 }
-TPC_INLINE void warmLine(const void* at) { __builtin_prefetch(at); }
+/// GCC would drop the call of a function that only had __builtin_prefetch in it.
+TPC_INLINE void warmLine(const void* at) { asm volatile("prefetcht0 %a0" : : "p"(at)); }
 #endif
 
 template <class T>

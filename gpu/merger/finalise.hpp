@@ -55,27 +55,29 @@ struct DescribeTracks : OverTracks {
     unsigned char* flags = &w.outTrackFlags[static_cast<int>(track.firstCluster)];
     int onSecondSide = 0;
     int marks = 0;
-    for (int i = 0; i < count; ++i) {
-      const int hit = entries[i] & kHitBits;
-      ids[i] = sources[hit].id;
-      onSecondSide += hit >= firstOfSecondSide ? 1 : 0;
-      marks |= i > 0 ? entries[i] : 0;
-    }
+    for (int i = 0; i < count; ++i) onSecondSide += (entries[i] & kHitBits) >= firstOfSecondSide ? 1 : 0;
+    for (int i = 1; i < count; ++i) marks |= entries[i];
 
-    const auto chargeOf = [&](int i) { return min(sources[entries[i] & kHitBits].charge, 1e20F); };
+    const auto chargeOf = [&](int i) { return sources[entries[i] & kHitBits].charge; };
     const float a = chargeOf(0);
     const float b = chargeOf(count / 8);
     TruncatedMean chargePerCm(clamp(chargeOf(count / 16), min(a, b), max(a, b)) * numberOfNote<float>(notes[0]));
     for (int i = 0; i < count;) {
       const int note = notes[i];
+      const float perCm = numberOfNote<float>(note);
       if (noteIsPlain(note)) {
         TPC_UNROLL
-        for (int k = 0; k < kMaxGroupHits; ++k) chargePerCm.add(chargeOf(i + k) * numberOfNote<float>(note));
+        for (int k = 0; k < kMaxGroupHits; ++k) {
+          const HitSource source = sources[entries[i + k] & kHitBits];
+          ids[i + k] = source.id;
+          chargePerCm.add(source.charge * perCm);
+        }
         TPC_UNROLL
         for (int k = 0; k < kMaxGroupHits; ++k) flags[i++] = kClusterUsed | kClusterOwned;
         continue;
       }
       for (int k = 0; k < sizeOfNote(note); ++k, ++i) {
+        ids[i] = sources[entries[i] & kHitBits].id;
         const int own = flagsOfNote(note, k);
         flags[i] = static_cast<unsigned char>((own & kClusterShared) != 0 ? own : own | kClusterOwned);
         // A shared cluster is bid for; it holds two tracks' charge, which says nothing of either.
@@ -83,7 +85,7 @@ struct DescribeTracks : OverTracks {
           warmLine(&w.hits[entries[i] & kHitBits]);
           notes[data.sharedHits++] = i;
         }
-        if (own == kClusterUsed) chargePerCm.add(chargeOf(i) * numberOfNote<float>(note));
+        if (own == kClusterUsed) chargePerCm.add(chargeOf(i) * perCm);
       }
     }
     if (w.bend == 0) track.flags |= kMomentumNotMeasured;

@@ -21,31 +21,37 @@ struct OrderFits : OverTracks {
 
 struct FitTracks : OverTracks {
   template <class Real>
-  static TPC_DEVICE void run(Workspace& w, int first) {
-    const int lanes = sortedLanes<Real>(w, first, count(w));
-    if (lanes == 0) return;
-    for (int next = first + lanes, end = min(next + lanes, count(w)); next < end; ++next)
-      warm(&w.tracks[w.order[next]]);
-    FitPass<Real> pass(w, w.trackEntries.data());
-    for (int lane = 0; lane < lanes; ++lane) {
-      const Track& track = w.tracks[w.order[first + lane]].track;
-      pass.setList(lane, static_cast<int>(track.firstCluster), static_cast<int>(track.clusterCount),
-                   track.first.tanLambda, track.first.qOverPt);
-    }
-    const ListFit<Real> fit(w, pass);
-    pass.laneUse.addTo(w.counts->laneUse[static_cast<int>(Stage::kFit)]);
+  static TPC_DEVICE void run(Workspace& w, int first, int end) {
+    fitLists<Real, FitTracks>(w, first, end, Stage::kFit);
+  }
 
-    for (int lane = 0; lane < lanes; ++lane) {
-      TrackData& data = w.tracks[w.order[first + lane]];
-      data.track.first = publishedParameters(w, stateOfLane<kCoupled>(fit.first, lane), laneOf(fit.firstSlice, lane));
-      data.track.last = publishedParameters(w, stateOfLane<kCoupled>(fit.last, lane), laneOf(fit.lastSlice, lane));
-      data.track.chi2 = laneOf(fit.chi2, lane);
-      data.usedHits = laneOf(fit.usedHits, lane);
-      data.track.ndf = 2 * data.usedHits - (w.bend == 0 ? 4 : 5);
-      // Without a momentum, a kink cannot be told from scattering.
-      data.kink = w.bend != 0 && laneOf(fit.kinkChi2, lane) > w.settings.kink.chi2 ? laneOf(fit.kink, lane) : 0;
-      data.pending = 0;
-    }
+  static TPC_INLINE const int* entries(const Workspace& w) { return w.trackEntries.data(); }
+  static TPC_INLINE void warmItem(const Workspace& w, int item) { warm(&w.tracks[item]); }
+
+  static TPC_INLINE HitList along(const Workspace& w, int item) {
+    const Track& track = w.tracks[item].track;
+    return {static_cast<int>(track.firstCluster), static_cast<int>(track.clusterCount), track.first.tanLambda,
+            track.first.qOverPt};
+  }
+  static TPC_INLINE HitList back(const Workspace& w, int item) {
+    const Track& track = w.tracks[item].track;
+    return {static_cast<int>(track.firstCluster), static_cast<int>(track.clusterCount), -track.last.tanLambda,
+            -track.last.qOverPt};
+  }
+
+  static TPC_INLINE void keepLast(Workspace& w, int item, const FittedEnd& end) {
+    w.tracks[item].track.last = publishedParameters(w, end.track, end.slice);
+  }
+  static TPC_INLINE void keepFirst(Workspace& w, int item, FittedEnd end, const FitQuality& quality) {
+    TrackData& data = w.tracks[item];
+    reverse(end.track);
+    data.track.first = publishedParameters(w, end.track, end.slice);
+    data.track.chi2 = quality.chi2;
+    data.usedHits = quality.usedHits;
+    data.track.ndf = 2 * data.usedHits - (w.bend == 0 ? 4 : 5);
+    // Without a momentum, a kink cannot be told from scattering.
+    data.kink = w.bend != 0 && quality.kinkChi2 > w.settings.kink.chi2 ? quality.kink : 0;
+    data.pending = 0;
   }
 };
 

@@ -11,6 +11,7 @@ namespace tpctrack::kernels {
 template <class Real>
 struct FitStep {
   Mask<Real> active;
+  Mask<Real> goesOn;
   /// The entry that the step came to first.
   Int<Real> place;
   Int<Real> size;
@@ -23,169 +24,143 @@ struct FitStep {
   Real inversePath;
 };
 
-template <class Real>
+/// A list of hits, and the dip and momentum that a pass starts from, as it flies.
+struct HitList {
+  int firstEntry;
+  int count;
+  float tanLambda;
+  float qOverPt;
+};
+
+/// Where a pass ends: at the last hit that it came to, in the frame of that hit's slice, flying the way it went.
+struct FittedEnd {
+  TrackState<float> track;
+  int slice;
+};
+
+/// Direction is 1 along the list, which is the way of flight, or -1.
+template <class Real, int Direction>
 class FitPass {
  public:
-  /// Before the pass, only tanLambda and qOverPt count. After it, the track is at the last hit that it came to, in the
-  /// frame of that hit's slice. It flies the way the pass goes.
-  TrackState<Real> track;
-  Int<Real> slice = 0;
-  /// Lanes without work have count 0.
-  Int<Real> start = 0;
-  Int<Real> count = 0;
-  LaneUse laneUse{};
+  TPC_INLINE FitPass(const Workspace& w, const int* entries)
+      : w_(w), entries_(entries), on_(idleState<Real>()), gas_(w.fitMaterial, 0.0F) {}
 
-  TPC_INLINE FitPass(const Workspace& w, const int* entries) : track(idleState<Real>()), w_(w), entries_(entries) {}
-
-  TPC_INLINE void setList(int lane, int firstEntry, int entries, float tanLambda, float qOverPt) {
-    // Lanes without work read at their start, which must not be where another thread writes.
-    if (lane == 0) start = firstEntry;
-    setLane(start, lane, firstEntry);
-    setLane(count, lane, entries);
-    setLane(track.tanLambda, lane, tanLambda);
-    setLane(track.qOverPt, lane, qOverPt);
-    warm(entries_ + firstEntry, entries);
-    warm(&w_.notes[firstEntry], entries);
-  }
-
-  /// Once the lists are set.
-  TPC_INLINE void warmHits() const {
-    const Hit* hits = w_.hits.data();
-    for (int lane = 0; lane < Lanes<Real>::kWidth; ++lane) {
-      const int* entries = entries_ + laneOf(start, lane);
-      for (int i = 0, end = laneOf(count, lane); i < end; ++i) warmLine(hits + (entries[i] & kHitBits));
-    }
-  }
-
-  /// Direction is 1 along the list, which is the way of flight, or -1. sizeOf(place, hits that could be grouped there)
-  /// gives a group's size.
-  template <int Direction, class SizeOf, class Observer>
-  TPC_INLINE void run(SizeOf sizeOf, Observer observe) {
-    const Workspace& w = w_;
+  TPC_DEVICE void start(int lane, const HitList& list) {
+    TrackState<float> track{};
+    track.tanLambda = list.tanLambda;
+    track.qOverPt = list.qOverPt;
     // The momentum that it starts from weighs next to nothing, but keeps the first steps from going astray.
-    resetCovariance(track, fma(square(track.qOverPt), Real(0.1F), Real(9.0F)));
-    Lane lane{track, {w.fitMaterial, 0.0F}, {}, 0, Direction > 0 ? start : start + max(count - 1, Int<Real>(0)), count};
-    Mask<Real> startsLeg = count > 0;
-    Int<Real> rejectedRun = 0;
-    Real lastX = 0.0F;
+    track.cov(kQOverPt, kQOverPt) = fma(square(list.qOverPt), 0.1F, 9.0F);
+    const int place = Direction > 0 ? list.firstEntry : list.firstEntry + list.count - 1;
+    // Lanes without work read at their place, which must not be where another thread writes.
+    if (!any(left_ > 0)) place_ = place;
+    setLane(place_, lane, place);
+    setLane(left_, lane, list.count);
+    setLane(slice_, lane, sliceOfTag(w_.hits[entries_[place] & kHitBits].tag));
+    setLane(rejectedRun_, lane, kNewLeg);
+    startLeg(lane, track, 0);
+  }
 
-    while (any(lane.left > 0)) {
-      FitStep<Real> step;
-      step.active = lane.left > 0;
-      step.place = lane.place;
-      laneUse.note<Real>(step.active);
-      // Entries past a list's end are read, and count for nothing.
-      const Quad<Int<Real>> four = gatherFour(entries_, Direction > 0 ? lane.place : lane.place - 3);
-      const Int<Real> entries[kMaxGroupHits] = {Direction > 0 ? four.a : four.d, Direction > 0 ? four.b : four.c,
-                                                Direction > 0 ? four.c : four.b, Direction > 0 ? four.d : four.a};
-      Quad<Real> hits[kMaxGroupHits];
-      TPC_UNROLL
-      for (int k = 0; k < kMaxGroupHits; ++k) {
-        hits[k] = gatherQuad(w.hits.data(), select(lane.left > k, entries[k] & kHitBits, Int<Real>(kNone)));
-      }
-      if (Direction > 0) startsLeg = startsLeg || (step.active && (entries[0] & kEntryStartsLeg) > 0);
-      enter<Direction>(lane, bitsOf(hits[0].d), startsLeg);
+  [[nodiscard]] TPC_DEVICE FittedEnd finish(int lane) const {
+    FittedEnd end{stateOfLane<kCoupled>(on_, lane), laneOf(slice_, lane)};
+    float arc = 0;
+    transport<kCoupled>(end.track, laneOf(farX_, lane), true, w_.bend, w_.settings.model.maxSinPhi, arc);
+    return end;
+  }
 
-      step.size = select(step.active, sizeOf(lane.place, [&] { return groupable<Direction>(lane, entries, hits); }),
-                         Int<Real>(0));
-      Real farX = hits[0].a;
-      Int<Real> farEntry = entries[0];
-      TPC_UNROLL
-      for (int k = 1; k < kMaxGroupHits; ++k) {
-        farX = select(step.size > k, hits[k].a, farX);
-        farEntry = select(step.size > k, entries[k], farEntry);
-      }
-      measure(lane, hits, move<Direction>(lane, (hits[0].a + farX) * 0.5F, step.active), step);
-      observe(step);
-
-      lane.left = lane.left - step.size;
-      const Mask<Real> goesOn = lane.left > 0;
-      lane.place = select(goesOn, lane.place + step.size * Direction, lane.place);
-      rejectedRun = select(step.accepted > 0 || startsLeg, Int<Real>(0), rejectedRun + step.size);
-      startsLeg = goesOn && rejectedRun > kLostAfter - 1;
-      if (Direction < 0) startsLeg = startsLeg || (goesOn && (farEntry & kEntryStartsLeg) > 0);
-      const Mask<Real> finishes = step.active && !goesOn;
-      if (any(finishes)) {
-        assignWhere<kCoupled>(finishes, track, lane.on);
-        slice = select(finishes, lane.slice, slice);
-        lastX = select(finishes, farX, lastX);
-      }
+  /// sizeOf(place, hits that could be grouped there) gives a group's size.
+  template <class SizeOf>
+  TPC_INLINE FitStep<Real> step(SizeOf sizeOf) {
+    FitStep<Real> step;
+    step.active = left_ > 0;
+    step.place = place_;
+    // Entries past a list's end are read, and count for nothing.
+    const Quad<Int<Real>> four = gatherFour(entries_, Direction > 0 ? place_ : place_ - 3);
+    const Int<Real> entries[kMaxGroupHits] = {Direction > 0 ? four.a : four.d, Direction > 0 ? four.b : four.c,
+                                              Direction > 0 ? four.c : four.b, Direction > 0 ? four.d : four.a};
+    Quad<Real> hits[kMaxGroupHits];
+    TPC_UNROLL
+    for (int k = 0; k < kMaxGroupHits; ++k) {
+      hits[k] = gatherQuad(w_.hits.data(), select(left_ > k, entries[k] & kHitBits, Int<Real>(kNone)));
     }
-    Real arc;
-    transport<kCoupled>(track, lastX, count > 0, w.bend, w.settings.model.maxSinPhi, arc);
+    Mask<Real> startsLeg = rejectedRun_ > kLostAfter - 1;
+    if (Direction > 0) startsLeg = startsLeg || (rejectedRun_ > kNewLeg && (entries[0] & kEntryStartsLeg) > 0);
+    enter(bitsOf(hits[0].d), step.active && startsLeg);
+
+    step.size = select(step.active, sizeOf(place_, [&] { return groupable(entries, hits); }), Int<Real>(0));
+    farX_ = hits[0].a;
+    Int<Real> farEntry = entries[0];
+    TPC_UNROLL
+    for (int k = 1; k < kMaxGroupHits; ++k) {
+      farX_ = select(step.size > k, hits[k].a, farX_);
+      farEntry = select(step.size > k, entries[k], farEntry);
+    }
+    measure(hits, move((hits[0].a + farX_) * 0.5F, step.active), step);
+
+    left_ = left_ - step.size;
+    step.goesOn = left_ > 0;
+    place_ = select(step.goesOn, place_ + step.size * Direction, place_);
+    rejectedRun_ = select(step.accepted > 0 || startsLeg || rejectedRun_ < 0, Int<Real>(0), rejectedRun_ + step.size);
+    if (Direction < 0) rejectedRun_ = select((farEntry & kEntryStartsLeg) > 0, Int<Real>(kLostAfter), rejectedRun_);
+    return step;
   }
 
  private:
   /// A fit that rejects this many hits in a row has lost the track, and starts again as on a new leg.
-  enum : int { kLostAfter = 3 };
-
-  struct Lane {
-    TrackState<Real> on;
-    MaterialAtDip<Real> gas;
-    Region<Real> region;
-    Int<Real> slice;
-    Int<Real> place;
-    Int<Real> left;
-  };
+  enum : int { kLostAfter = 3, kNewLeg = -1 };
 
   /// Brings the track into the frame, leg and rows of the next hit.
-  template <int Direction>
-  TPC_INLINE void enter(Lane& lane, Int<Real> tag, Mask<Real> startsLeg) const {
+  TPC_INLINE void enter(Int<Real> tag, Mask<Real> startsLeg) {
     const Geometry& geometry = *w_.geometry;
     const Int<Real> to = sliceOfTag(tag);
-    const Mask<Real> changes = lane.left > 0 && to != lane.slice;
+    const Mask<Real> changes = left_ > 0 && to != slice_;
     if (any(changes)) {
-      turnFrameWhere(changes, lane.on, turnBetween<Real>(geometry, lane.slice, to));
-      const Mask<Real> changesSide = to - sectorOf(geometry, to) != lane.slice - sectorOf(geometry, lane.slice);
-      Real& varianceZ = lane.on.cov(kZ, kZ);
+      turnFrameWhere(changes, on_, turnBetween<Real>(geometry, slice_, to));
+      const Mask<Real> changesSide = to - sectorOf(geometry, to) != slice_ - sectorOf(geometry, slice_);
+      Real& varianceZ = on_.cov(kZ, kZ);
       varianceZ = select(changes && changesSide, varianceZ + square(w_.settings.link.electrodeSigmaZ), varianceZ);
     }
-    lane.slice = to;
-    lane.region.enter(geometry, rowOfTag(tag));
+    slice_ = to;
+    region_.enter(geometry, rowOfTag(tag));
     for (unsigned lanes = laneBits(startsLeg); lanes != 0; lanes &= lanes - 1) {
-      const int i = lowestBit(lanes);
-      TrackState<float> one = stateOfLane<kCoupled>(lane.on, i);
-      startLeg(one, laneOf(lane.place, i), laneOf(lane.left, i), Direction, laneOf(lane.left, i) < laneOf(count, i));
-      setStateOfLane<kCoupled>(lane.on, i, one);
-      lane.gas.setLaneTo(i, {w_.fitMaterial, one.tanLambda});
+      const int lane = lowestBit(lanes);
+      startLeg(lane, stateOfLane<kCoupled>(on_, lane), w_.settings.fit.legSigmaPt);
     }
   }
 
   /// How many of the next hits lie on one leg, in one slice and kind of row, and near enough for a parabola.
-  template <int Direction>
-  TPC_INLINE Int<Real> groupable(const Lane& lane, const Int<Real>* entries, const Quad<Real>* hits) const {
+  TPC_INLINE Int<Real> groupable(const Int<Real>* entries, const Quad<Real>* hits) const {
     constexpr float kMaxArc = 6;
     Int<Real> size = 1;
-    Mask<Real> joins = lane.left > 0;
+    Mask<Real> joins = left_ > 0;
     TPC_UNROLL
     for (int k = 1; k < kMaxGroupHits; ++k) {
       const Int<Real> tag = bitsOf(hits[k].d);
-      joins = joins && lane.left > k && (entries[Direction > 0 ? k : k - 1] & kEntryStartsLeg) == 0 &&
-              sliceOfTag(tag) == lane.slice && lane.region.holds(rowOfTag(tag)) &&
-              abs(hits[k].a - hits[0].a) < abs(lane.on.cosPhi) * kMaxArc;
+      joins = joins && left_ > k && (entries[Direction > 0 ? k : k - 1] & kEntryStartsLeg) == 0 &&
+              sliceOfTag(tag) == slice_ && region_.holds(rowOfTag(tag)) &&
+              abs(hits[k].a - hits[0].a) < abs(on_.cosPhi) * kMaxArc;
       size = countWhere<Real>(joins, size);
     }
     return size;
   }
 
-  template <int Direction>
-  TPC_INLINE Mask<Real> move(Lane& lane, Real x, Mask<Real> active) const {
-    TrackState<Real>& on = lane.on;
-    const Slowness<Real> slowness(on, w_.fitMaterial, lane.gas);
+  TPC_INLINE Mask<Real> move(Real x, Mask<Real> active) {
+    TrackState<Real>& on = on_;
+    const Slowness<Real> slowness(on, w_.fitMaterial, gas_);
     Real arc;
     const Mask<Real> reached = transport<kCoupled>(on, x, active, w_.bend, w_.settings.model.maxSinPhi, arc);
-    addSpreadScattering<kCoupled>(on, slowness, lane.gas, arc);
+    addSpreadScattering<kCoupled>(on, slowness, gas_, arc);
     const Real loss = clamp(slowness.momentumLoss(arc, w_.fitMaterial), Real(-0.5F), Real(0.5F));
     on.qOverPt = fma(Direction > 0 ? loss : -loss, on.qOverPt, on.qOverPt);
     return reached;
   }
 
-  TPC_INLINE void measure(Lane& lane, const Quad<Real>* hits, Mask<Real> reached, FitStep<Real>& step) const {
+  TPC_INLINE void measure(const Quad<Real>* hits, Mask<Real> reached, FitStep<Real>& step) {
     const Settings& settings = w_.settings;
-    TrackState<Real>& on = lane.on;
+    TrackState<Real>& on = on_;
     const Crossing<Real> crossing(on);
     const NearbyPath<Real> path(on, crossing, w_.bend);
-    const PairYz<Real> error = lane.region.clusterVariance(*w_.geometry, on.z, crossing);
+    const PairYz<Real> error = region_.clusterVariance(*w_.geometry, on.z, crossing);
     const PairYz<Real> variance = residualVariance<kCoupled>(on, crossing, error);
     const Real inverse = Real(1.0F) / (variance.y * variance.z);
     const PairYz<Real> weight{variance.z * inverse, variance.y * inverse};
@@ -209,16 +184,17 @@ class FitPass {
     step.chi2 = group.template filterInto<kCoupled>(on, crossing, error);
     const float cap = 2 * settings.model.kneeChi2;
     step.cappedChi2 = clamp(fma(toReal(rejected), Real(cap), step.chi2), Real(0.0F), toReal(step.size) * cap);
-    step.inversePath = lane.region.inversePadLength * abs(on.cosPhi) * lane.gas.cosLambda;
+    step.inversePath = region_.inversePadLength * abs(on.cosPhi) * gas_.cosLambda;
   }
 
   /// Puts the track on a leg's first hit, heading for a hit a little further on. Of the legs before, it remembers
-  /// only the momentum and the dip.
-  TPC_DEVICE void startLeg(TrackState<float>& on, int place, int left, int direction, bool remembers) const {
+  /// only the dip, and the momentum to within the share sigmaPt.
+  TPC_DEVICE void startLeg(int lane, TrackState<float> on, float sigmaPt) {
+    const int place = laneOf(place_, lane);
     constexpr int kLookAhead = 5;
     int far = place;
-    for (int i = 1; i < min(left, kLookAhead); ++i, far += direction) {
-      if ((entries_[direction > 0 ? far + 1 : far] & kEntryStartsLeg) != 0) break;
+    for (int i = 1; i < min(laneOf(left_, lane), kLookAhead); ++i, far += Direction) {
+      if ((entries_[Direction > 0 ? far + 1 : far] & kEntryStartsLeg) != 0) break;
     }
     const Hit& here = w_.hits[entries_[place] & kHitBits];
     Hit there = w_.hits[entries_[far] & kHitBits];
@@ -239,12 +215,23 @@ class FitPass {
       on.sinPhi = clamp(sinPhi, -0.96F, 0.96F);
       on.cosPhi = sqrt(fma(-on.sinPhi, on.sinPhi, 1.0F)) * (dx < 0 ? -1.0F : 1.0F);
     }
-    const float lost = remembers ? square(on.qOverPt * w_.settings.fit.legSigmaPt) : 0;
-    resetCovariance(on, on.cov(kQOverPt, kQOverPt) + lost);
+    resetCovariance(on, on.cov(kQOverPt, kQOverPt) + square(on.qOverPt * sigmaPt));
+    setStateOfLane<kCoupled>(on_, lane, on);
+    gas_.setLaneTo(lane, {w_.fitMaterial, on.tanLambda});
   }
 
   const Workspace& w_;
   const int* entries_;
+  TrackState<Real> on_;
+  MaterialAtDip<Real> gas_;
+  Region<Real> region_;
+  /// Of the latest group's last hit.
+  Real farX_ = 0.0F;
+  Int<Real> slice_ = 0;
+  Int<Real> place_ = 0;
+  /// Lanes without work have none left.
+  Int<Real> left_ = 0;
+  Int<Real> rejectedRun_ = 0;
 };
 
 }  // namespace tpctrack::kernels

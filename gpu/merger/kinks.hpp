@@ -8,9 +8,7 @@ namespace tpctrack::kernels {
 struct OrderKinks : OverTracks {
   static TPC_DEVICE Key key(const Workspace& w, int item) {
     const TrackData& data = w.tracks[item];
-    if (data.kink == 0) return lastKey();
-    const int after = static_cast<int>(data.track.clusterCount) - data.kink;
-    return static_cast<Key>(min(max(data.kink, after) / 32, 255) << 8 | min(data.kink / 8, 255));
+    return data.kink == 0 ? lastKey() : 0;
   }
 };
 
@@ -18,45 +16,75 @@ struct OrderKinks : OverTracks {
 /// up to the kink, which stands only if they differ in direction or momentum by more than distortions explain.
 struct ConfirmKinks : OverTracks {
   template <class Real>
-  static TPC_DEVICE void run(Workspace& w, int first) {
-    const int lanes = sortedLanes<Real>(w, first, count(w));
-    if (lanes == 0) return;
-    FitPass<Real> before(w, w.trackEntries.data());
-    FitPass<Real> after(w, w.trackEntries.data());
-    for (int lane = 0; lane < lanes; ++lane) {
-      const TrackData& data = w.tracks[w.order[first + lane]];
-      const Track& track = data.track;
-      const int kink = static_cast<int>(track.firstCluster) + data.kink;
-      const int hitsBefore = min(data.kink, static_cast<int>(kMaxHits));
-      const int hitsAfter = min(static_cast<int>(track.clusterCount) - data.kink, static_cast<int>(kMaxHits));
-      before.setList(lane, kink - hitsBefore, hitsBefore + 1, track.first.tanLambda, track.first.qOverPt);
-      after.setList(lane, kink, hitsAfter, -track.last.tanLambda, -track.last.qOverPt);
-    }
-    const auto ignore = [](const FitStep<Real>& /*step*/) {};
-    before.template run<1>(LargestGroup{}, ignore);
-    after.template run<-1>(LargestGroup{}, ignore);
-    reverse(after.track);
-
-    const Settings::Kink& cuts = w.settings.kink;
-    const TrackState<Real>& a = before.track;
-    const TrackState<Real>& b = after.track;
-    const auto chi2Of = [&](int parameter, Real change, Real floor) {
-      return square(change) / fma(floor, floor, a.cov(parameter, parameter) + b.cov(parameter, parameter));
-    };
-    const Real chi2 = chi2Of(kPhi, fma(a.cosPhi, b.sinPhi, -(a.sinPhi * b.cosPhi)), cuts.distortionAngle) +
-                      chi2Of(kTanLambda, b.tanLambda - a.tanLambda, cuts.distortionAngle) +
-                      chi2Of(kQOverPt, b.qOverPt - a.qOverPt, cuts.distortionCurvature / abs(w.bend));
-    for (int lane = 0; lane < lanes; ++lane) {
-      TrackData& data = w.tracks[w.order[first + lane]];
-      // A fit that loses many hits has met a step in position, such as where two tracks were joined.
-      const bool lostHits = static_cast<int>(data.track.clusterCount) - data.usedHits > cuts.maxLostHits;
-      if (!lostHits && !(laneOf(chi2, lane) > cuts.confirmChi2)) data.kink = 0;
-    }
+  static TPC_DEVICE void run(Workspace& w, int first, int end) {
+    end = endOfSorted(w, first, end);
+    if (end == first) return;
+    LaneUse& laneUse = w.counts->laneUse[static_cast<int>(Stage::kFit)];
+    Part<Real, 1> before(w);
+    walkItems<Real>(before, first, end, laneUse);
+    Part<Real, -1> after(w);
+    walkItems<Real>(after, first, end, laneUse);
   }
 
  private:
   /// Hits further from the kink than this add little.
   enum : int { kMaxHits = 80 };
+
+  template <class Real, int Direction>
+  class Part {
+   public:
+    TPC_INLINE explicit Part(Workspace& w) : w_(w), pass_(w, w.trackEntries.data()) {}
+
+    TPC_INLINE bool start(int lane, int rank) {
+      const int item = w_.order[rank];
+      const TrackData& data = w_.tracks[item];
+      HitList list = Direction > 0 ? FitTracks::along(w_, item) : FitTracks::back(w_, item);
+      // A fit that loses many hits has met a step in position, such as where two tracks were joined.
+      if (list.count - data.usedHits > w_.settings.kink.maxLostHits) return false;
+      const int hits = min(Direction > 0 ? data.kink : list.count - data.kink, static_cast<int>(kMaxHits));
+      list.firstEntry += Direction > 0 ? data.kink - hits : data.kink;
+      list.count = Direction > 0 ? hits + 1 : hits;
+      pass_.start(lane, list);
+      return true;
+    }
+
+    TPC_INLINE void finish(int lane, int rank) {
+      TrackData& data = w_.tracks[w_.order[rank]];
+      TrackState<float> track = pass_.finish(lane).track;
+      if (Direction < 0) reverse(track);
+      const Heading heading{track.cosPhi,
+                            track.sinPhi,
+                            track.tanLambda,
+                            track.qOverPt,
+                            track.cov(kPhi, kPhi),
+                            track.cov(kTanLambda, kTanLambda),
+                            track.cov(kQOverPt, kQOverPt)};
+      if (Direction > 0) {
+        data.beforeKink = heading;
+      } else if (!differ(w_, data.beforeKink, heading)) {
+        data.kink = 0;
+      }
+    }
+
+    TPC_INLINE Mask<Real> step(Mask<Real> /*busy*/) { return pass_.step(LargestGroup{}).goesOn; }
+
+   private:
+    Workspace& w_;
+    FitPass<Real, Direction> pass_;
+  };
+
+  static TPC_INLINE bool differ(const Workspace& w, const Heading& a, const Heading& b) {
+    const Settings::Kink& cuts = w.settings.kink;
+    const auto chi2Of = [](float change, float variance, float floor) {
+      return square(change) / fma(floor, floor, variance);
+    };
+    return chi2Of(fma(a.cosPhi, b.sinPhi, -(a.sinPhi * b.cosPhi)), a.variancePhi + b.variancePhi,
+                  cuts.distortionAngle) +
+               chi2Of(b.tanLambda - a.tanLambda, a.varianceTanLambda + b.varianceTanLambda, cuts.distortionAngle) +
+               chi2Of(b.qOverPt - a.qOverPt, a.varianceQOverPt + b.varianceQOverPt,
+                      cuts.distortionCurvature / abs(w.bend)) >
+           cuts.confirmChi2;
+  }
 };
 
 /// A part that is too short to publish is dropped, so there are never more tracks than their hits allow.

@@ -17,52 +17,96 @@ struct LargestGroup {
   }
 };
 
-template <class Real>
-struct ListFit {
-  /// Both fly along the list, each in the frame of its slice.
-  TrackState<Real> first;
-  TrackState<Real> last;
-  Int<Real> firstSlice;
-  Int<Real> lastSlice;
-  Real chi2 = 0.0F;
-  Int<Real> usedHits = 0;
-  Real kinkChi2 = 0.0F;
-  Int<Real> kink = 0;
+/// What both passes found, besides the ends.
+struct FitQuality {
+  float chi2;
+  int usedHits;
+  float kinkChi2;
+  /// The entry, from the first, that follows the sharpest kink.
+  int kink;
+};
 
-  /// Leaves notes whose number is 1 / (path length over a pad row).
-  TPC_DEVICE ListFit(const Workspace& w, FitPass<Real>& pass) {
-    int* notes = w.notes.data();
-    if (w.outgrowsCache()) pass.warmHits();
-    // Between the passes a group's note lies at its last entry, where the way back meets it, and holds its chi2.
-    pass.template run<1>(LargestGroup{}, [&](const FitStep<Real>& step) {
-      scatter(notes, step.place + step.size - 1, makeNote(step.size, step.accepted, Int<Real>(0), step.cappedChi2),
-              step.active);
-    });
-    last = pass.track;
-    lastSlice = pass.slice;
+// The walkers below take the items of the latest sort. Lists has entries(w), and for an item: along(w, item) and
+// back(w, item), which give the list as each pass starts on it, and keepLast and keepFirst, which take the results.
 
-    reverse(pass.track);
-    Real gain = 0.0F;
+/// Between the passes a group's note lies at its last entry, where the way back meets it, and holds its chi2.
+template <class Real, class Lists>
+class WayAlong {
+ public:
+  TPC_INLINE WayAlong(Workspace& w, int end) : w_(w), end_(end), pass_(w, Lists::entries(w)) {}
+
+  TPC_INLINE bool start(int lane, int rank) {
+    if (w_.outgrowsCache()) warmLater(rank);
+    pass_.start(lane, Lists::along(w_, w_.order[rank]));
+    return true;
+  }
+  TPC_INLINE void finish(int lane, int rank) { Lists::keepLast(w_, w_.order[rank], pass_.finish(lane)); }
+  TPC_INLINE Mask<Real> step(Mask<Real> busy) {
+    const FitStep<Real> step = pass_.step(LargestGroup{});
+    scatter(w_.notes.data(), step.place + step.size - 1,
+            makeNote(step.size, step.accepted, Int<Real>(0), step.cappedChi2), busy);
+    return step.goesOn;
+  }
+
+ private:
+  TPC_DEVICE void warmLater(int rank) const {
+    const auto ahead = [&](int ranks) { return w_.order[min(rank + ranks, end_ - 1)]; };
+    Lists::warmItem(w_, ahead(6));
+    const HitList later = Lists::along(w_, ahead(3));
+    warm(Lists::entries(w_) + later.firstEntry, later.count);
+    warm(&w_.notes[later.firstEntry], later.count);
+    const HitList next = Lists::along(w_, ahead(1));
+    const int* entries = Lists::entries(w_) + next.firstEntry;
+    const Hit* hits = w_.hits.data();
+    for (int i = 0; i < next.count; ++i) warmLine(hits + (entries[i] & kHitBits));
+  }
+
+  Workspace& w_;
+  int end_;
+  FitPass<Real, 1> pass_;
+};
+
+/// Leaves notes whose number is 1 / (path length over a pad row).
+template <class Real, class Lists>
+class WayBack {
+ public:
+  TPC_INLINE explicit WayBack(Workspace& w) : w_(w), pass_(w, Lists::entries(w)) {}
+
+  TPC_INLINE bool start(int lane, int rank) {
+    const HitList list = Lists::back(w_, w_.order[rank]);
+    pass_.start(lane, list);
+    setLane(firstEntry_, lane, list.firstEntry);
+    setLane(chi2_, lane, 0.0F);
+    setLane(gain_, lane, 0.0F);
+    setLane(kinkChi2_, lane, 0.0F);
+    setLane(usedHits_, lane, 0);
+    setLane(kink_, lane, 0);
+    return true;
+  }
+
+  TPC_INLINE void finish(int lane, int rank) {
+    Lists::keepFirst(w_, w_.order[rank], pass_.finish(lane),
+                     {laneOf(chi2_, lane), laneOf(usedHits_, lane), laneOf(kinkChi2_, lane), laneOf(kink_, lane)});
+  }
+
+  TPC_INLINE Mask<Real> step(Mask<Real> busy) {
+    int* notes = w_.notes.data();
     Int<Real> along = 0;
-    const auto sameGroup = [&](Int<Real> place, const auto& /*groupable*/) {
+    const FitStep<Real> step = pass_.step([&](Int<Real> place, const auto& /*groupable*/) {
       along = gather(notes, place);
       return sizeOfNote(along);
-    };
-    pass.template run<-1>(sameGroup, [&](const FitStep<Real>& step) {
-      const Int<Real> firstPlace = step.place - step.size + 1;
-      gain = gain + (numberOfNote<Real>(along) - step.cappedChi2);
-      const Mask<Real> sharper = step.active && firstPlace > pass.start && gain > kinkChi2;
-      kinkChi2 = select(sharper, gain, kinkChi2);
-      kink = select(sharper, firstPlace - pass.start, kink);
-
-      const Int<Real> used = step.accepted & backwards(usedOfNote(along), step.size);
-      chi2 = select(step.active, chi2 + step.chi2, chi2);
-      usedHits = usedHits + (used & 1) + (used >> 1 & 1) + (used >> 2 & 1) + (used >> 3);
-      scatter(notes, firstPlace, makeNote(step.size, used, step.shared, step.inversePath), step.active);
     });
-    first = pass.track;
-    firstSlice = pass.slice;
-    reverse(first);
+    const Int<Real> firstPlace = step.place - step.size + 1;
+    gain_ = gain_ + (numberOfNote<Real>(along) - step.cappedChi2);
+    const Mask<Real> sharper = step.goesOn && gain_ > kinkChi2_;
+    kinkChi2_ = select(sharper, gain_, kinkChi2_);
+    kink_ = select(sharper, firstPlace - firstEntry_, kink_);
+
+    const Int<Real> used = step.accepted & backwards(usedOfNote(along), step.size);
+    chi2_ = chi2_ + step.chi2;
+    usedHits_ = usedHits_ + (used & 1) + (used >> 1 & 1) + (used >> 2 & 1) + (used >> 3);
+    scatter(notes, firstPlace, makeNote(step.size, used, step.shared, step.inversePath), busy);
+    return step.goesOn;
   }
 
  private:
@@ -73,6 +117,31 @@ struct ListFit {
     for (int k = 0; k < kMaxGroupHits; ++k) turned = select(size > k, turned << 1 | (bits >> k & 1), turned);
     return turned;
   }
+
+  Workspace& w_;
+  FitPass<Real, -1> pass_;
+  Real chi2_ = 0.0F;
+  Real gain_ = 0.0F;
+  Real kinkChi2_ = 0.0F;
+  Int<Real> firstEntry_ = 0;
+  Int<Real> usedHits_ = 0;
+  Int<Real> kink_ = 0;
 };
+
+/// The end of the ranks from `first` on whose items the latest sort has not left at its end.
+TPC_INLINE int endOfSorted(const Workspace& w, int first, int end) {
+  return first + countBelow(&w.sortedKeys[first], end - first, lastKey());
+}
+
+template <class Real, class Lists>
+TPC_INLINE void fitLists(Workspace& w, int first, int end, Stage stage) {
+  end = endOfSorted(w, first, end);
+  if (end == first) return;
+  LaneUse& laneUse = w.counts->laneUse[static_cast<int>(stage)];
+  WayAlong<Real, Lists> along(w, end);
+  walkItems<Real>(along, first, end, laneUse);
+  WayBack<Real, Lists> back(w);
+  walkItems<Real>(back, first, end, laneUse);
+}
 
 }  // namespace tpctrack::kernels

@@ -105,7 +105,7 @@ class ArenaPlanner {
     place(w.cellStart, cellsBefore(size_.batchHits, kSliceCapacity, rows_) + kMaxLanes);
     place(w.nodeOfHit, hits);
     place(w.bids, hits);
-    place(w.nodes, hits);
+    for (Buffer<int>* column : {&w.nodeHit, &w.nodeDown, &w.nodeUp, &w.nodeNext, &w.nodeFollows}) place(*column, hits);
     place(w.holes, hits);
     place(w.seeds, seeds);
     place(w.tracklets, seeds);

@@ -35,9 +35,9 @@ void findSegments(Executor& run, const Settings& settings) {
     run.eachBlock(ListNodes{{}, round});
     run.eachLane(FindNeighbours{round});
     run.stage(Stage::kSeeds);
-    run.each(CleanLinks{});
+    run.eachLane(CleanLinks{});
     run.trace(Trace::kNodes);
-    run.each(FindStartHits{{}, round});
+    run.eachLane(FindStartHits{{}, round});
     run.trace(Trace::kSeeds);
     run.stage(Stage::kFollow);
     run.eachLane(FitSeeds{{}, round});
@@ -113,12 +113,12 @@ void makeTracks(Executor& run) {
   for (int split = 0; split <= kSplits; ++split) {
     if (split > 0) {
       run.sort(OrderKinks{});
-      run.eachLane(ConfirmKinks{});
+      run.eachRange(ConfirmKinks{});
       run.each(BeginSplit{});
       run.each(SplitAtKinks{});
     }
     run.sort(OrderFits{});
-    run.eachLane(FitTracks{});
+    run.eachRange(FitTracks{});
   }
   run.trace(Trace::kFitted);
 
@@ -139,7 +139,7 @@ void finishEvent(Executor& run, bool merge) {
   run.sort(OrderSegments{});
   run.each(OrderSegments{});
   run.sort(OrderRefits{});
-  run.eachLane(RefitSegments{});
+  run.eachRange(RefitSegments{});
   run.each(DescribeSegments{});
   run.trace(Trace::kSegments);
   if (merge) linkSegments(run);

@@ -58,8 +58,18 @@ void levelNans(Track& track) {
 }
 
 void showNodes(const Workspace& w, const TpctrackJob& job) {
-  std::vector<Node> nodes(w.nodes.data(), w.nodes.data() + w.nodeCount);
-  for (Node& node : nodes) node.next = node.next == kNone ? kNone : w.nodes[node.next].hit;
+  struct Node {
+    int hit;
+    int down;
+    int up;
+    int next;
+  };
+  std::vector<Node> nodes;
+  nodes.reserve(w.nodeCount);
+  for (int i = 0; i < w.nodeCount; ++i) {
+    nodes.push_back(
+        {w.nodeHit[i], w.nodeDown[i], w.nodeUp[i], w.nodeNext[i] == kNone ? kNone : w.nodeHit[w.nodeNext[i]]});
+  }
   showSorted(job, "neighbours", nodes, &Node::hit);
 }
 
@@ -95,6 +105,7 @@ void showTracks(const Workspace& w, const TpctrackJob& job, const char* stage) {
   for (TrackData& data : tracks) {
     Track& track = data.track;
     levelNans(track);
+    data.beforeKink = {};
     track.firstCluster =
         digestPacked(w, w.trackEntries.data() + track.firstCluster, static_cast<int>(track.clusterCount));
   }

@@ -41,17 +41,7 @@ struct alignas(16) RowGrid {
   int shape;
 };
 
-/// A hit that the cellular automaton works on, with its links.
-struct Node {
-  int hit;
-  /// Hits in the rows below and above.
-  int down;
-  int up;
-  /// The node above, if it links back.
-  int next;
-};
-
-enum : int { kIntsPerNode = sizeof(Node) / sizeof(int), kMaxSeedHits = 6 };
+enum : int { kMaxSeedHits = 6 };
 
 struct Seed {
   /// Unique within the slice and round.
@@ -122,6 +112,16 @@ enum Entry : int {
 
 enum : int { kMaxGroupHits = 4 };
 
+struct Heading {
+  float cosPhi;
+  float sinPhi;
+  float tanLambda;
+  float qOverPt;
+  float variancePhi;
+  float varianceTanLambda;
+  float varianceQOverPt;
+};
+
 struct TrackData {
   /// Until it is published, firstCluster is the track's first entry, and before the first fit only the
   /// tanLambda and qOverPt of `first` are set.
@@ -133,6 +133,7 @@ struct TrackData {
   int pending;
   /// The entry, from the first, that follows the track's sharpest kink; 0 for none.
   int kink;
+  Heading beforeKink;
   /// Place in the output.
   int rank;
   /// Once it is described, its notes list this many of its entries, from the first, that are shared.

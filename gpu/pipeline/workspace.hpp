@@ -42,6 +42,8 @@ struct alignas(64) SliceCounts {
   int seeds;
   int segments;
   int entries;
+  /// Those that segments won.
+  int ownedHits;
   int segmentsBefore;
 };
 
@@ -146,7 +148,14 @@ struct Workspace : EventConstants {
   Buffer<int> cellStart;
   Buffer<int> nodeOfHit;
   Buffer<unsigned> bids;
-  Buffer<Node> nodes;
+  /// A node is a hit that the cellular automaton works on. It has links to a hit in the row below and one in the row
+  /// above, and is chained to the node above if that links back.
+  Buffer<int> nodeHit;
+  Buffer<int> nodeDown;
+  Buffer<int> nodeUp;
+  Buffer<int> nodeNext;
+  /// 1 if a node below is chained to it.
+  Buffer<int> nodeFollows;
   Buffer<Seed> seeds;
   Buffer<Tracklet> tracklets;
   Buffer<int> trackletEntries;

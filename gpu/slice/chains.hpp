@@ -6,41 +6,46 @@
 
 namespace tpctrack::kernels {
 
-/// nodeOfHit is never cleared: a stale value names a node of another hit, or none.
-TPC_INLINE int nodeOf(const Workspace& w, int hit) {
-  if (hit == kNone) return kNone;
-  const int node = w.nodeOfHit[hit];
-  return node >= 0 && node < w.nodeCount && w.nodes[node].hit == hit ? node : kNone;
-}
-
 struct OverNodes {
   static TPC_DEVICE int bound(const Workspace& w) { return w.batchHits(); }
   static TPC_DEVICE int count(const Workspace& w) { return w.nodeCount; }
 };
 
+/// Lanes past the last node have no links, as the neighbour finder left them.
 struct CleanLinks : OverNodes {
-  static TPC_DEVICE void run(Workspace& w, int item) {
-    Node& node = w.nodes[item];
-    const int above = nodeOf(w, node.up);
-    node.next = above != kNone && w.nodes[above].down == node.hit ? above : kNone;
+  template <class Real>
+  static TPC_INLINE void run(Workspace& w, int first) {
+    using L = Lanes<Real>;
+    const Int<Real> up = L::load(&w.nodeUp[first]);
+    // nodeOfHit is never cleared: a stale value names a node of another hit, or none.
+    const Int<Real> above =
+        clamp(gather(w.nodeOfHit.data(), max(up, Int<Real>(0))), Int<Real>(0), Int<Real>(w.nodeCount - 1));
+    const Mask<Real> mutual =
+        gather(w.nodeHit.data(), above) == up && gather(w.nodeDown.data(), above) == L::load(&w.nodeHit[first]);
+    store(&w.nodeNext[first], select(mutual, above, Int<Real>(kNone)));
+    scatter(w.nodeFollows.data(), above, 1, mutual);
   }
 };
 
 struct FindStartHits : OverNodes {
   int round;
 
-  TPC_DEVICE void run(Workspace& w, int item) const {
-    const Node& start = w.nodes[item];
-    if (start.next == kNone) return;
-    const int below = nodeOf(w, start.down);
-    if (below != kNone && w.nodes[below].next == item) return;
+  template <class Real>
+  TPC_INLINE void run(Workspace& w, int first) const {
+    using L = Lanes<Real>;
+    const Mask<Real> starts = L::load(&w.nodeNext[first]) != kNone && L::load(&w.nodeFollows[first]) == 0;
+    for (unsigned lanes = laneBits(starts); lanes != 0; lanes &= lanes - 1) makeSeed(w, first + lowestBit(lanes));
+  }
 
-    Seed seed{0, sliceOfTag(w.gridHits[start.hit].tag), 2, {start.down, start.hit}};
-    for (int node = item; node != kNone && seed.count < kMaxSeedHits; node = w.nodes[node].next) {
-      seed.hits[seed.count++] = w.nodes[node].up;
+ private:
+  TPC_DEVICE void makeSeed(Workspace& w, int start) const {
+    Seed seed{0, 0, 2, {w.nodeDown[start], w.nodeHit[start]}};
+    for (int node = start; node != kNone && seed.count < kMaxSeedHits; node = w.nodeNext[node]) {
+      seed.hits[seed.count++] = w.nodeUp[node];
     }
     if (seed.count < w.settings.seeding.round[round].minChain) return;
-    seed.name = start.hit - w.firstHitOf(seed.slice);
+    seed.slice = sliceOfTag(w.gridHits[seed.hits[1]].tag);
+    seed.name = seed.hits[1] - w.firstHitOf(seed.slice);
     if (batchAdd(w.counts->slice[seed.slice].seeds, 1) < w.seedRoom(seed.slice)) {
       w.seeds[batchAdd(w.seedCount, 1)] = seed;
     } else {

@@ -36,7 +36,6 @@ struct GridView {
   Real x;
   Real halfWidth;
   Real activeHalfWidth;
-  Real stripsPerCm;
   Real binsPerCm;
   Real lowestZ;
   Int<Real> strips;
@@ -53,14 +52,14 @@ struct GridView {
     firstCell = bitsOf(grid.c);
     strips = bitsOf(grid.d) & 255;
     bins = bitsOf(grid.d) >> 8;
-    stripsPerCm = toReal(strips) / (halfWidth + halfWidth);
     // Pile-up puts clusters beyond the central electrode, so the bins reach a tenth of the drift length past it.
     binsPerCm = toReal(bins) * (1 / (1.1F * geometry.driftLength));
     lowestZ = select(slice < geometry.sectors, Real(-0.1F * geometry.driftLength), Real(-geometry.driftLength));
   }
 
+  [[nodiscard]] TPC_INLINE Real stripsPerCm() const { return toReal(strips) / (halfWidth + halfWidth); }
   [[nodiscard]] TPC_INLINE Int<Real> strip(Real y) const {
-    return truncate(clamp((y + halfWidth) * stripsPerCm, Real(0.0F), toReal(strips - 1)));
+    return truncate(clamp((y + halfWidth) * stripsPerCm(), Real(0.0F), toReal(strips - 1)));
   }
   [[nodiscard]] TPC_INLINE Int<Real> bin(Real z) const {
     return truncate(clamp((z - lowestZ) * binsPerCm, Real(0.0F), toReal(bins - 1)));
@@ -83,11 +82,14 @@ struct Window {
       constexpr int kBits = Among == kGridHits ? 0 : kLooseCellBits;
       return gatherRun(starts, first >> kBits, select(where, (last >> kBits) + 1, first >> kBits));
     };
-    // A box that is wider than that loses its far sides.
-    const Int<Real> middle = grid.strip(centre.y);
-    const Int<Real> strip = max(grid.strip(centre.y - reach.y), middle - 1);
-    const Mask<Real> straddles = wanted && grid.strip(centre.y + reach.y) > strip;
-    const Int<Real> stripStart = grid.firstCell + strip * grid.bins;
+    Int<Real> stripStart = grid.firstCell;
+    Mask<Real> straddles = wanted && grid.strips > 1;
+    if (any(straddles)) {
+      // A box that is wider than that loses its far sides.
+      const Int<Real> strip = max(grid.strip(centre.y - reach.y), grid.strip(centre.y) - 1);
+      straddles = straddles && grid.strip(centre.y + reach.y) > strip;
+      stripStart = stripStart + strip * grid.bins;
+    }
     const Int<Real> low = stripStart + grid.bin(centre.z - reach.z);
     const Int<Real> high = stripStart + grid.bin(centre.z + reach.z);
     const Run<Int<Real>> first = hitsOfCells(low, high, wanted);
@@ -110,10 +112,5 @@ struct Window {
     return select(has(i), select(firstCount > i, firstStart, secondShift) + i, Int<Real>(kNone));
   }
 };
-
-TPC_INLINE int firstHitOfRow(const Workspace& w, int slice, int row) {
-  const int rows = w.geometry->rows;
-  return row < rows ? w.cellStarts()[w.grids[slice * rows + row].firstCell] : w.firstHitOf(slice + 1);
-}
 
 }  // namespace tpctrack::kernels

@@ -17,7 +17,8 @@ class SliceIndexer : SliceInput {
     int endCell;
     int firstHit;
     int endHit;
-    int fullestCell;
+    /// All the cells' counts, ORed: no cell is fuller.
+    int countBits;
   };
 
   TPC_INLINE SliceIndexer(Workspace& w, BlockThread t)
@@ -51,14 +52,14 @@ class SliceIndexer : SliceInput {
     if (t_.thread == 0) cellStart_[firstCell_] = start;
     for (int thread = 0; thread < t_.thread; ++thread) start += shared.partialSum[thread];
     const int firstHit = start;
-    int fullest = 0;
+    int countBits = 0;
     for (int cell = own.firstCell, end = own.endCell; cell < end; ++cell) {
       const int hits = counter[cell];
       counter[cell] = start;
       start += hits;
-      fullest = max(hits, fullest);
+      countBits |= hits;
     }
-    own = {own.firstCell, own.endCell, firstHit, start, fullest};
+    own = {own.firstCell, own.endCell, firstHit, start, countBits};
   }
 
   TPC_INLINE void fillCells() const {
@@ -93,7 +94,7 @@ class SliceIndexer : SliceInput {
   }
 
   TPC_INLINE void sortCells(const Private& own) const {
-    if (own.fullestCell > kMaxCellHits) blankOverfullCells(own);
+    if (own.countBits > kMaxCellHits) blankOverfullCells(own);
     Key* keys = w_.hitKeys.data();
     for (int hit = own.firstHit + 1, end = own.endHit; hit < end; ++hit) {
       if (keys[hit - 1] < keys[hit]) continue;
@@ -123,9 +124,9 @@ class SliceIndexer : SliceInput {
 
   /// Their hits are put where no track goes, and count as taken.
   TPC_DEVICE void blankOverfullCells(const Private& own) const {
-    eventOr(w_.counts->exceeded, kLimitGridCell);
     for (int cell = own.firstCell; cell < own.endCell; ++cell) {
       if (cellStart_[cell + 1] - cellStart_[cell] <= kMaxCellHits) continue;
+      eventOr(w_.counts->exceeded, kLimitGridCell);
       for (int hit = cellStart_[cell]; hit < cellStart_[cell + 1]; ++hit) {
         w_.gridHits[hit] = {0, 1e6F, 1e6F, w_.gridHits[hit].tag + kOneHolder};
         w_.gridSources[hit] = {};

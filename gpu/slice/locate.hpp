@@ -59,6 +59,12 @@ class SliceInput {
   /// Clusters mostly come row by row, so a run of them is counted at once.
   TPC_INLINE void countRows(int* rowHits) const {
     const int* tags = w_.inputRow.data();
+    // Short runs would cost more in wrong guesses of their ends.
+    constexpr int kLongRun = 16;
+    if (endInput_ - firstInput_ < kLongRun * w_.geometry->rows) {
+      for (int i = firstInput_ + t_.thread; i < endInput_; i += t_.threads) batchAdd(rowHits[rowOfTag(tags[i])], 1);
+      return;
+    }
     int row = 0;
     int run = 0;
     for (int i = firstInput_ + t_.thread; i < endInput_; i += t_.threads, ++run) {

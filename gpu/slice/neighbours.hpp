@@ -27,9 +27,12 @@ struct ListNodes : OverSlices {
   TPC_INLINE void phase(int /*number*/, Workspace& w, BlockThread t, Shared& /*shared*/, Private& /*own*/) const {
     const SeedingRound& bands = w.settings.seeding.round[round];
     const int slice = w.firstSlice + t.block;
+    if (w.hitsOf(slice) - w.counts->slice[slice].ownedHits < w.settings.select.minClusters) return;
     const int rows = w.geometry->rows;
     const Hit* hits = w.gridHits.data();
-    Node* nodes = w.nodes.data();
+    int* nodeHit = w.nodeHit.data();
+    const RowGrid* grids = &w.grids[slice * rows];
+    const int* cellStarts = w.cellStarts();
     int* nodeOfHit = w.nodeOfHit.data();
     int firstRow = rows - 1;
     for (int band = 0; band < bands.bands; ++band) {
@@ -37,10 +40,10 @@ struct ListNodes : OverSlices {
       const int endRow = min(rows - 1 - truncate(depth * toReal(rows)), firstRow);
       if (endRow <= 1) break;
       firstRow = max(endRow - bands.bandRows, 1);
-      const int end = firstHitOfRow(w, slice, endRow);
+      const int end = cellStarts[grids[endRow].firstCell];
       // Free and claimed hits alternate at random, so they are told apart without a branch, some at a time.
       constexpr int kAtOnce = 32;
-      for (int first = firstHitOfRow(w, slice, firstRow) + t.thread * kAtOnce; first < end;
+      for (int first = cellStarts[grids[firstRow].firstCell] + t.thread * kAtOnce; first < end;
            first += t.threads * kAtOnce) {
         int freeHits[kAtOnce];
         int count = 0;
@@ -49,7 +52,7 @@ struct ListNodes : OverSlices {
           count += hits[hit].tag < kOneHolder ? 1 : 0;
         }
         for (int i = 0, node = batchAdd(w.nodeCount, count); i < count; ++i, ++node) {
-          nodes[node].hit = freeHits[i];
+          nodeHit[node] = freeHits[i];
           nodeOfHit[freeHits[i]] = node;
         }
       }
@@ -93,9 +96,8 @@ struct FindNeighbours {
   template <class Real>
   TPC_DEVICE void run(Workspace& w, int first) const {
     const SeedingRound& cuts = w.settings.seeding.round[round];
-    const Int<Real> item = Lanes<Real>::iota() + first;
-    const Mask<Real> valid = item < w.nodeCount;
-    const Int<Real> own = gather(&w.nodes->hit, select(valid, item, Int<Real>(first)) * kIntsPerNode);
+    const Mask<Real> valid = Lanes<Real>::iota() + first < w.nodeCount;
+    const Int<Real> own = select(valid, Lanes<Real>::load(&w.nodeHit[first]), Int<Real>(w.nodeHit[first]));
     const Quad<Real> node = gatherQuad(w.gridHits.data(), own);
     const Int<Real> slice = sliceOfTag(bitsOf(node.d));
     const Int<Real> row = rowOfTag(bitsOf(node.d));
@@ -145,8 +147,9 @@ struct FindNeighbours {
         up = select(straighter, keptHit[k], up);
       }
     }
-    scatter(&w.nodes->down, item * kIntsPerNode, down, valid);
-    scatter(&w.nodes->up, item * kIntsPerNode, up, valid);
+    store(&w.nodeDown[first], down);
+    store(&w.nodeUp[first], up);
+    store(&w.nodeFollows[first], Int<Real>(0));
   }
 };
 

@@ -51,7 +51,7 @@ class RowSearch {
     weight_ = {variance.z * inverse, variance.y * inverse};
     // A vague track among many hits would find one by chance, so it must find it nearer.
     constexpr float kTightest = 6;
-    const Real density = grid.stripsPerCm * grid.binsPerCm * (1 / toReal(kCellsPerHit));
+    const Real density = grid.stripsPerCm() * grid.binsPerCm * (1 / toReal(kCellsPerHit));
     maxChi2_ = clamp(Real(cuts.crowdedChi2) - roughLog(product * square(density)), Real(kTightest), Real(cuts.maxChi2));
     reach_ = {sqrt(variance.y * maxChi2_), sqrt(variance.z * maxChi2_)};
     isPrecise_ = product < square(cuts.maxArea);

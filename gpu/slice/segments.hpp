@@ -43,13 +43,11 @@ struct OrderSegments : OverSegments {
   }
 };
 
-/// Lanes that work side by side should have lists of like length, in hits that lie close in memory. The longest come
-/// first, so that a last, half-empty vector is a short one.
+/// The longest lists come first, so that the lanes run dry together. The rest follow their hits' order in memory.
 TPC_INLINE Key fitOrderKey(int firstHit, int hitCount) {
-  // Lists this long are few, and are put together wherever they lie.
   constexpr int kLong = 170;
   if (hitCount > kLong) return static_cast<Key>(255 - min(hitCount / 8, 255));
-  return static_cast<Key>(((firstHit & kHitBits) >> 18) + 1) << 8U | static_cast<Key>(kLong - hitCount);
+  return static_cast<Key>(((firstHit & kHitBits) >> 15) + 1) << 8U | static_cast<Key>(kLong - hitCount);
 }
 
 struct OrderRefits : OverSegments {
@@ -60,34 +58,27 @@ struct OrderRefits : OverSegments {
   }
 };
 
-/// How many lanes have an item of the latest sort, from `first` on, that is to be worked on.
-template <class Real>
-TPC_INLINE int sortedLanes(const Workspace& w, int first, int count) {
-  int lanes = 0;
-  while (lanes < Lanes<Real>::kWidth && first + lanes < count && w.sortedKeys[first + lanes] != lastKey()) ++lanes;
-  return lanes;
-}
-
 struct RefitSegments : OverSegments {
   template <class Real>
-  static TPC_DEVICE void run(Workspace& w, int first) {
-    const int lanes = sortedLanes<Real>(w, first, count(w));
-    if (lanes == 0) return;
-    FitPass<Real> pass(w, w.segmentEntries.data());
-    for (int lane = 0; lane < lanes; ++lane) {
-      const SegmentData& segment = w.segments[w.order[first + lane]];
-      const TrackState<float>& inward = segment.end[kInnerEnd];
-      pass.setList(lane, segment.firstEntry, segment.hitCount, -inward.tanLambda, -inward.qOverPt);
-    }
-    ListFit<Real> fit(w, pass);
-    pass.laneUse.addTo(w.counts->laneUse[static_cast<int>(Stage::kSegments)]);
-    reverse(fit.first);
-    for (int lane = 0; lane < lanes; ++lane) {
-      SegmentData& segment = w.segments[w.order[first + lane]];
-      segment.end[kInnerEnd] = stateOfLane<kCoupled>(fit.first, lane);
-      segment.end[kOuterEnd] = stateOfLane<kCoupled>(fit.last, lane);
-      segment.chi2 = laneOf(fit.chi2, lane);
-    }
+  static TPC_DEVICE void run(Workspace& w, int first, int end) {
+    fitLists<Real, RefitSegments>(w, first, end, Stage::kSegments);
+  }
+
+  static TPC_INLINE const int* entries(const Workspace& w) { return w.segmentEntries.data(); }
+  static TPC_INLINE void warmItem(const Workspace& w, int item) { warm(&w.segments[item]); }
+  static TPC_INLINE HitList along(const Workspace& w, int item) { return from(w.segments[item], kInnerEnd); }
+  static TPC_INLINE HitList back(const Workspace& w, int item) { return from(w.segments[item], kOuterEnd); }
+  static TPC_INLINE void keepLast(Workspace& w, int item, const FittedEnd& end) {
+    w.segments[item].end[kOuterEnd] = end.track;
+  }
+  static TPC_INLINE void keepFirst(Workspace& w, int item, const FittedEnd& end, const FitQuality& quality) {
+    w.segments[item].end[kInnerEnd] = end.track;
+    w.segments[item].chi2 = quality.chi2;
+  }
+
+ private:
+  static TPC_INLINE HitList from(const SegmentData& segment, End end) {
+    return {segment.firstEntry, segment.hitCount, -segment.end[end].tanLambda, -segment.end[end].qOverPt};
   }
 };
 

@@ -98,6 +98,7 @@ struct SelectTracklets : OverSeeds {
 
   TPC_INLINE void keep(Workspace& w, const Tracklet& tracklet, const int* entries, const Stretch& stretch) const {
     SliceCounts& counts = w.counts->slice[tracklet.slice];
+    batchAdd(counts.ownedHits, stretch.own);
     // A row without a hit, between two that have one, is kept as a hole while the segment's room lasts.
     const auto isHole = [entries](int step) { return entries[step - 1] != kNone && entries[step + 1] != kNone; };
     int holes = min(stretch.last - stretch.first + 1 - stretch.own - stretch.shared, stretch.own - stretch.shared);

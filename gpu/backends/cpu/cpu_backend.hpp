@@ -96,15 +96,22 @@ class CpuBackend {
       arena_.reset(plan(constants.settings, size));
       plan(constants.settings, size);
       size_ = size;
-      const Workspace& w = workers_.front().w;
-      arena_.preferHugePages(w.hits.data(), w.sliceSegments.data());
-      *w.geometry = geometry_;
+      preferHugePages();
+      *workers_.front().w.geometry = geometry_;
     }
     for (Worker& worker : workers_) {
       static_cast<EventConstants&>(worker.w) = constants;
       worker.w.capacity = capacitiesFor(constants.settings, needed.hits, needed.batchHits, needed.room);
       worker.clock.seconds = {};
     }
+  }
+
+  /// They waste a buffer's untouched tail, so a large arena has them only where it is dense.
+  void preferHugePages() const {
+    constexpr std::size_t kSmallArena = std::size_t{64} << 20U;
+    if (arena_.size() <= kSmallArena) return arena_.preferHugePages(arena_.data(), arena_.data() + arena_.size());
+    arena_.preferHugePages(workers_.front().w.hits.data(), workers_.front().w.sliceSegments.data());
+    for (const Worker& worker : workers_) arena_.preferHugePages(worker.w.inputId.data(), worker.w.seeds.data());
   }
 
   /// Gives the arena's size.
@@ -120,12 +127,25 @@ class CpuBackend {
     return bytes;
   }
 
+  /// The processor's own prefetcher needs longer columns than these to get going.
+  static void warmSmallBlocks(const TpctrackJob& job, const Workspace& w) {
+    constexpr int kFewClusters = 2000;
+    for (const ClusterColumns& block : std::span(job.blocks, job.blockCount)) {
+      const auto slice = static_cast<int>(block.slice);
+      const auto count = static_cast<int>(block.count);
+      if (slice < w.firstSlice || slice >= w.endSlice || count > kFewClusters) continue;
+      for (const std::uint32_t* column : {block.id, block.row}) warm(column, count);
+      for (const float* column : {block.x, block.y, block.z, block.charge}) warm(column, count);
+    }
+  }
+
   void trackBatch(Worker& worker, int batch, const TpctrackJob& job) const {
     Workspace& w = worker.w;
     w.firstSlice = batchStarts_[batch];
     w.endSlice = batchStarts_[batch + 1];
     BatchExecutor<Shape> executor(w, worker.clock, job);
     executor.stage(Stage::kLoad);
+    warmSmallBlocks(job, w);
     loadClusters(
         job, w.firstSlice, w.endSlice,
         {w.inputId.data(), w.inputRow.data(), w.inputX.data(), w.inputY.data(), w.inputZ.data(), w.inputCharge.data()});

@@ -1,6 +1,7 @@
 // Runs kernels on the CPU: a batch of slices on the thread that owns it, and the whole event's stages on the team.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <numeric>
@@ -86,7 +87,7 @@ class BatchExecutor {
   /// Items differ in length, so a few would leave a wide vector mostly idle.
   template <class Work>
   static void withLanesFor(int items, const Work& work) {
-    constexpr int kFewItems = 128;
+    constexpr int kFewItems = 64;
     if (items < kFewItems) return work.template operator()<typename Shape::NarrowReal>();
     work.template operator()<typename Shape::Real>();
   }
@@ -133,10 +134,12 @@ class EventExecutor : private BatchExecutor<Shape> {
   template <class Kernel>
   void eachRange(const Kernel& kernel) {
     const int count = kernel.count(w_);
+    // Long enough to keep lanes full, and short enough for threads to end together and for a range to stay in the
+    // cache.
+    const int length = std::clamp(count / (16 * team_.size()), 64, 160);
     Base::withLanesFor(count, [&]<class Real>() {
-      share((count + kItemsPerRange - 1) / kItemsPerRange, 1, [&](int range) {
-        kernel.template run<Real>(w_, range * kItemsPerRange, std::min((range + 1) * kItemsPerRange, count));
-      });
+      share((count + length - 1) / length, 1,
+            [&](int range) { kernel.template run<Real>(w_, range * length, std::min((range + 1) * length, count)); });
     });
   }
   template <class Kernel>
@@ -158,7 +161,6 @@ class EventExecutor : private BatchExecutor<Shape> {
   static constexpr int kItemsPerTask = 128;
   static constexpr int kKeysPerTask = 512;
   static constexpr int kLanesPerTask = 16;
-  static constexpr int kItemsPerRange = 256;
 
   template <class Work>
   void share(int count, int perTask, const Work& work) {

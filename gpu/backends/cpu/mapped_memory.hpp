@@ -33,12 +33,13 @@ class MappedMemory {
   /// For a range that is filled densely and read at random.
   void preferHugePages(const void* first, const void* end) const {
     constexpr std::size_t kPage = 4096;
-    char* start = static_cast<char*>(start_);
+    char* start = data();
     char* page = start + (static_cast<const char*>(first) - start) / kPage * kPage;
     madvise(page, static_cast<const char*>(end) - page, MADV_HUGEPAGE);
   }
 
-  [[nodiscard]] void* data() const { return start_; }
+  [[nodiscard]] char* data() const { return static_cast<char*>(start_); }
+  [[nodiscard]] std::size_t size() const { return bytes_; }
 
  private:
   void release() {
