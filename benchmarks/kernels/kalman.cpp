@@ -30,8 +30,8 @@ void kalmanStep(benchmark::State& state) {
 
 BENCHMARK(kalmanStep<float, kSeparate>);
 BENCHMARK(kalmanStep<float, kCoupled>);
-BENCHMARK(kalmanStep<SimdReal, kSeparate>);
-BENCHMARK(kalmanStep<SimdReal, kCoupled>);
+BENCHMARK(kalmanStep<Simd<HWY_MAX_BYTES / sizeof(float)>::Real, kSeparate>);
+BENCHMARK(kalmanStep<Simd<HWY_MAX_BYTES / sizeof(float)>::Real, kCoupled>);
 
 }  // namespace
 }  // namespace tpctrack::kernels
