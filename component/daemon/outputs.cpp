@@ -20,7 +20,7 @@ Outputs::Outputs(const DaemonConfig& config, Loop& loop) {
     }
     Publisher*& publisher = byEndpoint[wanted.endpoint];
     if (publisher == nullptr) {
-      const SocketOptions options{config.keys, kMaxUpstreamFrameBytes, "", config.maxPublishedMessages};
+      const SocketOptions options{config.keys, kMaxUpstreamFrameBytes, "publish", "", config.maxPublishedMessages};
       publisher =
           &publishers_.emplace_back(wanted.endpoint, options, static_cast<std::size_t>(config.maxPublishedBytes));
       loop.watch(publisher->socket().descriptor());

@@ -14,6 +14,8 @@ namespace {
 /// A turn of the loop reads no more than this, so that a flood of input delays no result, receipt or scrape.
 constexpr int kMaxMessagesInTurn = 256;
 constexpr std::size_t kMaxBytesInTurn = 8U << 20U;
+/// Enough to keep a fast link busy. More would only lie unread in ZeroMQ's heap, which results cannot use afterwards.
+constexpr std::size_t kMaxCreditBytes = 32U << 20U;
 /// A longer turn means that the process was stopped or starved, which is no fault of senders or workers.
 constexpr Seconds kMaxCountedTurn = 4 * kTick;
 
@@ -39,7 +41,7 @@ Relay::Relay(const ConfigSource& source, const MakeEngine& makeEngine)
   loop_.watch(input_.socket().descriptor());
   if (daemon.control != "off") {
     control_.emplace(daemon.control, Attachment::kBind, Pattern::kAcknowledged,
-                     SocketOptions{daemon.keys, kMaxEnvelopeBytes});
+                     SocketOptions{daemon.keys, kMaxEnvelopeBytes, "control"});
     loop_.watch(control_->descriptor());
   }
   if (daemon.http != "off") http_.emplace(loop_, daemon.http, [this](std::string_view path) { return get(path); });
@@ -60,7 +62,7 @@ void Relay::run() {
     countTime(now - before, heldBack, flowing);
     deliver(engine_->turn({now, std::min<Seconds>(now - before, kMaxCountedTurn), outputFull()}), now);
     readRequests();
-    input_.report(freeBytes(), now);
+    input_.report(std::min(freeBytes(), kMaxCreditBytes), now);
     if (loop_.stopRequests() > 0) enter(v1::STATE_DRAINING);
     if (state_ == v1::STATE_DRAINING && drained(now)) enter(v1::STATE_STOPPED);
   }
@@ -93,9 +95,10 @@ bool Relay::outputFull() const {
 
 bool Relay::hasRoom() const {
   if (state_ == v1::STATE_PAUSED || freeBytes() == 0 || engine_->saturated()) return false;
+  if (config_.daemon.role != "slices") return true;
   // Or else it could run so far ahead of the other slices' daemons that their merger closed events without them.
-  const std::size_t closedEvents = ledger_.events() - engine_->builder().openEvents();
-  return config_.daemon.role != "slices" || 2 * closedEvents < static_cast<std::size_t>(config_.daemon.maxOpenEvents);
+  const auto lead = static_cast<std::size_t>(config_.daemon.maxOpenEvents + 1) / 2;
+  return ledger_.events() < engine_->builder().openEvents() + lead;
 }
 
 void Relay::wait(bool heldBack) {

@@ -36,7 +36,7 @@ v1::ControlReply ask(const ControlOptions& options) {
     sent = sent || socket.send({}, message.envelope, message.body) == SendResult::kSent;
     if (socket.hasInput()) break;
     const Seconds waited = Clock::now() - start;
-    if (socket.handshakeFailure()) fail("refuses the connection");
+    if (socket.handshakeFailure()) fail("cannot be reached");
     if (!sent && waited > std::min(kConnectTimeout, Seconds(options.timeout)))
       fail("is not there; has the daemon --control?");
     if (waited > Seconds(options.timeout) || loop.stopRequests() > 0) fail("has not answered, but may still act");

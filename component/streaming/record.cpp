@@ -91,7 +91,7 @@ class Recorder {
   explicit Recorder(const RecordOptions& options)
       : options_(options),
         receiver_(options.endpoint, Attachment::kConnect, options.topic ? Pattern::kSub : Pattern::kAcknowledged,
-                  {options.keys, kMaxBodyBytes, options.topic.value_or("")}),
+                  {.keys = options.keys, .topic = options.topic.value_or("")}),
         writer_(options.path, readExisting(options, contents_)) {
     loop_.watch(receiver_.socket().descriptor());
   }

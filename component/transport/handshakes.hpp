@@ -17,7 +17,8 @@ class Handshakes {
  public:
   /// For a socket that has `context` to itself and is yet to bind or connect. Throws std::invalid_argument if `keys`
   /// has some of the files that the socket needs and not all, or if one is faulty.
-  Handshakes(zmq::context_t& context, zmq::socket_t& socket, bool bound, const KeyFiles& keys);
+  Handshakes(zmq::context_t& context, zmq::socket_t& socket, bool bound, const KeyFiles& keys,
+             const std::string& purpose);
   /// Closes the socket, which would admit any key if it outlived this.
   ~Handshakes();
   Handshakes(const Handshakes&) = delete;
@@ -32,8 +33,10 @@ class Handshakes {
   static std::uint64_t refusedConnections();
 
  private:
-  void secure(const KeyFiles& keys);
-  void note(unsigned event, const std::string& endpoint, std::chrono::steady_clock::time_point now);
+  void secure(const KeyFiles& keys, const std::string& purpose);
+  void noteRefusal(unsigned event, const std::string& endpoint);
+  /// For a connected socket. Gives the cause if the event shows a failure.
+  const char* noteDialing(unsigned event, std::chrono::steady_clock::time_point now);
 
   zmq::context_t& context_;
   zmq::socket_t& socket_;
@@ -43,6 +46,8 @@ class Handshakes {
   std::thread doorkeeper_;
   WarningThrottle warnings_;
   std::optional<std::string> failure_;
+  /// Connections in a row that have ended with no word on their handshake; -1 if the present one has had its word.
+  int wordless_ = 0;
   std::chrono::steady_clock::time_point nextLook_;
   std::optional<std::chrono::steady_clock::time_point> redial_;
 };

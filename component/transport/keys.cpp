@@ -1,10 +1,11 @@
 #include "component/transport/keys.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 #include <zmq.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <filesystem>
@@ -20,6 +21,7 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kKeyCharacters = 40;
 constexpr std::uintmax_t kMaxFileBytes = 1U << 20U;
+constexpr std::array<std::string_view, 4> kHeadings{"[input]", "[output]", "[publish]", "[control]"};
 using KeyText = std::array<char, kKeyCharacters + 1>;
 
 bool isKey(const std::string& text) {
@@ -28,7 +30,7 @@ bool isKey(const std::string& text) {
          zmq_z85_decode(bytes.data(), text.c_str()) != nullptr;
 }
 
-std::vector<std::string> readKeys(const std::string& path, const std::string& kind) {
+std::vector<std::string> readKeys(const std::string& path, const std::string& kind, const std::string& purpose = "") {
   std::error_code error;
   const std::uintmax_t size = fs::file_size(path, error);
   std::ifstream file;
@@ -39,16 +41,25 @@ std::vector<std::string> readKeys(const std::string& path, const std::string& ki
 
   std::vector<std::string> keys;
   std::string line;
+  bool applies = true;
   for (int number = 1; std::getline(file, line); ++number) {
     std::string word;
     std::string key;
     std::istringstream(line) >> word >> key;
     if (word.empty() || word.starts_with('#')) continue;
+    if (word.starts_with('[') && !purpose.empty()) {
+      if (std::ranges::count(kHeadings, word) == 0 || !(key.empty() || key.starts_with('#'))) {
+        throw std::invalid_argument(fmt::format("{}:{}: a heading is one of {}, on a line of its own", path, number,
+                                                fmt::join(kHeadings, ", ")));
+      }
+      applies = word == "[" + purpose + "]";
+      continue;
+    }
     if (word != kind || !isKey(key)) {
       throw std::invalid_argument(fmt::format("{}:{}: this is not '{} KEY', as 'tpctrack keygen' writes it to NAME.{}",
                                               path, number, kind, kind == "secret" ? "key" : "pub"));
     }
-    keys.push_back(key);
+    if (applies) keys.push_back(key);
   }
   return keys;
 }
@@ -95,7 +106,10 @@ std::string readSecretKey(const std::string& path) {
 }
 
 std::string readPublicKey(const std::string& path) { return readOneKey(path, "public"); }
-std::vector<std::string> readPublicKeys(const std::string& path) { return readKeys(path, "public"); }
+
+std::vector<std::string> readAllowedKeys(const std::string& path, const std::string& purpose) {
+  return readKeys(path, "public", purpose);
+}
 
 std::string publicKeyOf(const std::string& secretKey) {
   KeyText key{};

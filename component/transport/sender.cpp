@@ -19,7 +19,7 @@ constexpr int kMaxReceiptsAtOnce = 256;
 
 Sender::Sender(const std::string& endpoint, Attachment usual, Pattern pattern,
                std::chrono::duration<double> receiverTimeout, const KeyFiles& keys)
-    : socket_(endpoint, usual, pattern, {keys, kMaxUpstreamFrameBytes}), receiverTimeout_(receiverTimeout) {
+    : socket_(endpoint, usual, pattern, {keys, kMaxUpstreamFrameBytes, "output"}), receiverTimeout_(receiverTimeout) {
   if (lossy() || !socket_.bound()) peers_.emplace_back().creditBytes = lossy() ? kUnlimited : 0;
 }
 

@@ -85,7 +85,7 @@ struct Socket::State {
     if (pattern == Pattern::kSub) socket.set(zmq::sockopt::subscribe, options.topic);
     // Datagrams and multicast have no handshake, so they would pass any keys by.
     if (!endpoint.starts_with("tcp://") && !endpoint.starts_with("ipc://")) throw zmq::error_t(EPROTONOSUPPORT);
-    handshakes.emplace(context, socket, bound, options.keys);
+    handshakes.emplace(context, socket, bound, options.keys, options.purpose);
     if (!bound) return socket.connect(endpoint);
     // Only here: a connected socket that met this limit would never dial again.
     socket.set(zmq::sockopt::maxmsgsize, static_cast<std::int64_t>(options.maxFrameBytes));

@@ -27,6 +27,8 @@ struct SocketOptions {
   KeyFiles keys = {};
   /// A bound socket closes the connection that brings a larger one.
   std::size_t maxFrameBytes = kMaxBodyBytes;
+  /// As the list of allowed keys names it.
+  std::string purpose = "input";
   /// What kSub subscribes to.
   std::string topic = {};
   /// How many may wait for each of kPub's subscribers.

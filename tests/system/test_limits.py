@@ -6,6 +6,7 @@ import signal
 from pathlib import Path
 
 import pytest
+from conftest import PROGRAM
 from peers import SimpleConsumer, SimpleSender, all_blocks, block, envelope, read_recording
 from processes import until
 from tpctrack.v1 import envelope_pb2, event_pb2
@@ -68,7 +69,8 @@ def test_with_the_reader_stalled_memory_stays_within_the_bound_and_everything_ar
     held = sum(value for name, value in daemon.metrics().items() if name.startswith("queued_bytes"))
     assert held < (bound << 20) + 5 * len(body)
     # ZeroMQ holds 17 more messages for each sender that ignores credit, and freed input lies in another thread's heap.
-    if "san" not in Path(f"/proc/{daemon.pid}/maps").read_text():
+    # A sanitizer's own memory would hide the daemon's.
+    if not re.search(b"__[at]san_init", PROGRAM.read_bytes()):
         assert peak_megabytes(daemon) - warm < 2 * bound + 2 * 17 * len(body) / 2**20 + 4
     record.send_signal(signal.SIGCONT)
     daemon.wait_for_metric("acknowledged_events_total", events)

@@ -148,6 +148,14 @@ def test_a_reset_on_push_leaves_a_gap_in_the_sequence(chain):
     assert heads[-1].sequence - len(heads) == heads[-1].event + 2 - len(heads) > 0
 
 
+def test_a_recorder_without_a_topic_is_told_and_dials_until_it_is_served(chain):
+    publisher = chain.serve(output="ipc://out", output_socket="pub")
+    record = chain.record(publisher.output)
+    record.wait_for_log("a published output takes 'record --topic'")
+    publisher.crash()
+    chain.serve(output="ipc://out").wait_for_metric("consumer_connected", 1)
+
+
 def test_stray_frames_upset_neither_a_publisher_nor_a_subscriber(chain, tmp_path):
     daemon = chain.serve(output_socket="pub")
     stray = connect(zmq.XSUB, daemon.output)

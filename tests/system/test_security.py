@@ -69,7 +69,7 @@ def test_a_stranger_gets_into_no_socket_and_is_told_so(chain, tmp_path, keys_sho
         chain.record(daemon.published, "--topic", "results", *keys_shown, file="copy.tpc"),
     ]:
         stranger.wait_for_log("the handshake with .* failed")
-    assert "refuses the connection" in daemon.ctl("pause", *keys_shown, status=1)
+    assert "the handshake with" in daemon.ctl("pause", *keys_shown, status=1)
     daemon.wait_for_log("refused a connection")
     daemon.wait_for_metric("refused_connections_total", 1)
     status = daemon.ctl("status", *CLIENT)
@@ -94,6 +94,21 @@ def test_the_list_is_read_for_each_connection_and_a_faulty_one_admits_nobody(cha
     (tmp_path / "allowed").unlink()
     daemon.ctl("status", *STRANGERS["an unlisted key"], status=1)
     assert "cannot read the keys" in daemon.log
+
+
+def test_a_heading_in_the_list_holds_a_key_to_one_socket(chain, tmp_path):
+    monitor, operator = ((tmp_path / f"{name}.pub").read_text() for name in ("stranger", "client"))
+    (tmp_path / "allowed").write_text(f"[publish]\n{monitor}[control]  # operators\n{operator}[input]\n{operator}")
+    daemon = chain.serve(*SERVER, "--publish", ANY_PORT, control=ANY_PORT)
+    watching = STRANGERS["an unlisted key"]
+    chain.record(daemon.published, "--topic", "tracks", *watching, file="copy.tpc").wait_for_log("subscribed")
+    assert "does not allow this key" in daemon.ctl("drain", *watching, status=1)
+    chain.record(daemon.output, *CLIENT).wait_for_log("does not allow this key")
+    chain.replay(daemon.input, *CLIENT)
+    daemon.wait_for_metric("events_total", 5)
+    assert daemon.ctl("status", *CLIENT)["state"] == "serving"
+    (tmp_path / "allowed").write_text(f"[controls]\n{operator}")
+    assert "allowed:1: a heading is one of" in chain.start_daemon(*SERVER).ends(2)
 
 
 def test_the_side_that_binds_holds_the_list(chain):
