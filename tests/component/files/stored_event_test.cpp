@@ -27,7 +27,7 @@ v1::Event sampleEvent() {
   v1::Event event;
   v1::Summary summary;
   summarise(output, summary);
-  EXPECT_TRUE(event.ParseFromString(std::string(serialiseResult({}, output, 36, summary).view())));
+  EXPECT_TRUE(event.ParseFromString(std::string(serialiseResult({}, output, {0, 35}, summary).view())));
   v1::ClusterBlock& block = *event.add_blocks();
   for (const std::uint32_t id : ids) {
     block.add_id(id);
