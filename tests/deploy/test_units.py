@@ -78,7 +78,7 @@ def confinement(units, kind):
 
 
 def test_the_units_commands_make_a_chain_within_their_filters(units, chain, tpctrack, tmp_path):  # noqa: F811
-    heard = []
+    services = []
 
     def start(kind, **variables):
         assert settings(units, kind, "Type") == ["notify"]
@@ -87,11 +87,11 @@ def test_the_units_commands_make_a_chain_within_their_filters(units, chain, tpct
         (tmp_path / f"{kind}.toml").write_text(
             f'[daemon]\ninput = "{ANY_PORT}"\noutput = "{ANY_PORT}"\nhttp = "127.0.0.1:0"\n'
             'backend = "cpu-scalar"\nthreads = 2\npin_threads = true\n')
-        systemd = Systemd(tmp_path / f"{kind}.notify")
-        process = chain.start(*line.split()[1:], kind=Daemon, env=systemd.environment,
-                              preexec_fn=confinement(units, kind))
-        assert systemd.hear() == "READY=1"
-        heard.append((process, systemd))
+        with Systemd(tmp_path / f"{kind}.notify") as systemd:
+            process = chain.start(*line.split()[1:], kind=Daemon, env=systemd.environment,
+                                  preexec_fn=confinement(units, kind))
+            assert [systemd.hear(), systemd.hear()] == ["READY=1", "WATCHDOG=1"]
+        services.append(process)
         return re.findall(r"input (\S+) output (\S+)", process.log)
 
     (tmp_path / "dispatch.workers").write_text("one {} {}".format(*start("serve")[0]))
@@ -100,7 +100,5 @@ def test_the_units_commands_make_a_chain_within_their_filters(units, chain, tpct
     tpctrack("simulate", "--events", 5, "-o", "events.tpc")
     chain.replay(events_in).ends()
     assert len(results_in(tmp_path / "tracks.tpc")) == 5
-    for process, systemd in heard:
-        with systemd:
-            assert systemd.hear() == "WATCHDOG=1"
+    for process in services:
         process.stop()

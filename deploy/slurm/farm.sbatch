@@ -1,0 +1,98 @@
+#!/bin/bash
+# A farm across the job's nodes: a worker for each task, and the dispatcher and the recorder on the first node.
+# usage: sbatch --nodes N --ntasks-per-node K --cpus-per-task C farm.sbatch FOLDER [EVENTS.tpc [REPLAY_OPTION...]]
+# FOLDER must be shared by the nodes. With EVENTS.tpc the job ends once those events are recorded; without, it serves
+# until `scancel --batch --signal=TERM` or its time limit. docs/deploy.md lists the files and variables.
+#SBATCH --job-name=tpctrack
+#SBATCH --no-kill
+#SBATCH --open-mode=append
+#SBATCH --signal=B:TERM@60
+set -euo pipefail
+
+tpctrack=$(realpath "$(type -P "${TPCTRACK:-tpctrack}" || echo "farm.sbatch: set TPCTRACK to the program" >&2)")
+folder=$(realpath -m "${1:?name a folder that the nodes share}")
+replay=(${2+"$(realpath -e "$2")" "${@:3}"})
+config=${TPCTRACK_CONFIG:+$(realpath -e "$TPCTRACK_CONFIG")}
+allowed=${TPCTRACK_ALLOW:+$(<"$TPCTRACK_ALLOW")}
+cpus=${SLURM_CPUS_PER_TASK:-1}
+
+# Runs a daemon on this node's address, with ports that the system picks. It runs on every node.
+listen() {
+  local host address
+  host=$(sinfo --noheader --nodes "$SLURMD_NODENAME" --format %o)
+  address=$(getent ahostsv4 "$host" | awk 'NR == 1 { print $1 }')
+  exec "${@:2}" --input "tcp://${address:?$host has no address}:$1" --output "tcp://$address:*" --http "$address:0"
+}
+places='input (tcp://[0-9.:]+) output (tcp://[0-9.:]+) http ([0-9.:]+)'
+
+announce() { echo "- {targets: ['$2'], labels: {job: tpctrack-$1, farm: slurm-$SLURM_JOB_ID}}" >>targets.yml; }
+
+# Copies the workers' logs, which srun labels by task, and lists each worker as it comes up.
+enlist() {
+  while IFS= read -r line; do
+    printf '%s\n' "$line"
+    [[ $line =~ ^\ *([0-9]+):.*$places ]] || continue
+    echo "task${BASH_REMATCH[*]:1:3}" >>workers.txt
+    announce serve "${BASH_REMATCH[4]}"
+  done
+}
+
+# The dispatcher drains first, while its workers and its recorder are still there.
+finish() {
+  local status=$?
+  trap '' TERM
+  rm -f input targets.yml
+  for child in ${sender-} ${dispatcher-} ${recorder-}; do
+    if kill "$child" 2>/dev/null; then wait "$child" || status=1; fi
+  done
+  # Without --batch this signals the workers alone.
+  scancel --quiet --signal=TERM "$SLURM_JOB_ID" || status=1
+  wait
+  exit "$status"
+}
+
+mkdir -p "$folder"
+cd "$folder"
+# A second job would take the first one's list of workers.
+exec {lock}>lock
+flock --nonblock "$lock" || { echo "farm.sbatch: another job uses $folder" >&2 && exit 2; }
+# The job's programs share one key. Outside senders are admitted by the dispatcher alone.
+[[ -f farm.key ]] || "$tpctrack" keygen farm
+printf '%s\n' "$(<farm.pub)" "$allowed" >allowed.pub
+client=(--key farm.key --server-key farm.pub)
+: >workers.txt
+: >targets.yml
+trap finish EXIT
+# A replay that is cut short is a failure.
+trap 'exit $((${#replay[@]} > 0))' TERM
+
+log=dispatch-$SLURM_JOB_ID-${SLURM_RESTART_COUNT:-0}.log
+: >"$log"
+listen "${TPCTRACK_PORT:-*}" "$tpctrack" dispatch ${config:+--config "$config"} --workers workers.txt \
+  --worker-events $((cpus + 3)) "${client[@]}" --allow allowed.pub 2>>"$log" &
+dispatcher=$!
+until [[ $(<"$log") =~ $places ]]; do
+  kill -0 "$dispatcher" 2>/dev/null || { cat "$log" >&2 && exit 1; }
+  sleep 0.1
+done
+input=${BASH_REMATCH[1]} output=${BASH_REMATCH[2]}
+announce dispatch "${BASH_REMATCH[3]}"
+
+"$tpctrack" record --from "$output" -o tracks.tpc --append --follow "${client[@]}" 2>>record.log &
+recorder=$!
+# The job goes on for as long as any worker does.
+srun --label --no-kill --kill-on-bad-exit=0 --wait=0 --cpus-per-task "$cpus" \
+  bash -c "$(declare -f listen); listen \"\$@\"" worker '*' "$tpctrack" serve ${config:+--config "$config"} \
+  --events-in-flight "$cpus" --key farm.key --allow farm.pub 2>&1 | enlist >>workers.log &
+workers=$!
+
+echo "$input" >input
+echo "farm.sbatch: send events to $input"
+if ((${#replay[@]})); then
+  "$tpctrack" replay "${replay[@]}" --to "$input" "${client[@]}" &
+  sender=$!
+fi
+if ! wait -n -p ended "$dispatcher" "$recorder" "$workers" ${sender:+"$sender"} || [[ $ended != "${sender-}" ]]; then
+  echo "farm.sbatch: a part of the farm has ended; see the logs in $folder" >&2
+  exit 1
+fi
