@@ -8,6 +8,8 @@
 namespace tpctrack {
 namespace {
 
+constexpr std::size_t kBufferBytes = 4 * CsvRecords::kMaxRecordBytes;
+
 bool endsLine(char letter) { return letter == '\n' || letter == '\r'; }
 bool isBlank(char letter, char separator) { return letter == ' ' || (letter == '\t' && separator != '\t'); }
 
@@ -23,7 +25,7 @@ CsvRecords::CsvRecords(const std::string& path)
     : name_(path == "-" ? "standard input" : path),
       file_(path == "-" ? stdin : std::fopen(path.c_str(), "rb"),
             path == "-" ? [](std::FILE*) { return 0; } : std::fclose),
-      buffer_(4 * kMaxRecordBytes) {
+      buffer_(std::make_unique_for_overwrite<char[]>(kBufferBytes)) {
   if (!file_) throw std::system_error(errno, std::generic_category(), name_);
   refill();
   if (unread_.starts_with("\xEF\xBB\xBF")) unread_.remove_prefix(3);
@@ -32,12 +34,12 @@ CsvRecords::CsvRecords(const std::string& path)
 /// Afterwards the unread bytes hold a whole record, unless it is too long.
 void CsvRecords::refill() {
   if (exhausted_ || unread_.size() > kMaxRecordBytes + 2) return;
-  std::ranges::copy(unread_, buffer_.begin());
-  const std::size_t wanted = buffer_.size() - unread_.size();
-  const std::size_t got = std::fread(buffer_.data() + unread_.size(), 1, wanted, file_.get());
+  std::ranges::copy(unread_, buffer_.get());
+  const std::size_t wanted = kBufferBytes - unread_.size();
+  const std::size_t got = std::fread(buffer_.get() + unread_.size(), 1, wanted, file_.get());
   if (std::ferror(file_.get()) != 0) throw std::system_error(errno, std::generic_category(), name_);
   exhausted_ = got < wanted;
-  unread_ = {buffer_.data(), unread_.size() + got};
+  unread_ = {buffer_.get(), unread_.size() + got};
 }
 
 /// Returns where the field ends: at a separator, a line's end or `end`.

@@ -36,7 +36,8 @@ class CsvRecords {
 
   std::string name_;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
-  std::vector<char> buffer_;
+  /// Not cleared, so a small file touches few of its pages.
+  std::unique_ptr<char[]> buffer_;
   std::string_view unread_;
   std::vector<std::string_view> fields_;
   std::size_t recordBytes_ = 0;
