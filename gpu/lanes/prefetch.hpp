@@ -15,8 +15,11 @@ TPC_INLINE char* asOnePointer(char* sum) {
   asm("" : "+r"(sum));
   return sum;
 }
-/// GCC would drop the call of a function that only had __builtin_prefetch in it.
-TPC_INLINE void warmLine(const void* at) { asm volatile("prefetcht0 %a0" : : "p"(at)); }
+/// Without the empty statement, GCC drops the call of a function that does nothing else.
+TPC_INLINE void warmLine(const void* at) {
+  __builtin_prefetch(at);
+  asm volatile("");
+}
 #endif
 
 template <class T>
