@@ -15,6 +15,11 @@ class Record : public Command {
     arguments.flag("--append", &options_.append, "Add to the file's events, even if it was cut off");
     arguments.flag("--overwrite", &options_.overwrite, "Drop the file's events");
     arguments.flag("--no-sync", &options_.noSync, "Acknowledge without waiting for the disk");
+    arguments.flag("--compress", &options_.compress, "Store each event with zstd");
+    arguments.flag("--rotate-runs", &options_.rotateRuns, "Write a numbered series, with a new file for each run");
+    arguments.option("--rotate-bytes", &options_.rotateBytes, "Write a numbered series, with files of about this size")
+        .valueName("N")
+        .range(1, 1e18);
     declareKeys(arguments, options_.keys);
     log_.declare(arguments);
   }

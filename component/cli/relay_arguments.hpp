@@ -13,6 +13,9 @@ class RelayArguments {
     arguments.option("--output", &output_, "Where the consumer connects").valueName("ENDPOINT");
     arguments.option("--publish", &publish_, "Where monitors subscribe to summaries, tracks or results")
         .valueName("ENDPOINT");
+    arguments.option("--publish-input", &inputEvery_, "Add the topic input there, with the clusters of one event in N")
+        .valueName("N")
+        .range(1, 1e9);
     arguments.option("--control", &control_, "Where 'tpctrack ctl' connects, or off").valueName("ENDPOINT");
     arguments.option("--http", &http_, "Where /metrics is served, or off").valueName("HOST:PORT");
     declareKeys(arguments, keys_);
@@ -34,6 +37,10 @@ class RelayArguments {
       daemon.moreOutputs.push_back({*publish_, "pub", "tracks", {"tracks"}});
       daemon.moreOutputs.push_back({*publish_, "pub", "results", main.carries, main.inputEvery});
     }
+    if (inputEvery_) {
+      if (!publish_) throw ConfigError("--publish-input needs --publish");
+      daemon.moreOutputs.push_back({*publish_, "pub", "input", {"clusters"}, *inputEvery_});
+    }
     checkDaemon(daemon, config.detector.sliceCount());
     return config;
   }
@@ -44,6 +51,7 @@ class RelayArguments {
   std::optional<std::string> input_;
   std::optional<std::string> output_;
   std::optional<std::string> publish_;
+  std::optional<int> inputEvery_;
   std::optional<std::string> control_;
   std::optional<std::string> http_;
   KeyFiles keys_;

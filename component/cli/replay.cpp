@@ -7,14 +7,19 @@ namespace {
 
 class Replay : public Command {
   void declare(Arguments& arguments) override {
-    arguments.positional("events", &options_.path, "A recording of clusters");
+    arguments.positional("events", &options_.paths, "Recordings of clusters, which are sent one after another");
     arguments.option("--to", &options_.endpoints, "The daemon's input; if there are several, each gets every event")
         .valueName("ENDPOINT")
         .required();
     arguments.option("--rate", &options_.rate, "Events a second; without it, as fast as the chain takes them")
         .valueName("HZ")
         .range(1e-6, 1e9);
-    arguments.option("--repeat", &options_.passes, "Passes through the file, each with new event numbers")
+    arguments.option("--pace", &options_.pace, "Keep to the events' timestamps: 1 is as recorded, 2 twice as fast")
+        .valueName("FACTOR")
+        .range(1e-6, 1e9);
+    arguments.option("--first", &options_.first, "Leave out events with lower numbers").valueName("N");
+    arguments.option("--last", &options_.last, "Leave out events with higher numbers").valueName("N");
+    arguments.option("--repeat", &options_.passes, "Passes through the files, each with new event numbers")
         .valueName("N")
         .range(1, 1e15);
     arguments

@@ -40,8 +40,11 @@ void Outputs::select(const DaemonConfig& config) {
 void Outputs::add(const Message& message) {
   senders_.add(message, [&](std::size_t sender) { return bodyFor(outputs_[senderOutputs_[sender]], message); });
   for (const Output& output : outputs_) {
-    if (output.publisher != nullptr)
-      output.publisher->publish(output.topic, message, [&] { return bodyFor(output, message); });
+    // A topic of the input alone is then a recording that can be replayed.
+    const bool outsideSample =
+        message.isEvent() && output.selection.parts != 0 && output.selection.partsOf(message.envelope.event()) == 0;
+    if (output.publisher == nullptr || outsideSample) continue;
+    output.publisher->publish(output.topic, message, [&] { return bodyFor(output, message); });
   }
 }
 

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 #include <malloc.h>
 
+#include <filesystem>
 #include <numeric>
 
 #include "component/log/log.hpp"
+#include "component/log/progress.hpp"
 #include "component/pipeline/pipeline.hpp"
 #include "component/recording/reader.hpp"
 #include "component/recording/writer.hpp"
@@ -15,11 +17,12 @@ namespace {
 
 class Reconstruction {
  public:
-  Reconstruction(const std::string& input, const std::string& output, const Config& config)
+  Reconstruction(const std::string& input, const std::string& output, const Config& config, bool compress)
       : readsAhead_(config.daemon.threads * config.daemon.eventsInFlight > 1),
         reader_(input),
         pipeline_(config, "reco", [] {}),
-        writer_(output) {}
+        writer_(output, 0, compress),
+        inputBytes_(std::filesystem::is_regular_file(input) ? std::filesystem::file_size(input) : 0) {}
 
   void run() {
     const auto start = std::chrono::steady_clock::now();
@@ -30,6 +33,7 @@ class Reconstruction {
     pipeline_.builder().closeAll();
     while (pipeline_.pool().size() > 0) waitAndWrite();
     writer_.finish();
+    progress_.clear();
 
     const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
     // The output may be standard output.
@@ -62,6 +66,8 @@ class Reconstruction {
       writer_.write(result->message);
       if (!result->summary) continue;
       ++events_;
+      progress_.show(
+          events_, inputBytes_ > 0 ? static_cast<double>(reader_.wholeBytes()) / static_cast<double>(inputBytes_) : 0);
       clusters_ += result->summary->clusters();
       tracks_ += result->summary->tracks();
       if (result->summary->flags() != 0) ++flagged_;
@@ -85,6 +91,9 @@ class Reconstruction {
   Pipeline pipeline_;
   /// After the other two, so that a wrong input or back end leaves an existing output alone.
   RecordingWriter writer_;
+  /// 0 for a pipe.
+  std::uintmax_t inputBytes_;
+  Progress progress_{"tracked"};
   std::exception_ptr readFailure_;
   std::uint64_t events_ = 0;
   std::uint64_t flagged_ = 0;
@@ -95,12 +104,12 @@ class Reconstruction {
 
 }  // namespace
 
-void reconstruct(const std::string& input, const std::string& output, const Config& config) {
+void reconstruct(const std::string& input, const std::string& output, const Config& config, bool compress) {
   checkDistinctFiles(input, output);
   // Large events' buffers go straight back to the system. Left in the heap, their holes add to the peak of memory.
   mallopt(M_MMAP_THRESHOLD, 1 << 20);
   mallopt(M_TRIM_THRESHOLD, 8 << 20);
-  Reconstruction(input, output, config).run();
+  Reconstruction(input, output, config, compress).run();
 }
 
 }  // namespace tpctrack

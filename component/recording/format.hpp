@@ -20,14 +20,20 @@ struct FileHeader {
   std::uint32_t reserved = 0;
 };
 
+enum Compression : std::uint32_t {
+  kUncompressed = 0,
+  /// One frame, which states the size of its contents.
+  kZstd = 1,
+};
+
 /// The envelope and the body follow. With both sizes 0 it is the end mark.
 struct RecordHeader {
   std::uint64_t payloadChecksum = 0;
   std::uint32_t envelopeBytes = 0;
   /// As stored.
   std::uint32_t bodyBytes = 0;
-  /// How the body is stored: 0 is as it is.
-  std::uint32_t compression = 0;
+  /// Of the body.
+  std::uint32_t compression = kUncompressed;
   /// Of the fields above, so that a damaged size is not taken for a file that was cut off.
   std::uint32_t headerChecksum = 0;
 };

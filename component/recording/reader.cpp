@@ -1,6 +1,7 @@
 #include "component/recording/reader.hpp"
 
 #include <fmt/core.h>
+#include <zstd.h>
 
 #include <stdexcept>
 #include <utility>
@@ -36,11 +37,12 @@ std::optional<Message> RecordingReader::next() {
     throwDamaged(start, "the record's checksum is wrong");
   }
   if (!message.envelope.ParseFromString(envelope)) throwDamaged(start, "the record has no valid envelope");
-  if (header->compression != 0 || message.envelope.version() != kProtocolVersion) {
+  if (header->compression > recording::kZstd || message.envelope.version() != kProtocolVersion) {
     throw std::runtime_error(fmt::format(
-        "{}: the record at byte {} has protocol version {} and compression {}; this program reads only {} and 0", path_,
-        start, message.envelope.version(), header->compression, kProtocolVersion));
+        "{}: the record at byte {} has protocol version {} and compression {}; this program reads only {}, and 0 or 1",
+        path_, start, message.envelope.version(), header->compression, kProtocolVersion));
   }
+  if (header->compression == recording::kZstd) message.body = decompress(message.body, start);
   wholeBytes_ = offset_;
   if (message.isEvent()) {
     ++events_;
@@ -98,6 +100,16 @@ std::optional<RecordHeader> RecordingReader::readRecordHeader() {
     }
   }
   return std::nullopt;
+}
+
+Bytes RecordingReader::decompress(const Bytes& frame, std::uint64_t at) const {
+  // Its words for a faulty frame and for an unstated size are the two largest numbers.
+  const unsigned long long size = ZSTD_getFrameContentSize(frame.data(), frame.size());
+  if (size > kMaxBodyBytes) throwDamaged(at, "the body is not a zstd frame that states a size within the limit");
+  return Bytes::make(size, [&](char* to) {
+    if (ZSTD_decompress(to, size, frame.data(), frame.size()) != size)
+      throwDamaged(at, "the body's zstd frame is faulty");
+  });
 }
 
 void RecordingReader::noteCutOff() {

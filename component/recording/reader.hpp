@@ -30,6 +30,8 @@ class RecordingReader {
   bool read(void* to, std::size_t size);
   bool readFileHeader();
   std::optional<recording::RecordHeader> readRecordHeader();
+  /// `at` is where its record starts.
+  [[nodiscard]] Bytes decompress(const Bytes& frame, std::uint64_t at) const;
   void noteCutOff();
   [[nodiscard]] std::string place() const;
   [[noreturn]] void throwDamaged(std::uint64_t at, std::string_view cause) const;

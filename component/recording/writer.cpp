@@ -2,6 +2,7 @@
 
 #include <sys/file.h>
 #include <unistd.h>
+#include <zstd.h>
 
 #include <cerrno>
 #include <filesystem>
@@ -11,13 +12,16 @@
 namespace tpctrack {
 namespace {
 
+/// Columns of floats gain little from the higher levels, which would hold a chain back.
+constexpr int kZstdLevel = 1;
+
 /// Pipes and devices have nothing to sync, and say so with EINVAL.
 bool syncFile(std::FILE* file) { return fsync(fileno(file)) == 0 || errno == EINVAL; }
 
 }  // namespace
 
-RecordingWriter::RecordingWriter(std::string path, std::uint64_t keptBytes)
-    : path_(std::move(path)), file_(std::fopen(path_.c_str(), "abe")) {
+RecordingWriter::RecordingWriter(std::string path, std::uint64_t keptBytes, bool compress)
+    : path_(std::move(path)), file_(std::fopen(path_.c_str(), "abe")), bytes_(keptBytes), compress_(compress) {
   if (!file_) recording::throwFileError("write", path_);
   if (std::filesystem::is_regular_file(path_)) {
     const int descriptor = fileno(file_.get());
@@ -37,7 +41,16 @@ void RecordingWriter::write(const Message& message) {
   envelope.set_version(kProtocolVersion);
   envelope.clear_session();
   envelope.clear_sequence();
-  writeRecord(envelope.SerializeAsString(), message.body.view());
+  const std::string_view body = message.body.view();
+  if (compress_) {
+    // With no more room than the body takes, zstd fails on one that it cannot shrink.
+    std::size_t size = 0;
+    const Bytes frame = Bytes::make(
+        body.size(), [&](char* to) { size = ZSTD_compress(to, body.size(), body.data(), body.size(), kZstdLevel); });
+    if (ZSTD_isError(size) == 0)
+      return writeRecord(envelope.SerializeAsString(), frame.view().substr(0, size), recording::kZstd);
+  }
+  writeRecord(envelope.SerializeAsString(), body);
 }
 
 void RecordingWriter::flush() {
@@ -59,8 +72,10 @@ void RecordingWriter::finish() {
   flush();
 }
 
-void RecordingWriter::writeRecord(std::string_view envelope, std::string_view body) {
+void RecordingWriter::writeRecord(std::string_view envelope, std::string_view body,
+                                  recording::Compression compression) {
   recording::RecordHeader header;
+  header.compression = compression;
   header.payloadChecksum = recording::payloadChecksum(envelope, body);
   header.envelopeBytes = static_cast<std::uint32_t>(envelope.size());
   header.bodyBytes = static_cast<std::uint32_t>(body.size());
@@ -72,6 +87,7 @@ void RecordingWriter::writeRecord(std::string_view envelope, std::string_view bo
 
 void RecordingWriter::put(const void* data, std::size_t size) {
   if (std::fwrite(data, 1, size, file_.get()) != size) recording::throwFileError("write", path_);
+  bytes_ += size;
 }
 
 void checkDistinctFiles(const std::string& input, const std::string& output) {

@@ -14,7 +14,7 @@ namespace tpctrack {
 class RecordingWriter {
  public:
   /// Replaces the file, or continues it after its first `keptBytes`, as RecordingReader::wholeBytes() gives them.
-  explicit RecordingWriter(std::string path, std::uint64_t keptBytes = 0);
+  explicit RecordingWriter(std::string path, std::uint64_t keptBytes = 0, bool compress = false);
 
   void write(const Message& message);
   /// Hands what was written to the system, so that it outlives this process.
@@ -24,12 +24,18 @@ class RecordingWriter {
   /// Writes the end mark and flushes. A file without that mark reads as cut off.
   void finish();
 
+  /// The size of the file, once flushed.
+  [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
+
  private:
-  void writeRecord(std::string_view envelope, std::string_view body);
+  void writeRecord(std::string_view envelope, std::string_view body,
+                   recording::Compression compression = recording::kUncompressed);
   void put(const void* data, std::size_t size);
 
   std::string path_;
   recording::File file_;
+  std::uint64_t bytes_;
+  bool compress_;
   bool nameSynced_ = false;
 };
 

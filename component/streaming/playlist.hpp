@@ -1,4 +1,4 @@
-// A recording's messages as a replay sends them.
+// The messages of recordings as a replay sends them.
 #pragma once
 
 #include <deque>
@@ -9,18 +9,24 @@
 
 #include "component/messages/number_set.hpp"
 #include "component/recording/reader.hpp"
+#include "component/streaming/replay.hpp"
 
 namespace tpctrack {
 
-/// Streams are new, and each pass through the file moves the event numbers past those of the pass before. A run starts
-/// once and ends once, in the last pass, whether or not the file says so.
+/// Streams are new, and each pass through the files moves the event numbers past those of the pass before. A run starts
+/// once and ends once, in the last pass, whether or not the files say so, and may go on from one to the next.
 class Playlist {
  public:
-  Playlist(std::string path, std::uint64_t passes);
+  /// Throws if a file cannot be read.
+  explicit Playlist(const ReplayOptions& options);
 
   /// The message that take() would give, but for its stream and, at the end of a run, its body. Null at the end.
   [[nodiscard]] const Message* upcoming() const { return queue_.empty() ? nullptr : &queue_.front(); }
+  /// If that is an event: by how many seconds its timestamp is past all others of its pass since a run started.
+  [[nodiscard]] double upcomingDelay() const { return delay_; }
   Message take();
+  /// Of the files' bytes in all passes, from 0 to 1.
+  [[nodiscard]] double share() const;
   /// From now on it only ends the runs that it has started.
   void stop();
 
@@ -39,10 +45,18 @@ class Playlist {
   void readAhead();
   void endReading();
   void startNextPass();
+  void open(std::size_t file);
+  void noteTime(const v1::Envelope& event);
   void enqueue(Message message);
   void endRun(RunId id, std::uint64_t timestampNs);
 
-  std::string path_;
+  const ReplayOptions& options_;
+  std::size_t file_ = 0;
+  std::uint64_t passBytes_ = 0;
+  /// Of the files that have been read to their ends.
+  double doneBytes_ = 0;
+  std::optional<std::uint64_t> latestNs_;
+  double delay_ = 0;
   std::uint64_t passesLeft_;
   /// Empty once nothing more is to be read.
   std::optional<RecordingReader> reader_;

@@ -1,6 +1,7 @@
 // `tpctrack record`: the end of a chain.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -21,6 +22,10 @@ struct RecordOptions {
   bool overwrite = false;
   /// Acknowledge once the system has the bytes, without waiting for the disk.
   bool noSync = false;
+  bool compress = false;
+  /// With either, `path` only names a series of files.
+  bool rotateRuns = false;
+  std::optional<std::uint64_t> rotateBytes;
 };
 
 /// Writes each event once, and acknowledges it once it is written.

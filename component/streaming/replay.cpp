@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "component/log/log.hpp"
+#include "component/log/progress.hpp"
 #include "component/loop/loop.hpp"
 #include "component/streaming/playlist.hpp"
 #include "component/transport/sender_group.hpp"
@@ -32,7 +33,7 @@ constexpr Seconds kReceiverTimeout(10);
 
 class Replay {
  public:
-  explicit Replay(const ReplayOptions& options) : options_(options), playlist_(options.path, options.passes) {
+  explicit Replay(const ReplayOptions& options) : options_(options), playlist_(options) {
     if (options.endpoints.size() > SenderGroup::kMaxSenders) {
       throw std::invalid_argument(fmt::format("--to takes at most {} endpoints", SenderGroup::kMaxSenders));
     }
@@ -56,8 +57,10 @@ class Replay {
       for (const DeliveryKey& key : senders_.exchange(now)) noteAcknowledged(key, now);
       backlog_ = !senders_.allSent();
       noteSilence(now);
+      progress_.show(events_, playlist_.share());
       if (givesUp(now)) break;
     }
+    progress_.clear();
     report();
   }
 
@@ -69,13 +72,19 @@ class Replay {
     // Everything before the end of a run must be safe first, since the consumer may leave on seeing it.
     if (upcoming->topic() == v1::TOPIC_RUN_END) return senders_.idle() ? Seconds::zero() : kTick;
     if (!senders_.connected() || backlog_ || senders_.heldBytes() >= kMaxUnacknowledgedBytes) return kTick;
-    if (!upcoming->isEvent() || !options_.rate) return Seconds::zero();
-    return std::clamp<Seconds>(nextEventTime_ - Clock::now(), Seconds::zero(), kTick);
+    if (!upcoming->isEvent() || !lastDue_ || !(options_.rate || options_.pace)) return Seconds::zero();
+    return std::clamp<Seconds>(upcomingDue() - Clock::now(), Seconds::zero(), kTick);
+  }
+
+  [[nodiscard]] Time upcomingDue() const {
+    return lastDue_.value() +
+           Seconds(options_.rate ? 1 / *options_.rate : playlist_.upcomingDelay() / options_.pace.value_or(1));
   }
 
   void feed(Clock::time_point now) {
     const std::size_t limit = senders_.heldBytes() + kBytesInTurn;
     while (senders_.heldBytes() < limit && timeUntilNext() == Seconds::zero()) {
+      if (playlist_.upcoming()->isEvent()) lastDue_ = lastDue_ ? std::max<Time>(upcomingDue(), now - kMaxCatchUp) : now;
       const Message message = playlist_.take();
       if (message.isEvent()) noteSent(message, now);
       if (message.topic() == v1::TOPIC_RUN_END) endSent_ = now;
@@ -84,8 +93,7 @@ class Replay {
   }
 
   void noteSent(const Message& event, Clock::time_point now) {
-    if (bytes_ == 0) nextEventTime_ = firstSent_ = now;
-    if (options_.rate) nextEventTime_ = std::max<Time>(nextEventTime_, now - kMaxCatchUp) + Seconds(1 / *options_.rate);
+    if (bytes_ == 0) firstSent_ = now;
     bytes_ += event.body.size();
     unacknowledged_.insert(keyOf(event));
   }
@@ -142,7 +150,9 @@ class Replay {
   std::uint64_t bytes_ = 0;
   Clock::time_point firstSent_;
   Clock::time_point lastAcknowledged_;
-  Time nextEventTime_;
+  /// When the last event was to be sent.
+  std::optional<Time> lastDue_;
+  Progress progress_{"replayed"};
   std::optional<Time> nextComplaint_ = Clock::now() + kPatience;
   std::optional<Clock::time_point> endSent_;
   std::optional<Clock::time_point> stopped_;
@@ -150,6 +160,10 @@ class Replay {
 
 }  // namespace
 
-void replay(const ReplayOptions& options) { Replay(options).run(); }
+void replay(const ReplayOptions& options) {
+  if (options.rate && options.pace) throw std::invalid_argument("--rate and --pace exclude each other");
+  if (options.first > options.last.value_or(UINT64_MAX)) throw std::invalid_argument("--first is past --last");
+  Replay(options).run();
+}
 
 }  // namespace tpctrack

@@ -11,12 +11,16 @@
 namespace tpctrack {
 
 struct ReplayOptions {
-  std::string path;
+  std::vector<std::string> paths;
+  /// Of the event numbers in the files, inclusive.
+  std::uint64_t first = 0;
+  std::optional<std::uint64_t> last;
   /// Each gets every event.
   std::vector<std::string> endpoints;
   KeyFiles keys;
-  /// Events a second; without it, as fast as the chain takes them.
+  /// Events a second, or a multiple of the pace of their timestamps. With neither, as fast as the chain takes them.
   std::optional<double> rate;
+  std::optional<double> pace;
   std::uint64_t passes = 1;
   /// Seconds. Once all events are safe, how long the receiver may answer without acknowledging the end of the run.
   double endTimeout = 10;

@@ -58,22 +58,21 @@ def test_the_tracker_writes_only_the_parts_that_are_wanted(tpctrack, tmp_path, p
 @pytest.mark.parametrize("farm", [False, True], ids=["serve", "dispatch"])
 def test_a_recorded_sample_of_the_input_tracks_as_the_events_did(chain, tpctrack, tmp_path, farm):
     tpctrack("simulate", "--events", 12, "-o", "events.tpc")
-    sample = output(topic="sample", carries=["clusters"], input_every=4)
+    sample = ["--publish", ANY_PORT, "--publish-input", 4]
     if farm:
-        daemon = chain.dispatch([chain.serve("--keep-clusters", input_every=4)], more=sample)
+        daemon = chain.dispatch([chain.serve("--keep-clusters", input_every=4)], *sample)
     else:
-        daemon = chain.serve(more=sample)
-    copy = chain.record(daemon.published, "--topic", "sample", file="sample.tpc")
+        daemon = chain.serve(*sample)
+    copy = chain.record(daemon.published, "--topic", "input", file="sample.tpc")
     copy.wait_for_log("subscribed")
     record = chain.record(daemon.output)
     chain.replay(daemon.input).ends()
     record.ends()
-    assert re.search("recorded 12 events.*missed 0 messages", copy.ends())
-    assert [head.event for head, event in results_in(tmp_path / "sample.tpc") if event.blocks] == [0, 4, 8]
-    tpctrack("reco", "sample.tpc", "-o", "again.tpc", status=1)
+    assert re.search("recorded 3 events.*missed 0 messages", copy.ends()) and "warning" not in copy.log
+    tpctrack("reco", "sample.tpc", "-o", "again.tpc")
     whole = {head.event: event for head, event in results_in(tmp_path / "chain.tpc")}
     assert not any(event.blocks for event in whole.values())
-    again = {head.event: event.tracks for head, event in results_in(tmp_path / "again.tpc") if not event.summary.flags}
+    again = {head.event: event.tracks for head, event in results_in(tmp_path / "again.tpc")}
     assert again == {number: whole[number].tracks for number in (0, 4, 8)}
 
 
@@ -140,12 +139,16 @@ def test_a_reset_on_push_leaves_a_gap_in_the_sequence(chain):
     proxy = CuttingProxy(daemon.output, [50_000], False)
     sender, reader = SimpleSender(daemon.input), connect(zmq.PULL, proxy.endpoint)
     numbers, heads = itertools.count(), []
-    while proxy.cut_after or heads[-1].sequence == len(heads):
+
+    def gap_shows():
         sender.send_event(next(numbers), all_blocks(60))
-        assert len(heads) < 1000
         while reader.poll(10):
             heads.append(envelope_pb2.Envelope.FromString(reader.recv_multipart()[0]))
-    assert heads[-1].sequence - len(heads) == heads[-1].event + 2 - len(heads) > 0
+        return heads and heads[-1].sequence > len(heads)
+
+    until(gap_shows)
+    # The start of the run is the first message, so the gap is the count of the lost.
+    assert all(head.sequence == head.event + 2 for head in heads if head.topic == envelope_pb2.TOPIC_RESULTS)
 
 
 def test_a_recorder_without_a_topic_is_told_and_dials_until_it_is_served(chain):

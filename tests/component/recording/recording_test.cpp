@@ -108,7 +108,8 @@ TEST_F(Recording, RefusesRecordsThatItCannotHoldOrDecode) {
     std::memcpy(&changed[16], &header, sizeof header);
     readFile(folder.write("changed.tpc", changed));
   };
-  EXPECT_TRUE(failsWith([&] { readWith([](auto& header) { header.compression = 1; }); }, "compression 1"));
+  EXPECT_TRUE(failsWith([&] { readWith([](auto& header) { header.compression = 2; }); }, "compression 2"));
+  EXPECT_TRUE(failsWith([&] { readWith([](auto& header) { header.compression = 1; }); }, "not a zstd frame"));
   EXPECT_TRUE(failsWith([&] { readWith([](auto& header) { header.bodyBytes = UINT32_MAX; }); }, "larger than any"));
 }
 

@@ -1,0 +1,63 @@
+// Where a recorder's messages go, each once: one file, or a series in which every file can be read alone.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <set>
+
+#include "component/messages/number_set.hpp"
+#include "component/recording/writer.hpp"
+#include "component/streaming/record.hpp"
+
+namespace tpctrack {
+
+class Archive {
+ public:
+  /// Reads what is there already. Throws std::invalid_argument if `options` do not say what to do with it.
+  explicit Archive(const RecordOptions& options);
+
+  /// False for a duplicate, which is not written.
+  bool add(const Message& message);
+  /// What has been added may be acknowledged after this.
+  void commit();
+  /// Commits, with the end mark.
+  void close();
+
+  /// How many events of the message's run it holds. Nothing if some may lie in files that it has not read.
+  std::optional<std::uint64_t> eventsOfRun(const Message& message);
+
+ private:
+  /// With the first slice, since one event's results for different slices are no duplicates of each other.
+  using RunKey = std::pair<RunId, std::uint32_t>;
+  struct Run {
+    /// The last one, until the run ends.
+    std::optional<Message> start;
+    std::optional<std::size_t> startHash;
+    bool ended = false;
+    bool counted = true;
+    std::uint64_t events = 0;
+    NumberSet numbers{1U << 20U};
+  };
+
+  static RunKey keyOfRun(const Message& message) { return {message.run(), message.slices().first}; }
+  [[nodiscard]] bool rotates() const { return options_.rotateRuns || options_.rotateBytes; }
+  /// False for a duplicate.
+  bool note(const Message& message);
+  /// Notes its messages. Gives the number of its bytes that are to stay, and whether its end mark is lacking.
+  std::pair<std::uint64_t, bool> read(const std::filesystem::path& file);
+  void openOneFile();
+  void openSeries();
+  void openNextFile(const Message& first);
+
+  const RecordOptions& options_;
+  std::map<RunKey, Run> runs_;
+  /// Empty between the files of a series.
+  std::optional<RecordingWriter> writer_;
+  /// The runs that the open file has a start of, and whether it holds an event.
+  std::set<RunKey> runsInFile_;
+  bool fileHasEvents_ = false;
+  std::uint64_t lastNumber_ = 0;
+};
+
+}  // namespace tpctrack
