@@ -58,7 +58,8 @@ struct Simd {
   friend TPC_INLINE Real operator-(Real a, Real b) { return hn::Sub(a.v, b.v); }
   friend TPC_INLINE Real operator*(Real a, Real b) { return hn::Mul(a.v, b.v); }
   friend TPC_INLINE Real operator/(Real a, Real b) { return hn::Div(a.v, b.v); }
-  friend TPC_INLINE Real operator-(Real a) { return hn::Neg(a.v); }
+  /// In this form the compiler folds it into a fused multiply-add.
+  friend TPC_INLINE Real operator-(Real a) { return hn::Vec<RealTag>{-a.v.raw}; }
   friend TPC_INLINE Mask operator<(Real a, Real b) { return {hn::Lt(a.v, b.v)}; }
   friend TPC_INLINE Mask operator>(Real a, Real b) { return {hn::Gt(a.v, b.v)}; }
   friend TPC_INLINE Real fma(Real a, Real b, Real c) { return hn::MulAdd(a.v, b.v, c.v); }
@@ -83,7 +84,11 @@ struct Simd {
   friend TPC_INLINE Int max(Int a, Int b) { return hn::Max(a.v, b.v); }
 
   friend TPC_INLINE Real toReal(Int a) { return hn::ConvertTo(RealTag(), a.v); }
-  friend TPC_INLINE Int truncate(Real a) { return hn::ConvertTo(IntTag(), a.v); }
+  /// Highway's conversion spends five more instructions on values that do not fit.
+  friend TPC_INLINE Int truncate(Real a) {
+    using Whole [[gnu::vector_size(sizeof(int) * Width)]] = int;
+    return hn::Vec<IntTag>{reinterpret_cast<decltype(hn::Vec<IntTag>::raw)>(__builtin_convertvector(a.v.raw, Whole))};
+  }
   friend TPC_INLINE Int bitsOf(Real a) { return hn::BitCast(IntTag(), a.v); }
   friend TPC_INLINE Int select(Mask mask, Int yes, Int no) { return bitsOf(select(mask, realOf(yes), realOf(no))); }
 

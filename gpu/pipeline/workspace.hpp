@@ -130,6 +130,7 @@ struct Workspace : EventConstants {
   // The batch: the slices that are worked on together, and scratch that is indexed from its first hit.
   int firstSlice;
   int endSlice;
+  int firstCell;
   int nodeCount;
   int seedCount;
   int holeCount;
@@ -206,7 +207,7 @@ struct Workspace : EventConstants {
     return cellsBefore(sliceStart[slice], slice, geometry->rows);
   }
   /// The first hit of each of the batch's cells, by the cell's number.
-  [[nodiscard]] TPC_INLINE int* cellStarts() const { return cellStart.data() - firstCellOf(firstSlice); }
+  [[nodiscard]] TPC_INLINE int* cellStarts() const { return cellStart.data() - firstCell; }
 };
 
 /// How far ahead a pass over segments warms them.

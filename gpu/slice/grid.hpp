@@ -58,8 +58,9 @@ struct GridView {
   }
 
   [[nodiscard]] TPC_INLINE Real stripsPerCm() const { return toReal(strips) / (halfWidth + halfWidth); }
-  [[nodiscard]] TPC_INLINE Int<Real> strip(Real y) const {
-    return truncate(clamp((y + halfWidth) * stripsPerCm(), Real(0.0F), toReal(strips - 1)));
+  [[nodiscard]] TPC_INLINE Real inStrips(Real y) const { return (y + halfWidth) * stripsPerCm(); }
+  [[nodiscard]] TPC_INLINE Int<Real> stripAt(Real place) const {
+    return truncate(clamp(place, Real(0.0F), toReal(strips - 1)));
   }
   [[nodiscard]] TPC_INLINE Int<Real> bin(Real z) const {
     return truncate(clamp((z - lowestZ) * binsPerCm, Real(0.0F), toReal(bins - 1)));
@@ -86,8 +87,10 @@ struct Window {
     Mask<Real> straddles = wanted && grid.strips > 1;
     if (any(straddles)) {
       // A box that is wider than that loses its far sides.
-      const Int<Real> strip = max(grid.strip(centre.y - reach.y), grid.strip(centre.y) - 1);
-      straddles = straddles && grid.strip(centre.y + reach.y) > strip;
+      const Real middle = grid.inStrips(centre.y);
+      const Real side = min(reach.y * grid.stripsPerCm(), Real(1.0F));
+      const Int<Real> strip = grid.stripAt(middle - side);
+      straddles = straddles && grid.stripAt(middle + side) > strip;
       stripStart = stripStart + strip * grid.bins;
     }
     const Int<Real> low = stripStart + grid.bin(centre.z - reach.z);

@@ -114,6 +114,7 @@ struct ShapeGrids : OverSlices {
       if (t.block == 0 && t.thread == 0) {
         w.gridHits[kNone] = {};
         w.holeCount = 0;
+        w.firstCell = w.firstCellOf(w.firstSlice);
       }
       slice.check();
     } else if (number == 1) {
@@ -133,7 +134,8 @@ struct LocateClusters {
     const Int<Real> tag = select(Lanes<Real>::iota() + first < count(w), Lanes<Real>::load(&w.inputRow[first]),
                                  Int<Real>(w.inputRow[first]));
     const GridView<Real> grid(w, sliceOfTag(tag), rowOfTag(tag));
-    store(&w.cellOfInput[first], grid.firstCell + grid.strip(Lanes<Real>::load(&w.inputY[first])) * grid.bins +
+    store(&w.cellOfInput[first], grid.firstCell +
+                                     grid.stripAt(grid.inStrips(Lanes<Real>::load(&w.inputY[first]))) * grid.bins +
                                      grid.bin(Lanes<Real>::load(&w.inputZ[first])));
   }
 };
