@@ -3,6 +3,7 @@ cmake_minimum_required(VERSION 3.25)
 project(tpctrack_gpu LANGUAGES CXX)
 
 option(TPCTRACK_CUDA "Build the CUDA back end if nvcc is found" ON)
+option(TPCTRACK_OPENCL "Build the OpenCL back end if clang-15, llvm-spirv-15 and the OpenCL loader are found" ON)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
@@ -17,8 +18,8 @@ target_compile_options(tpctrack_kernels INTERFACE
   $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off -fno-math-errno -fno-trapping-math>)
 
 add_library(tpctrack_tracker STATIC
-  api/backend_module.cpp api/detector.cpp api/event.cpp api/given_segments.cpp api/job_builder.cpp
-  api/setting_fields.cpp api/tracker.cpp)
+  api/backend_module.cpp api/backend_runner.cpp api/detector.cpp api/event.cpp api/given_segments.cpp
+  api/job_builder.cpp api/self_check.cpp api/setting_fields.cpp api/tracker.cpp)
 target_include_directories(tpctrack_tracker PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/..)
 target_compile_features(tpctrack_tracker PUBLIC cxx_std_20)
 target_link_libraries(tpctrack_tracker PRIVATE tpctrack_kernels ${CMAKE_DL_LIBS})
@@ -28,8 +29,8 @@ target_link_libraries(tpctrack_backend_support PUBLIC tpctrack_kernels Threads::
 set_target_properties(tpctrack_backend_support PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 
 # A module exports one symbol, so code for one instruction set never stands in for another's.
-function(add_backend name source)
-  add_library(${name} MODULE ${source})
+function(add_backend name)
+  add_library(${name} MODULE ${ARGN})
   target_link_libraries(${name} PRIVATE tpctrack_backend_support)
   target_link_options(${name} PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/backends/exports.map)
   set_target_properties(${name} PROPERTIES
@@ -51,18 +52,10 @@ add_simd_backend(cpu-avx2 x86-64-v3 8)
 add_backend(cpu-scalar backends/cpu/scalar_module.cpp)
 target_compile_options(cpu-scalar PRIVATE -mfma)
 
+include(backends/device/device.cmake)
 if(TPCTRACK_CUDA)
-  find_program(CMAKE_CUDA_COMPILER nvcc HINTS /usr/local/cuda/bin)
+  include(backends/cuda/cuda.cmake)
 endif()
-if(TPCTRACK_CUDA AND CMAKE_CUDA_COMPILER)
-  # Code for one generation of cards runs on its later members, and PTX on all later cards.
-  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90 CACHE STRING "The GPUs to build for")
-  enable_language(CUDA)
-  add_backend(cuda backends/cuda/cuda_module.cu)
-  # CMake knows these flags only from 3.25.2 on.
-  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
-  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
-  set_target_properties(cuda PROPERTIES CUDA_STANDARD 20)
-  target_compile_options(cuda PRIVATE --fmad=false --prec-div=true --prec-sqrt=true --ftz=false -Werror=cross-execution-space-call)
-  set_target_properties(cuda PROPERTIES CUDA_RUNTIME_LIBRARY Static)
+if(TPCTRACK_OPENCL)
+  include(backends/opencl/opencl.cmake)
 endif()

@@ -17,9 +17,14 @@ class Backends : public Command {
     for (const BackendStatus& backend : listBackends()) {
       json.set(fmt::format("/{}/name", index), backend.name);
       json.set(fmt::format("/{}/available", index), backend.available);
-      json.set(fmt::format("/{}/reason", index++), backend.reason);
-      if (!json_)
-        fmt::print("{:12}{}{}\n", backend.name, backend.available ? "available" : "not available: ", backend.reason);
+      json.set(fmt::format("/{}/reason", index), backend.reason);
+      for (std::size_t i = 0; i < backend.devices.size(); ++i) {
+        json.set(fmt::format("/{}/devices/{}", index, i), backend.devices[i]);
+      }
+      ++index;
+      if (json_) continue;
+      fmt::print("{:12}{}{}\n", backend.name, backend.available ? "available" : "not available: ", backend.reason);
+      for (const std::string& device : backend.devices) fmt::print("{:12}device {}\n", "", device);
     }
     if (json_) json.print();
   }

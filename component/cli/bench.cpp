@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bitset>
 #include <chrono>
 #include <ctime>
 #include <deque>
@@ -84,14 +85,28 @@ Pass sideBySide(std::deque<Tracker>& trackers, Work work) {
   return pass;
 }
 
+void trackBatch(Tracker& tracker, std::span<const EventInput> batch, Pass& pass) {
+  std::bitset<kMaxBatchEvents> done;
+  tracker.trackTogether(batch, [&](std::size_t index, const EventOutput& output) {
+    done.set(index);
+    pass.add(output);
+  });
+  for (std::size_t index = 0; index < batch.size(); ++index) {
+    if (!done.test(index)) pass.add(tracker.track(batch[index]));
+  }
+}
+
 /// Each event is tracked as many times as there are trackers, so that even a single event keeps them all busy.
-Pass timePass(std::deque<Tracker>& trackers, const std::vector<StoredEvent>& events) {
-  const std::size_t count = events.size() * trackers.size();
+Pass timePass(std::deque<Tracker>& trackers, std::span<const EventInput> events, std::size_t batchEvents) {
+  const std::size_t batches = (events.size() + batchEvents - 1) / batchEvents;
   std::atomic<std::size_t> next = 0;
   const std::clock_t cpuStart = std::clock();
   const auto start = std::chrono::steady_clock::now();
   Pass pass = sideBySide(trackers, [&](Tracker& tracker, Pass& share) {
-    for (std::size_t i = next++; i < count; i = next++) share.add(trackStored(tracker, events[i % events.size()]));
+    for (std::size_t i = next++; i < batches * trackers.size(); i = next++) {
+      const std::span<const EventInput> rest = events.subspan(i % batches * batchEvents);
+      trackBatch(tracker, rest.first(std::min(rest.size(), batchEvents)), share);
+    }
   });
   pass.milliseconds = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
   pass.cpuMilliseconds = 1e3 * static_cast<double>(std::clock() - cpuStart) / CLOCKS_PER_SEC;
@@ -101,6 +116,7 @@ Pass timePass(std::deque<Tracker>& trackers, const std::vector<StoredEvent>& eve
 
 struct Result {
   std::string backend;
+  std::string device;
   std::uint64_t threads = 0;
   std::uint64_t eventsInFlight = 0;
   std::uint64_t events = 0;
@@ -121,6 +137,7 @@ struct Result {
 
 void printText(const Result& result) {
   const Pass& pass = result.median();
+  if (!result.device.empty()) fmt::print("device {}\n", result.device);
   fmt::print("{}, threads: {}, events in flight: {}; ", result.backend, result.threads, result.eventsInFlight);
   fmt::print("{} events, {} clusters, {} tracks, {} retries, {} events past limits\n", result.events, result.clusters,
              pass.tracks, pass.retries, pass.eventsPastLimits);
@@ -131,7 +148,7 @@ void printText(const Result& result) {
   };
   for (const StageTime& stage : pass.stages) printRow(stage.name, 1e3 * stage.seconds, stage.laneFill);
   printRow("wall time", pass.milliseconds, 0);
-  fmt::print("serial share: {:.1f}%\n", 100 * pass.serialSeconds / pass.trackerSeconds);
+  if (result.device.empty()) fmt::print("serial share: {:.1f}%\n", 100 * pass.serialSeconds / pass.trackerSeconds);
   fmt::print("the median of {} runs, which took {:.3f} to {:.3f} ms an event\n", result.passes.size(),
              result.passes.front().milliseconds, result.passes.back().milliseconds);
 }
@@ -140,6 +157,7 @@ void printJson(const Result& result) {
   const Pass& pass = result.median();
   JsonDocument json;
   json.set("/backend", result.backend);
+  json.set("/device", result.device);
   json.set("/threads", result.threads);
   json.set("/events_in_flight", result.eventsInFlight);
   json.set("/runs", result.passes.size());
@@ -177,10 +195,14 @@ class Bench : public Command {
     const DaemonConfig& daemon = config.daemon;
     std::deque<Tracker> trackers;
     for (int i = 0; i < daemon.eventsInFlight; ++i) {
-      trackers.emplace_back(config.detector, config.settings,
-                            TrackerOptions{daemon.backend, daemon.threads, daemon.firstProcessor(i)});
+      TrackerOptions options{daemon.backend, daemon.threads, daemon.firstProcessor(i)};
+      options.fallBackToCpu = false;
+      trackers.emplace_back(config.detector, config.settings, options);
     }
-    Result result{trackers.front().backend(), static_cast<std::uint64_t>(daemon.threads), trackers.size(), 0, 0, {}};
+    const Tracker& first = trackers.front();
+    const std::size_t batchEvents = first.device().empty() ? 1 : DeviceOptions().batchEvents;
+    Result result{
+        first.backend(), first.device(), static_cast<std::uint64_t>(daemon.threads), trackers.size(), 0, 0, {}};
     std::vector<StoredEvent> events;
     for (EventReader reader(input_); std::optional<StoredEvent> event = reader.next();) {
       event->truth.reset();
@@ -189,10 +211,14 @@ class Bench : public Command {
     }
     if (events.empty()) throw std::runtime_error(input_ + " has no events to time");
     result.events = events.size();
+    // This also names an event that cannot be tracked.
     sideBySide(trackers, [&](Tracker& tracker, Pass& warmUp) {
       for (const StoredEvent& event : events) warmUp.add(trackStored(tracker, event));
     });
-    for (int i = 0; i < runs_; ++i) result.passes.push_back(timePass(trackers, events));
+    std::vector<EventInput> inputs;
+    for (const StoredEvent& event : events) inputs.push_back({event.bz.value(), event.blocks});
+    if (batchEvents > 1) timePass(trackers, inputs, batchEvents);
+    for (int i = 0; i < runs_; ++i) result.passes.push_back(timePass(trackers, inputs, batchEvents));
     std::ranges::sort(result.passes, {}, &Pass::milliseconds);
     (json_ ? printJson : printText)(result);
   }

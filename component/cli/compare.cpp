@@ -46,9 +46,15 @@ class Compare : public Command {
   void run() override {
     if (!against_ && !dump_) throw std::invalid_argument("give --against, --dump or both");
     const Config config = tracker_.load();
-    Tracker tracker(config.detector, config.settings, tracker_.options(config));
+    TrackerOptions options = tracker_.options(config);
+    // Either check would stop a device that differs before this could say where.
+    options.device.selfCheck = false;
+    options.device.crossCheckEvery = 0;
+    Tracker tracker(config.detector, config.settings, options);
+    options.threads = 1;
+    options.backend = against_.value_or("");
     std::optional<Tracker> other;
-    if (against_) other.emplace(config.detector, config.settings, TrackerOptions{*against_});
+    if (against_) other.emplace(config.detector, config.settings, options);
 
     std::uint64_t events = 0;
     std::size_t stages = 0;

@@ -17,7 +17,9 @@ class TrackerArguments {
   [[nodiscard]] Config load() const { return config_.load(); }
   /// What `reco` and `serve` would use, unless the call says otherwise.
   [[nodiscard]] TrackerOptions options(const Config& config) const {
-    return {backend_.value_or(config.daemon.backend), threads_.value_or(config.daemon.threads)};
+    TrackerOptions options{backend_.value_or(config.daemon.backend), threads_.value_or(config.daemon.threads)};
+    options.fallBackToCpu = false;
+    return options;
   }
 
  private:

@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 
 #include <filesystem>
-#include <stdexcept>
+#include <sstream>
 
 namespace tpctrack {
 namespace {
@@ -26,7 +26,7 @@ void checkProcessor(std::string_view name) {
 
 }  // namespace
 
-const TpctrackBackend& loadBackend(std::string_view name) {
+LoadedBackend loadBackend(std::string_view name) {
   checkProcessor(name);
   const std::filesystem::path path = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() /
                                      "lib" / "tpctrack" / (std::string(name) + ".so");
@@ -37,22 +37,28 @@ const TpctrackBackend& loadBackend(std::string_view name) {
 
   const TpctrackBackend& functions = *reinterpret_cast<decltype(&tpctrack_backend_v1)>(entry)();
   if (functions.layout != kernels::kModuleLayout) throw std::runtime_error(path.string() + " is of another build");
-  if (TpctrackError error{}; functions.probe(&error) != 0) throw std::runtime_error(error.message);
-  return functions;
+  TpctrackText answer{};
+  if (functions.probe(&answer) != 0) throw std::runtime_error(answer.text);
+  LoadedBackend loaded{functions, {}};
+  std::istringstream lines(answer.text);
+  for (std::string line; std::getline(lines, line);) loaded.devices.push_back(line);
+  return loaded;
 }
 
 BackendInstance::BackendInstance(const TpctrackBackend& functions, const TpctrackSetup& setup) : functions_(functions) {
-  if (TpctrackError error{}; functions_.create(&setup, &instance_, &error) != 0)
-    throw std::runtime_error(error.message);
+  TpctrackText answer{};
+  if (functions_.create(&setup, &instance_, &answer) != 0) throw BackendFailure(answer.text);
+  device_ = answer.text;
 }
 
 BackendInstance::~BackendInstance() { functions_.destroy(instance_); }
 
-TpctrackResult BackendInstance::run(const TpctrackJob& job) {
-  TpctrackResult result{};
-  if (TpctrackError error{}; functions_.run(instance_, &job, &result, &error) != 0)
-    throw std::runtime_error(error.message);
-  return result;
+std::size_t BackendInstance::run(std::span<const TpctrackJob> jobs, TpctrackResult* results) {
+  std::size_t count = jobs.size();
+  if (TpctrackText error; functions_.run(instance_, jobs.data(), results, &count, &error) != 0) {
+    throw BackendFailure(error.text);
+  }
+  return count;
 }
 
 }  // namespace tpctrack

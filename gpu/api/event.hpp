@@ -81,7 +81,9 @@ struct EventOutput {
   /// Tracks and segments left out because their fit, or that of a stub's parent, failed.
   std::uint32_t failedFits = 0;
   std::span<const StageTime> stages;
-  /// Wall time.
+  /// The one that made this output, with static storage.
+  std::string_view backend;
+  /// Wall time. The events of a batch share it, and their stages' times, by their clusters.
   double seconds = 0;
   /// The part of it that a CPU back end could not share among threads.
   double serialSeconds = 0;

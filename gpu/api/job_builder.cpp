@@ -38,41 +38,43 @@ JobBuilder::JobBuilder(const Detector& detector, const Settings& settings)
   constants_.fitMaterial = gasOf(detector, settings.model, settings.fit.scatteringScale, settings.fit.straggling);
 }
 
-TpctrackJob JobBuilder::build(const EventInput& event) {
-  setField(event.bz);
-  setBlocks(event);
-  constants_.room = 1;
+TpctrackJob JobBuilder::build(const EventInput& event, std::size_t place) {
+  while (held_.size() <= place) held_.emplace_back().constants = constants_;
+  Held& held = held_[place];
+  held.constants.bend = bendOf(event.bz);
+  setBlocks(event, held);
+  held.constants.room = 1;
   TpctrackJob job{};
-  job.constants = &constants_;
-  job.blocks = blocks_.data();
-  job.blockCount = blocks_.size();
+  job.constants = &held.constants;
+  job.blocks = held.blocks.data();
+  job.blockCount = held.blocks.size();
   job.merge = event.merge ? 1 : 0;
-  constants_.segmentsAreGiven = event.findSegments ? 0 : 1;
-  if (!event.findSegments) given_.describe(event, detector_.sliceCount(), constants_, job);
+  held.constants.segmentsAreGiven = event.findSegments ? 0 : 1;
+  if (!event.findSegments) held.given.describe(event, detector_.sliceCount(), held.constants, job);
   return job;
 }
 
-void JobBuilder::setField(float bz) {
+float JobBuilder::bendOf(float bz) const {
   constexpr float kGevPerTeslaCm = 0.00299792458F;
   if (!(std::abs(bz) <= kMaxField)) {
     throw std::invalid_argument("the field is " + std::to_string(bz) + " T, not a number within " +
                                 std::to_string(static_cast<int>(kMaxField)) + " T of 0");
   }
-  constants_.bend = std::abs(bz) < constants_.settings.model.minField ? 0 : -kGevPerTeslaCm * bz;
+  return std::abs(bz) < constants_.settings.model.minField ? 0 : -kGevPerTeslaCm * bz;
 }
 
-void JobBuilder::setBlocks(const EventInput& event) {
+void JobBuilder::setBlocks(const EventInput& event, Held& held) const {
   std::array<std::uint64_t, kernels::kSliceCapacity> clusters{};
-  blocks_.clear();
+  held.blocks.clear();
   for (const ClusterColumns& block : event.blocks) {
     if (block.slice >= static_cast<std::uint32_t>(detector_.sliceCount())) {
       throw std::invalid_argument(findFault(block, detector_).value_or(""));
     }
     if (block.count == 0 || block.slice < event.firstSlice || block.slice > event.lastSlice) continue;
-    blocks_.push_back(block);
+    held.blocks.push_back(block);
     clusters.at(block.slice) += block.count;
   }
-  std::ranges::sort(blocks_, {}, &ClusterColumns::slice);
+  std::ranges::sort(held.blocks, {}, &ClusterColumns::slice);
 
   const auto refuse = [](const std::string& what, std::uint32_t limit) {
     throw std::invalid_argument(what + " has more than the limit of " + std::to_string(limit) + " clusters");
@@ -81,13 +83,13 @@ void JobBuilder::setBlocks(const EventInput& event) {
   for (int slice = 0; slice < kernels::kSliceCapacity; ++slice) {
     if (clusters.at(slice) > kMaxClustersPerSlice) refuse("slice " + std::to_string(slice), kMaxClustersPerSlice);
     total += clusters.at(slice);
-    constants_.sliceStart[slice + 1] = static_cast<int>(total);
+    held.constants.sliceStart[slice + 1] = static_cast<int>(total);
   }
   if (total > kMaxClustersPerEvent) refuse("the event", kMaxClustersPerEvent);
 }
 
 void JobBuilder::throwFault() const {
-  for (const ClusterColumns& block : blocks_) {
+  for (const ClusterColumns& block : held_.front().blocks) {
     if (const auto fault = findFault(block, detector_)) throw std::invalid_argument(*fault);
   }
   throw std::invalid_argument("the clusters changed while they were tracked");

@@ -1,54 +1,38 @@
 #include "gpu/api/tracker.hpp"
 
 #include <algorithm>
-#include <chrono>
-#include <exception>
 #include <optional>
 #include <stdexcept>
 
-#include "gpu/api/backend_module.hpp"
-#include "gpu/api/job_builder.hpp"
+#include "gpu/api/backend_runner.hpp"
+#include "gpu/api/self_check.hpp"
 
 namespace tpctrack {
 namespace {
 
-constexpr std::array<const char*, kernels::kStages> kStageNames{"load",    "index",    "neighbours", "seeds", "follow",
-                                                                "select",  "segments", "link",       "stubs", "slices",
-                                                                "collect", "fit",      "finalise"};
-
-constexpr std::array<std::pair<int, std::string_view>, 5> kLimitNames{
-    {{kernels::kLimitSeeds, "seeds"},
-     {kernels::kLimitStubs, "stubs"},
-     {kernels::kLimitGridCell, "grid_cell"},
-     {kernels::kLimitSearchWindow, "search_window"},
-     {kernels::kLimitLinkCandidates, "link_candidates"}}};
-
 constexpr int kMaxThreads = 1024;
-
-/// Holds back what an observer throws until the module has returned.
-struct ObserverCall {
-  const StageObserver& observer;
-  mutable std::exception_ptr failure;
-
-  static void show(const void* self, const char* stage, const void* records, std::size_t count, std::size_t size) {
-    const auto& call = *static_cast<const ObserverCall*>(self);
-    try {
-      if (!call.failure) call.observer(stage, {static_cast<const std::byte*>(records), count * size}, size);
-    } catch (...) {
-      call.failure = std::current_exception();
-    }
-  }
-};
 
 void checkOptions(const TrackerOptions& options) {
   if (options.threads < 1 || options.threads > kMaxThreads) {
     throw std::invalid_argument("threads is " + std::to_string(options.threads) + ", outside 1 to " +
                                 std::to_string(kMaxThreads));
   }
+  deviceSetupOf(options.device);
   if (options.backend == "auto" || std::ranges::count(kBackendNames, options.backend) > 0) return;
   std::string names = "auto";
   for (const std::string_view name : kBackendNames) names.append(", ").append(name);
   throw std::invalid_argument("there is no back end '" + options.backend + "'; choose from " + names);
+}
+
+std::string_view bestCpuBackend() {
+  for (const std::string_view name : kBackendNames) {
+    try {
+      if (name.starts_with("cpu-") && loadBackend(name).devices.empty()) return name;
+    } catch (const std::runtime_error&) {
+      continue;
+    }
+  }
+  throw std::runtime_error("no CPU back end can run, to check or relieve the device");
 }
 
 }  // namespace
@@ -57,8 +41,7 @@ std::vector<BackendStatus> listBackends() {
   std::vector<BackendStatus> backends;
   for (const std::string_view name : kBackendNames) {
     try {
-      loadBackend(name);
-      backends.push_back({std::string(name), true, ""});
+      backends.push_back({std::string(name), true, "", loadBackend(name).devices});
     } catch (const std::runtime_error& error) {
       backends.push_back({std::string(name), false, error.what()});
     }
@@ -67,30 +50,87 @@ std::vector<BackendStatus> listBackends() {
 }
 
 struct Tracker::State {
-  State(const Detector& detector, const Settings& settings)
-      : jobs(detector, settings), maxRetries(settings.limits.maxRetries) {}
+  Detector detector;
+  Settings settings;
+  TrackerOptions options;
+  std::string backend{};
+  std::string device{};
+  std::vector<BackendStatus> passedOver{};
+  std::optional<BackendRunner> onDevice{};
+  /// Beside a device, it starts when it is first needed.
+  std::optional<BackendRunner> onCpu{};
 
-  JobBuilder jobs;
-  std::uint32_t maxRetries;
-  std::optional<BackendInstance> instance;
-  std::string backend;
-  std::vector<BackendStatus> passedOver;
-  std::array<StageTime, kernels::kStages> stages{};
-  std::array<std::string_view, kLimitNames.size()> exceeded;
+  void start(std::string_view name) {
+    const bool isCpu = name.starts_with("cpu-");
+    BackendRunner& runner = (isCpu ? onCpu : onDevice).emplace(name, detector, settings, options);
+    if (!isCpu && options.device.selfCheck) selfCheck();
+    backend = name;
+    device = runner.device();
+  }
+
+  void selfCheck() {
+    const CheckEvent event(detector);
+    // Not the one that stands by, which would pin this thread.
+    BackendRunner cpu(bestCpuBackend(), detector, settings, {});
+    const std::optional<EventOutput> output = onDevice->track(event.input());
+    if (!output) throw std::runtime_error("the memory budget is too small even for the self-check");
+    if (const char* part = differingPart(*output, cpu.track(event.input()).value())) {
+      throw std::runtime_error(std::string("in the self-check, its ") + part + " differ from the CPU's");
+    }
+  }
+
+  EventOutput trackOnCpu(const EventInput& event, const StageObserver& observer = {}) {
+    if (!onCpu) onCpu.emplace(bestCpuBackend(), detector, settings, options);
+    return onCpu->track(event, observer).value();
+  }
+
+  /// Gives a failed device's memory back, so no output of it may be in use.
+  bool hasDevice() {
+    if (onDevice && !options.health->inService()) onDevice.reset();
+    return onDevice.has_value();
+  }
+
+  void noteFault(const std::string& cause) const {
+    if (!options.fallBackToCpu) throw std::runtime_error(cause);
+    options.health->takeOutOfService(backend + " device " + device + " is out of service: " + cause);
+  }
+
+  /// Gives what `call` does, or nothing after a fault.
+  template <class Call>
+  auto tryDevice(Call call) -> decltype(call()) {
+    try {
+      ++options.health->launches;
+      return call();
+    } catch (const BackendFailure& failure) {
+      noteFault(failure.what());
+      return {};
+    }
+  }
+
+  /// Counts an output of the device, and cross-checks it if it is its turn.
+  bool trusts(const EventInput& event, const EventOutput& output) {
+    DeviceHealth& health = *options.health;
+    const int every = options.device.crossCheckEvery;
+    if (const std::uint64_t number = health.deviceEvents++; every <= 0 || number % every != 0) return true;
+    ++health.crossChecks;
+    const char* part = differingPart(output, trackOnCpu(event));
+    if (part != nullptr) noteFault(std::string("in a cross-check, its ") + part + " differ from the CPU's");
+    return part == nullptr;
+  }
 };
 
 Tracker::Tracker(const Detector& detector, const Settings& settings, const TrackerOptions& options)
-    : state_(std::make_unique<State>(detector, settings)) {
+    : state_(new State{detector, settings, options}) {
   checkOptions(options);
-  const TpctrackSetup setup{&state_->jobs.geometry(), options.threads, options.firstProcessor};
+  if (!options.health) state_->options.health = std::make_shared<DeviceHealth>();
   std::string reasons;
   for (const std::string_view name : kBackendNames) {
     if (options.backend != "auto" && options.backend != name) continue;
     try {
-      state_->instance.emplace(loadBackend(name), setup);
-      state_->backend = name;
+      state_->start(name);
       return;
     } catch (const std::runtime_error& error) {
+      state_->onDevice.reset();
       state_->passedOver.push_back({std::string(name), false, error.what()});
       reasons.append(reasons.empty() ? "" : "; ")
           .append("back end ")
@@ -105,48 +145,35 @@ Tracker::Tracker(const Detector& detector, const Settings& settings, const Track
 Tracker::~Tracker() = default;
 
 EventOutput Tracker::track(const EventInput& event, const StageObserver& observer) {
-  const auto start = std::chrono::steady_clock::now();
   State& state = *state_;
-  TpctrackJob job = state.jobs.build(event);
-  const ObserverCall call{observer, nullptr};
-  if (observer) {
-    job.observe = ObserverCall::show;
-    job.observer = &call;
+  if (state.device.empty()) return state.trackOnCpu(event, observer);
+  if (state.hasDevice()) {
+    const std::optional<EventOutput> output = state.tryDevice([&] { return state.onDevice->track(event, observer); });
+    if (output && state.trusts(event, *output)) return *output;
+    if (!state.options.fallBackToCpu) throw std::runtime_error("the event does not fit the device's memory budget");
   }
-
-  std::uint32_t retries = 0;
-  double sharedSeconds = 0;
-  TpctrackResult result{};
-  for (int stage = 0; stage < kernels::kStages; ++stage) state.stages.at(stage) = {kStageNames.at(stage), 0};
-  for (;; ++retries, state.jobs.doubleRoom()) {
-    result = state.instance->run(job);
-    sharedSeconds += result.sharedSeconds;
-    if (call.failure) std::rethrow_exception(call.failure);
-    if ((result.counts->exceeded & kernels::kBadCluster) != 0) state.jobs.throwFault();
-    for (int stage = 0; stage < kernels::kStages; ++stage) state.stages.at(stage).seconds += result.stageSeconds[stage];
-    if ((result.counts->exceeded & kernels::kLimitsThatRoomLifts) == 0 || retries == state.maxRetries) break;
-  }
-
-  const kernels::Counts& counts = *result.counts;
-  for (int stage = 0; stage < kernels::kStages; ++stage) {
-    const kernels::LaneUse& use = counts.laneUse[stage];
-    state.stages.at(stage).laneFill = static_cast<double>(use.busy) / std::max(use.all, 1);
-  }
-  std::size_t exceeded = 0;
-  for (const auto& [limit, name] : kLimitNames) {
-    if ((counts.exceeded & limit) != 0) state.exceeded.at(exceeded++) = name;
-  }
-  EventOutput output = outputOf(result);
-  output.retries = retries;
-  output.exceededLimits = {state.exceeded.data(), exceeded};
-
-  output.stages = state.stages;
-  output.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  output.serialSeconds = output.seconds - sharedSeconds;
+  const bool oversized = state.hasDevice();
+  const EventOutput output = state.trackOnCpu(event, observer);
+  ++(oversized ? state.options.health->oversizedEvents : state.options.health->eventsAfterFault);
   return output;
 }
 
+void Tracker::trackTogether(std::span<const EventInput> events, const OutputReceiver& receive) {
+  State& state = *state_;
+  for (std::size_t first = 0; first < events.size() && state.hasDevice();) {
+    const auto outputs = state.tryDevice([&] { return state.onDevice->launch(events.subspan(first)); });
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      if (!outputs[i]) continue;
+      if (!state.trusts(events[first + i], *outputs[i])) return;
+      receive(first + i, *outputs[i]);
+    }
+    first += std::max<std::size_t>(outputs.size(), 1);
+  }
+}
+
 const std::string& Tracker::backend() const { return state_->backend; }
+const std::string& Tracker::device() const { return state_->device; }
+const DeviceHealth& Tracker::health() const { return *state_->options.health; }
 const std::vector<BackendStatus>& Tracker::passedOver() const { return state_->passedOver; }
 
 }  // namespace tpctrack

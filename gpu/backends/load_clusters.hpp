@@ -17,6 +17,8 @@ struct InputColumns {
   float* charge;
 };
 
+inline constexpr std::size_t kInputColumns = sizeof(InputColumns) / sizeof(void*);
+
 inline void loadClusters(const TpctrackJob& job, int firstSlice, int endSlice, const InputColumns& to) {
   std::size_t at = 0;
   for (const ClusterColumns& block : std::span(job.blocks, job.blockCount)) {

@@ -10,10 +10,24 @@
 
 extern "C" {
 
+enum class TpctrackFault : int { kNone, kError, kOutOfMemory, kHang, kWrongResult };
+
+/// As DeviceOptions.
+struct TpctrackDeviceSetup {
+  int index;
+  std::size_t memoryBytes;
+  int sharers;
+  double timeLimitSeconds;
+  int debug;
+  TpctrackFault injectedFault;
+  int injectAtLaunch;
+};
+
 struct TpctrackSetup {
   const tpctrack::kernels::Geometry* geometry;
   int threads;
   int firstProcessor;
+  TpctrackDeviceSetup device{};
 };
 
 struct TpctrackJob {
@@ -33,7 +47,7 @@ struct TpctrackJob {
   std::size_t givenEntryCount;
 };
 
-/// Points into the module's memory until its next job.
+/// Points into the module's memory until its next run.
 struct TpctrackResult {
   const tpctrack::kernels::Counts* counts;
   const tpctrack::Segment* segments;
@@ -46,17 +60,20 @@ struct TpctrackResult {
   double sharedSeconds;
 };
 
-struct TpctrackError {
-  char message[512];
+struct TpctrackText {
+  char text[2048];
 };
 
-/// Calls give 0, or else fill in the error. No exception crosses them.
+/// Calls give 0, or else put their error into the text. No exception crosses them.
 struct TpctrackBackend {
   /// A module of another build, whose records differ, is refused by this.
   std::size_t layout;
-  int (*probe)(TpctrackError* error);
-  int (*create)(const TpctrackSetup* setup, void** backend, TpctrackError* error);
-  int (*run)(void* backend, const TpctrackJob* job, TpctrackResult* result, TpctrackError* error);
+  /// If it can run, the text has a line for each of its devices.
+  int (*probe)(TpctrackText* text);
+  /// If it has started, the text names its device; it is empty for a CPU back end.
+  int (*create)(const TpctrackSetup* setup, void** backend, TpctrackText* text);
+  /// Runs the leading jobs, and leaves in `count` how many: none if the first does not fit the memory budget.
+  int (*run)(void* backend, const TpctrackJob* jobs, TpctrackResult* results, std::size_t* count, TpctrackText* text);
   void (*destroy)(void* backend);
 };
 
@@ -83,7 +100,8 @@ inline EventOutput outputOf(const TpctrackResult& result) {
 
 namespace tpctrack::kernels {
 
-inline constexpr std::size_t kModuleLayout = sizeof(Geometry) ^ sizeof(EventConstants) << 20U ^ sizeof(Counts) << 32U ^
-                                             sizeof(Track) << 46U ^ sizeof(TpctrackResult) << 55U;
+inline constexpr std::size_t kModuleLayout =
+    sizeof(Geometry) ^ sizeof(EventConstants) << 20U ^ sizeof(Counts) << 32U ^ sizeof(Track) << 46U ^
+    (sizeof(TpctrackResult) + sizeof(TpctrackJob) + sizeof(TpctrackSetup)) << 55U;
 
 }  // namespace tpctrack::kernels

@@ -1,9 +1,14 @@
-// All that differs between g++, nvcc and C++ for OpenCL: qualifiers, exact arithmetic, bit casts and atomics.
+// All that differs between g++, nvcc and C++ for OpenCL: qualifiers, exact arithmetic, hints, barriers and atomics.
 #pragma once
 
 #if defined(__CUDACC__)
 #define TPC_DEVICE __host__ __device__ inline
 #define TPC_INLINE __host__ __device__ __forceinline__
+#define TPC_UNROLL _Pragma("unroll")
+#elif defined(__OPENCL_CPP_VERSION__)
+// Only within one function can a compiler tell that a reference is to a thread's own variable, and use a register.
+#define TPC_DEVICE inline __attribute__((always_inline))
+#define TPC_INLINE TPC_DEVICE
 #define TPC_UNROLL _Pragma("unroll")
 #else
 #define TPC_DEVICE inline
@@ -31,6 +36,31 @@ TPC_INLINE float sqrt(float a) { return __builtin_sqrtf(a); }
 TPC_INLINE float abs(float a) { return __builtin_fabsf(a); }
 TPC_INLINE int bitsOf(float a) { return __builtin_bit_cast(int, a); }
 TPC_INLINE int lowestBit(unsigned bits) { return __builtin_ctz(bits); }
+#endif
+
+#if defined(__CUDA_ARCH__) || defined(__OPENCL_CPP_VERSION__)
+TPC_INLINE void warmLine(const void* /*at*/) {}
+TPC_INLINE char* asOnePointer(char* sum) { return sum; }
+#else
+/// GCC otherwise keeps an address's terms apart, and runs out of registers.
+TPC_INLINE char* asOnePointer(char* sum) {
+  asm("" : "+r"(sum));
+  return sum;
+}
+/// Without the empty statement, GCC drops the call of a function that does nothing else.
+TPC_INLINE void warmLine(const void* at) {
+  __builtin_prefetch(at);
+  asm volatile("");
+}
+#endif
+
+// Only a device runs a block's threads side by side.
+#if defined(__CUDA_ARCH__)
+TPC_INLINE void blockBarrier() { __syncthreads(); }
+#elif defined(__OPENCL_CPP_VERSION__)
+TPC_INLINE void blockBarrier() { barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); }
+#else
+TPC_INLINE void blockBarrier() {}
 #endif
 
 // The event* atomics are for memory that all of an event's work shares. The batch* ones are for memory of one batch

@@ -6,22 +6,6 @@
 
 namespace tpctrack::kernels {
 
-#if defined(__CUDA_ARCH__) || defined(__OPENCL_CPP_VERSION__)
-TPC_INLINE void warmLine(const void* /*at*/) {}
-TPC_INLINE char* asOnePointer(char* sum) { return sum; }
-#else
-/// GCC otherwise keeps an address's terms apart, and runs out of registers.
-TPC_INLINE char* asOnePointer(char* sum) {
-  asm("" : "+r"(sum));
-  return sum;
-}
-/// Without the empty statement, GCC drops the call of a function that does nothing else.
-TPC_INLINE void warmLine(const void* at) {
-  __builtin_prefetch(at);
-  asm volatile("");
-}
-#endif
-
 template <class T>
 TPC_INLINE void warm(const T* first, int count = 1) {
   constexpr int kLineBytes = 64;

@@ -1,6 +1,7 @@
 add_executable(gpu_tests
   api/tracker_test.cpp
   backends/device_shape.cpp
+  backends/device_test.cpp
   backends/identity_test.cpp
   math/functions_test.cpp
   math/kalman_test.cpp
@@ -11,17 +12,18 @@ add_executable(gpu_tests
   tracking/quality_test.cpp
 )
 target_link_libraries(gpu_tests PRIVATE
-  GTest::gtest_main tpctrack_backend_support tpctrack_config tpctrack_qa tpctrack_simulation)
+  GTest::gtest_main tpctrack_backend_support tpctrack_config tpctrack_device tpctrack_qa tpctrack_simulation)
 target_compile_options(gpu_tests PRIVATE -O0)
 set_source_files_properties(backends/device_shape.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(backends/device_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS TPCTRACK_HAS_OPENCL=$<TARGET_EXISTS:opencl>)
 add_dependencies(gpu_tests tpctrack_backends)
 # Beside bin/, so that it finds the back ends as the program does.
 set_target_properties(gpu_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
 gtest_discover_tests(gpu_tests DISCOVERY_MODE PRE_TEST)
 
-add_test(NAME Kernels.CompileAsCppForOpenCl
-  COMMAND clang-15 -x cl -cl-std=clc++2021 -target spir64 -emit-llvm -Xclang -no-opaque-pointers -ffp-contract=off
-          -cl-fp32-correctly-rounded-divide-sqrt -Werror -I${PROJECT_SOURCE_DIR}
-          -c ${PROJECT_SOURCE_DIR}/gpu/backends/opencl/kernels.clcpp -o kernels.bc)
+if(TARGET opencl)
+  add_test(NAME OpenCl.ItsSpirvIsValid COMMAND spirv-val ${CMAKE_BINARY_DIR}/gpu/kernels.spv)
+endif()
 add_test(NAME Tracker.ConfiguresAlone
   COMMAND ${CMAKE_COMMAND} -S ${PROJECT_SOURCE_DIR}/gpu -B alone -G Ninja -DTPCTRACK_CUDA=OFF)

@@ -54,7 +54,10 @@ TEST(Identity, EveryBackEndAndThreadCountGivesTheSameBytes) {
     for (const BackendStatus& backend : listBackends()) {
       if (!backend.available) continue;
       for (const int threads : {1, 2, 5}) {
-        EXPECT_TRUE(track(event, loadConfig(), {backend.name, threads}).sameAs(expected)) << backend.name << threads;
+        if (threads > 1 && !backend.devices.empty()) continue;
+        EXPECT_TRUE(track(event, loadConfig(), {.backend = backend.name, .threads = threads, .fallBackToCpu = false})
+                        .sameAs(expected))
+            << backend.name << threads;
       }
     }
   }
