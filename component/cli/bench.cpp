@@ -12,7 +12,7 @@
 #include "component/cli/pipeline_arguments.hpp"
 #include "component/files/event_reader.hpp"
 #include "component/json/json_document.hpp"
-#include "gpu/api/tracker.hpp"
+#include "component/pipeline/tracker_options.hpp"
 
 namespace tpctrack {
 namespace {
@@ -195,12 +195,10 @@ class Bench : public Command {
     const DaemonConfig& daemon = config.daemon;
     std::deque<Tracker> trackers;
     for (int i = 0; i < daemon.eventsInFlight; ++i) {
-      TrackerOptions options{daemon.backend, daemon.threads, daemon.firstProcessor(i)};
-      options.fallBackToCpu = false;
-      trackers.emplace_back(config.detector, config.settings, options);
+      trackers.emplace_back(config.detector, config.settings, trackerOptions(daemon, i));
     }
     const Tracker& first = trackers.front();
-    const std::size_t batchEvents = first.device().empty() ? 1 : DeviceOptions().batchEvents;
+    const std::size_t batchEvents = first.device().empty() ? 1 : daemon.device.batchEvents;
     Result result{
         first.backend(), first.device(), static_cast<std::uint64_t>(daemon.threads), trackers.size(), 0, 0, {}};
     std::vector<StoredEvent> events;

@@ -12,6 +12,7 @@ class PoolArguments {
   void declare(Arguments& arguments) {
     arguments.option("--config", &file_, "TOML that overrides the built-in configuration").valueName("FILE");
     arguments.option("--backend", &backend_, "auto, or one that 'tpctrack backends' lists").valueName("NAME");
+    arguments.option("--device", &device_, "That back end's device, by its number there").valueName("N").range(0, 1023);
     arguments.option("--threads", &threads_, "Threads that share the work of one event")
         .valueName("N")
         .range(1, kMaxThreads);
@@ -25,6 +26,7 @@ class PoolArguments {
     Config config = loadConfig(file_);
     DaemonConfig& daemon = config.daemon;
     daemon.backend = backend_.value_or(daemon.backend);
+    daemon.device.index = device_.value_or(daemon.device.index);
     daemon.threads = threads_.value_or(daemon.threads);
     daemon.eventsInFlight = eventsInFlight_.value_or(daemon.eventsInFlight);
     daemon.pinThreads = daemon.pinThreads || pinThreads_;
@@ -34,6 +36,7 @@ class PoolArguments {
  private:
   std::optional<std::string> file_;
   std::optional<std::string> backend_;
+  std::optional<int> device_;
   std::optional<int> threads_;
   std::optional<int> eventsInFlight_;
   bool pinThreads_ = false;

@@ -11,6 +11,7 @@ class TrackerArguments {
   void declare(Arguments& arguments) {
     config_.declare(arguments);
     arguments.option("--backend", &backend_, "auto, or one that 'tpctrack backends' lists").valueName("NAME");
+    arguments.option("--device", &device_, "That back end's device, by its number there").valueName("N").range(0, 1023);
     arguments.option("--threads", &threads_, "That back end's threads").valueName("N").range(1, kMaxThreads);
   }
 
@@ -18,6 +19,8 @@ class TrackerArguments {
   /// What `reco` and `serve` would use, unless the call says otherwise.
   [[nodiscard]] TrackerOptions options(const Config& config) const {
     TrackerOptions options{backend_.value_or(config.daemon.backend), threads_.value_or(config.daemon.threads)};
+    options.device = config.daemon.device;
+    options.device.index = device_.value_or(options.device.index);
     options.fallBackToCpu = false;
     return options;
   }
@@ -25,6 +28,7 @@ class TrackerArguments {
  private:
   ConfigOption config_;
   std::optional<std::string> backend_;
+  std::optional<int> device_;
   std::optional<int> threads_;
 };
 

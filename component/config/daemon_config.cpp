@@ -111,6 +111,17 @@ std::vector<ConfigField> daemonFields(DaemonConfig& daemon) {
       {"consumer_timeout_seconds", &daemon.consumerTimeoutSeconds, 1, kDay},
       {"drain_timeout_seconds", &daemon.drainTimeoutSeconds, 0, kDay},
       {"hang_timeout_seconds", &daemon.hangTimeoutSeconds, 0.001, kDay},
+      {"device.index", &daemon.device.index, -1, 1023},
+      {"device.memory_bytes", &daemon.device.memoryBytes, 0, kTebibyte},
+      {"device.time_limit_seconds", &daemon.device.timeLimitSeconds, 0.001, kDay},
+      {"device.batch_events", &daemon.device.batchEvents, 1, kMaxBatchEvents},
+      {"device.batch_clusters", &daemon.device.batchClusters, 1, kMaxClustersPerEvent},
+      {"device.batch_wait_seconds", &daemon.batchWaitSeconds, 0, kDay},
+      {"device.self_check", &daemon.device.selfCheck},
+      {"device.cross_check_every", &daemon.device.crossCheckEvery, 0},
+      {"device.debug", &daemon.device.debug},
+      oneOf({"device.inject_fault", &daemon.device.injectFault}, {kInjectableFaults.begin(), kInjectableFaults.end()}),
+      {"device.inject_at_launch", &daemon.device.injectAtLaunch, 0},
   };
 }
 

@@ -10,6 +10,7 @@
 #include "component/messages/selection.hpp"
 #include "component/messages/slice_span.hpp"
 #include "component/transport/key_files.hpp"
+#include "gpu/api/device.hpp"
 
 namespace tpctrack {
 
@@ -35,6 +36,8 @@ struct DaemonConfig {
   int threads = 0;
   int eventsInFlight = 0;
   bool pinThreads = false;
+  DeviceOptions device;
+  double batchWaitSeconds = 0;
 
   std::string role;
   std::string slices;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "component/daemon/relay.hpp"
+#include "component/daemon/snapshot.hpp"
 #include "component/log/log.hpp"
 #include "component/pipeline/pipeline.hpp"
 
@@ -19,6 +20,7 @@ class TrackingEngine : public Engine {
     for (const BackendStatus& other : tracker.passedOver()) {
       logInfo(fmt::format("passed over {}: {}", other.name, other.reason));
     }
+    if (!tracker.device().empty()) logInfo(fmt::format("{} device {}", tracker.backend(), tracker.device()));
     logInfo(fmt::format("serving: {} backend {}", places, tracker.backend()));
   }
 
@@ -51,7 +53,25 @@ class TrackingEngine : public Engine {
   [[nodiscard]] bool saturated() const override { return pipeline_.pool().saturated(); }
   [[nodiscard]] bool idle() const override { return pipeline_.pool().size() == 0; }
   [[nodiscard]] bool hung() const override { return silence_ > hangTimeout_; }
-  [[nodiscard]] std::string unready() const override { return hung() ? "the trackers have hung" : ""; }
+  [[nodiscard]] std::string unready() const override {
+    return hung() ? "the trackers have hung" : pipeline_.pool().tracker().health().fault();
+  }
+
+  [[nodiscard]] std::string scrape() const override {
+    const DeviceHealth& device = pipeline_.pool().tracker().health();
+    Snapshot metrics;
+    metrics.level("device_out_of_service", "1 once a fault has taken the GPU out of service.", !device.inService());
+    metrics.total("device_launches_total", "Events and batches given to the GPU.", device.launches.load());
+    metrics.total("device_events_total", "Events that the GPU tracked.", device.deviceEvents.load());
+    metrics.total("device_cross_checks_total", "Those that were compared with the CPU.", device.crossChecks.load());
+    const auto onCpu = [&](const char* reason, std::uint64_t events) {
+      metrics.total("device_relieved_events_total", "Events that the CPU tracked in the GPU's place.", events,
+                    {{"reason", reason}});
+    };
+    onCpu("fault", device.eventsAfterFault);
+    onCpu("memory_budget", device.oversizedEvents);
+    return metrics.text();
+  }
 
  private:
   Pipeline pipeline_;

@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "component/events/convert.hpp"
+#include "component/pipeline/tracker_options.hpp"
 
 namespace tpctrack {
 namespace {
@@ -16,9 +17,8 @@ double threadCpuSeconds() {
 
 }  // namespace
 
-EventTracker::EventTracker(const Config& config, int index)
-    : tracker_(config.detector, config.settings,
-               {config.daemon.backend, config.daemon.threads, config.daemon.firstProcessor(index)}),
+EventTracker::EventTracker(const Config& config, int index, std::shared_ptr<DeviceHealth> health)
+    : tracker_(config.detector, config.settings, trackerOptions(config.daemon, index, std::move(health))),
       sliceCount_(config.detector.sliceCount()),
       slices_(config.daemon.sliceSpan(sliceCount_)),
       parts_(config.daemon.selection().parts),
@@ -26,13 +26,10 @@ EventTracker::EventTracker(const Config& config, int index)
 
 Result EventTracker::track(std::unique_ptr<BuiltEvent> event) {
   Result result;
-  result.opened = event->opened();
-  v1::Event body;
   std::optional<EventOutput> output;
   std::string error;
   try {
-    if (const std::optional<EventInput> input = event->input()) {
-      body.set_bz(input->bz);
+    if (event->input()) {
       const double start = threadCpuSeconds();
       output = trackSoundBlocks(*event, result);
       result.cpuSeconds = threadCpuSeconds() - start;
@@ -45,10 +42,41 @@ Result EventTracker::track(std::unique_ptr<BuiltEvent> event) {
     error = "the back end failed: " + std::string(failure.what());
     result.backendFailed = true;
   }
+  finish(std::move(event), output ? &*output : nullptr, error, result);
+  return result;
+}
 
+std::vector<Result> EventTracker::track(std::vector<std::unique_ptr<BuiltEvent>> events) {
+  std::vector<Result> results(events.size());
+  std::vector<EventInput> inputs;
+  std::vector<std::size_t> places;
+  for (std::size_t place = 0; events.size() > 1 && place < events.size(); ++place) {
+    if (const std::optional<EventInput> input = events[place]->input()) {
+      inputs.push_back(*input);
+      places.push_back(place);
+    }
+  }
+  double since = threadCpuSeconds();
+  tracker_.trackTogether(inputs, [&](std::size_t index, const EventOutput& output) {
+    Result& result = results[places[index]];
+    result.cpuSeconds = threadCpuSeconds() - since;
+    finish(std::move(events[places[index]]), &output, "", result);
+    since = threadCpuSeconds();
+  });
+  for (std::size_t place = 0; place < events.size(); ++place) {
+    if (events[place]) results[place] = track(std::move(events[place]));
+  }
+  return results;
+}
+
+void EventTracker::finish(std::unique_ptr<BuiltEvent> event, const EventOutput* output, const std::string& error,
+                          Result& result) const {
+  result.opened = event->opened();
+  v1::Event body;
+  if (const std::optional<EventInput> input = event->input()) body.set_bz(input->bz);
   v1::Summary& summary = result.summary.emplace(event->summary());
   summary.set_build(buildName());
-  summary.set_backend(tracker_.backend());
+  summary.set_backend(output != nullptr ? std::string(output->backend) : tracker_.backend());
   summary.set_settings_hash(settingsHash_);
   for (const v1::ClusterBlock* block : event->blocks()) *body.add_blocks() = *block;
   if (event->truth() != nullptr) *body.mutable_truth() = *event->truth();
@@ -59,7 +87,7 @@ Result EventTracker::track(std::unique_ptr<BuiltEvent> event) {
   // The input goes before the result grows, which keeps the peak of memory down.
   event.reset();
 
-  if (output) {
+  if (output != nullptr) {
     summarise(*output, summary);
     result.message.body =
         serialiseResult(body, *output, slices_.value_or(SliceSpan::all(sliceCount_)), summary, parts_);
@@ -69,7 +97,6 @@ Result EventTracker::track(std::unique_ptr<BuiltEvent> event) {
     *body.mutable_summary() = summary;
     result.message.body = serialise(body);
   }
-  return result;
 }
 
 EventOutput EventTracker::trackSoundBlocks(BuiltEvent& event, Result& result) {

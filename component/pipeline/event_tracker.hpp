@@ -29,15 +29,20 @@ struct Result {
 class EventTracker {
  public:
   /// `index` counts the trackers that work side by side.
-  EventTracker(const Config& config, int index);
+  EventTracker(const Config& config, int index, std::shared_ptr<DeviceHealth> health);
 
   /// An event that cannot be tracked gets a summary that says why.
   Result track(std::unique_ptr<BuiltEvent> event);
+  /// The same for each event, in their order. On a device they share launches.
+  std::vector<Result> track(std::vector<std::unique_ptr<BuiltEvent>> events);
 
   [[nodiscard]] const Tracker& tracker() const { return tracker_; }
 
  private:
   EventOutput trackSoundBlocks(BuiltEvent& event, Result& result);
+  /// Without an output, `error` says why there is none.
+  void finish(std::unique_ptr<BuiltEvent> event, const EventOutput* output, const std::string& error,
+              Result& result) const;
 
   Tracker tracker_;
   int sliceCount_;

@@ -2,7 +2,10 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <utility>
+
+#include "component/log/log.hpp"
 
 namespace tpctrack {
 namespace {
@@ -11,27 +14,42 @@ namespace {
 constexpr std::size_t kReadAheadBytes = 4U << 20U;
 /// Events that wait for each tracker. They keep it busy until a sleeping feeder has brought more.
 constexpr std::size_t kBacklog = 4;
+/// Twice what a cluster takes in a message.
+constexpr std::size_t kHeldBytesPerCluster = 48;
 constexpr std::chrono::milliseconds kMaxBacklogSleep(25);
 
 }  // namespace
 
-TrackerPool::TrackerPool(const Config& config, std::function<void()> onReady) : onReady_(std::move(onReady)) {
-  for (int i = 0; i < config.daemon.eventsInFlight; ++i) trackers_.emplace_back(config, i);
+TrackerPool::TrackerPool(const Config& config, std::function<void()> onReady)
+    : onReady_(std::move(onReady)),
+      device_(config.daemon.device),
+      batchWait_(
+          std::chrono::round<std::chrono::nanoseconds>(std::chrono::duration<double>(config.daemon.batchWaitSeconds))) {
+  const auto health =
+      std::make_shared<DeviceHealth>([](const std::string& fault) { logError(fault + "; the CPU takes its events"); });
+  trackers_.emplace_back(config, 0, health);
+  // The others must not settle for another back end than the first.
+  Config same = config;
+  same.daemon.backend = tracker().backend();
+  for (int i = 1; i < config.daemon.eventsInFlight; ++i) trackers_.emplace_back(same, i, health);
   for (EventTracker& tracker : trackers_) {
     workers_.emplace_back([this, &tracker](const std::stop_token& stop) { work(tracker, stop); });
   }
 }
 
 void TrackerPool::add(std::unique_ptr<BuiltEvent> event) {
-  {
-    const std::lock_guard lock(mutex_);
-    Slot& slot = slots_.emplace_back();
-    slot.bytes = event->bytes();
-    slot.event = std::move(event);
-    bytes_ += slot.bytes;
-    untracked_.push_back(&slot);
-  }
-  workAdded_.notify_one();
+  std::unique_lock lock(mutex_);
+  Slot& slot = slots_.emplace_back();
+  slot.bytes = event->bytes();
+  slot.clusters = event->summary().clusters();
+  slot.added = std::chrono::steady_clock::now();
+  slot.event = std::move(event);
+  bytes_ += slot.bytes;
+  untrackedClusters_ += slot.clusters;
+  untracked_.push_back(&slot);
+  const bool wakes = untracked_.size() == 1 || batchIsFull();
+  lock.unlock();
+  if (wakes) workAdded_.notify_one();
 }
 
 void TrackerPool::add(Message message) {
@@ -68,16 +86,33 @@ bool TrackerPool::waitOutBacklog() {
   return true;
 }
 
-bool TrackerPool::hasBacklog() const { return untracked_.size() > kBacklog * trackers_.size(); }
+std::size_t TrackerPool::batchEvents() const {
+  return !tracker().device().empty() && tracker().health().inService() ? device_.batchEvents : 1;
+}
+
+bool TrackerPool::batchIsFull() const {
+  return untracked_.size() >= batchEvents() || untrackedClusters_ >= static_cast<std::uint64_t>(device_.batchClusters);
+}
+
+bool TrackerPool::hasBacklog() const {
+  return untracked_.size() > std::max(kBacklog, batchEvents()) * trackers_.size();
+}
+
+/// With batches, a full one must wait, unless results pile up behind a launch that is slow.
+bool TrackerPool::hasReadAhead() const {
+  const std::size_t batchBytes = kHeldBytesPerCluster * device_.batchClusters;
+  return bytes_ > kReadAheadBytes &&
+         (batchEvents() == 1 || batchIsFull() || bytes_ > (trackers_.size() + 1) * batchBytes);
+}
 
 bool TrackerPool::occupied() const {
   const std::lock_guard lock(mutex_);
-  return slots_.size() >= trackers_.size() && bytes_ > kReadAheadBytes;
+  return slots_.size() >= trackers_.size() && hasReadAhead();
 }
 
 bool TrackerPool::saturated() const {
   const std::lock_guard lock(mutex_);
-  return slots_.size() > trackers_.size() && bytes_ > kReadAheadBytes;
+  return slots_.size() > trackers_.size() && hasReadAhead();
 }
 
 std::size_t TrackerPool::size() const {
@@ -90,27 +125,55 @@ std::size_t TrackerPool::bytes() const {
   return bytes_;
 }
 
+bool TrackerPool::takeBatch(std::unique_lock<std::mutex>& lock, const std::stop_token& stop,
+                            std::vector<Slot*>& batch) {
+  while (workAdded_.wait(lock, stop, [&] { return !untracked_.empty(); }) && !stop.stop_requested()) {
+    // Another thread may take the events meanwhile, so all is looked at again after a wait.
+    const auto due = untracked_.front()->added + batchWait_;
+    if (!batchIsFull() && std::chrono::steady_clock::now() < due) {
+      workAdded_.wait_until(lock, stop, due, [&] { return batchIsFull(); });
+      continue;
+    }
+    batch.clear();
+    for (std::uint64_t clusters = 0; !untracked_.empty() && batch.size() < batchEvents(); untracked_.pop_front()) {
+      Slot* slot = untracked_.front();
+      clusters += slot->clusters;
+      if (!batch.empty() && clusters > static_cast<std::uint64_t>(device_.batchClusters)) break;
+      untrackedClusters_ -= slot->clusters;
+      batch.push_back(slot);
+    }
+    return true;
+  }
+  return false;
+}
+
 void TrackerPool::work(EventTracker& tracker, const std::stop_token& stop) {
   pthread_setname_np(pthread_self(), "tracker");
+  std::vector<Slot*> batch;
   std::unique_lock lock(mutex_);
-  while (workAdded_.wait(lock, stop, [&] { return !untracked_.empty(); }) && !stop.stop_requested()) {
-    Slot& slot = *untracked_.front();
-    untracked_.pop_front();
+  while (takeBatch(lock, stop, batch)) {
     const bool backlog = hasBacklog();
+    const bool leftSome = !untracked_.empty();
     lock.unlock();
     if (!backlog) backlogGone_.notify_one();
-    // Until it is marked done, the slot is this thread's alone.
+    if (leftSome) workAdded_.notify_one();
+    // Until they are marked done, the slots are this thread's alone.
     try {
-      slot.result = tracker.track(std::move(slot.event));
+      std::vector<std::unique_ptr<BuiltEvent>> events;
+      for (Slot* slot : batch) events.push_back(std::move(slot->event));
+      std::vector<Result> results = tracker.track(std::move(events));
+      for (std::size_t i = 0; i < batch.size(); ++i) batch[i]->result = std::move(results[i]);
     } catch (...) {
-      slot.failure = std::current_exception();
+      for (Slot* slot : batch) slot->failure = std::current_exception();
     }
     lock.lock();
-    bytes_ -= slot.bytes;
-    slot.bytes = slot.result ? slot.result->message.heldBytes() : 0;
-    bytes_ += slot.bytes;
-    slot.done = true;
-    if (&slot != &slots_.front()) continue;
+    for (Slot* slot : batch) {
+      bytes_ -= slot->bytes;
+      slot->bytes = slot->result ? slot->result->message.heldBytes() : 0;
+      bytes_ += slot->bytes;
+      slot->done = true;
+    }
+    if (batch.front() != &slots_.front()) continue;
     lock.unlock();
     oldestDone_.notify_one();
     onReady_();

@@ -1,4 +1,5 @@
 // Tracks events on threads of its own, and gives the results back in the order in which the events went in.
+// On a device, a tracker takes a batch: once it is full, or its first event has waited for as long as it may.
 #pragma once
 
 #include <condition_variable>
@@ -43,16 +44,25 @@ class TrackerPool {
   struct Slot {
     std::unique_ptr<BuiltEvent> event;
     std::size_t bytes = 0;
+    std::uint32_t clusters = 0;
+    std::chrono::steady_clock::time_point added;
     bool done = false;
     std::optional<Result> result;
     std::exception_ptr failure;
   };
 
   void work(EventTracker& tracker, const std::stop_token& stop);
-  /// With the mutex held.
+  // With the mutex held.
+  /// False once the thread is to stop.
+  bool takeBatch(std::unique_lock<std::mutex>& lock, const std::stop_token& stop, std::vector<Slot*>& batch);
+  [[nodiscard]] std::size_t batchEvents() const;
+  [[nodiscard]] bool batchIsFull() const;
   [[nodiscard]] bool hasBacklog() const;
+  [[nodiscard]] bool hasReadAhead() const;
 
   std::function<void()> onReady_;
+  DeviceOptions device_;
+  std::chrono::steady_clock::duration batchWait_;
   std::deque<EventTracker> trackers_;
   mutable std::mutex mutex_;
   std::condition_variable_any workAdded_;
@@ -61,6 +71,7 @@ class TrackerPool {
   /// A deque, since workers hold pointers to slots while others come and go.
   std::deque<Slot> slots_;
   std::deque<Slot*> untracked_;
+  std::uint64_t untrackedClusters_ = 0;
   std::size_t bytes_ = 0;
   /// Last, so that they stop, after the events that they are tracking, before the rest goes.
   std::vector<std::jthread> workers_;

@@ -22,9 +22,6 @@ constexpr std::array<std::pair<int, std::string_view>, 5> kLimitNames{
      {kernels::kLimitSearchWindow, "search_window"},
      {kernels::kLimitLinkCandidates, "link_candidates"}}};
 
-/// In the order of TpctrackFault.
-constexpr std::array<std::string_view, 5> kFaultNames{"none", "error", "out_of_memory", "hang", "wrong_result"};
-
 /// Holds back what an observer throws until the module has returned.
 struct ObserverCall {
   const StageObserver& observer;
@@ -50,8 +47,8 @@ TpctrackDeviceSetup deviceSetupOf(const DeviceOptions& options) {
   const auto require = [](bool holds, const std::string& rule) {
     if (!holds) throw std::invalid_argument(rule);
   };
-  const auto* fault = std::ranges::find(kFaultNames, options.injectFault);
-  require(fault != kFaultNames.end(),
+  const auto* fault = std::ranges::find(kInjectableFaults, options.injectFault);
+  require(fault != kInjectableFaults.end(),
           "the fault to inject is '" + options.injectFault + "', not none, error, out_of_memory, hang or wrong_result");
   require(options.index >= -1, "the device's index is below -1");
   require(options.memoryBytes >= 0, "the device's memory budget is negative");
@@ -64,7 +61,7 @@ TpctrackDeviceSetup deviceSetupOf(const DeviceOptions& options) {
           "a batch's clusters are outside 1 to " + std::to_string(kMaxClustersPerEvent));
   return {options.index,         static_cast<std::size_t>(options.memoryBytes),
           options.sharers,       options.timeLimitSeconds,
-          options.debug ? 1 : 0, static_cast<TpctrackFault>(fault - kFaultNames.begin()),
+          options.debug ? 1 : 0, static_cast<TpctrackFault>(fault - kInjectableFaults.begin()),
           options.injectAtLaunch};
 }
 

@@ -1,15 +1,19 @@
 // How a GPU is used, and how it fares. CPU back ends take no notice of either.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <functional>
 #include <mutex>
 #include <string>
+#include <string_view>
 
 namespace tpctrack {
 
 inline constexpr int kMaxBatchEvents = 1024;
+inline constexpr std::array<std::string_view, 5> kInjectableFaults{"none", "error", "out_of_memory", "hang",
+                                                                   "wrong_result"};
 
 struct DeviceOptions {
   /// As listBackends() numbers them; -1 takes the best fit.
@@ -29,8 +33,7 @@ struct DeviceOptions {
   int crossCheckEvery = 0;
   /// Waits after each kernel, so that an error names it, and fills scratch memory with nonsense first.
   bool debug = false;
-  /// "none", "error", "out_of_memory", "hang" or "wrong_result". A tracker's launches count from 0, which is its
-  /// self-check.
+  /// One of kInjectableFaults. A tracker's launches count from 0, which is its self-check.
   std::string injectFault = "none";
   int injectAtLaunch = 0;
 };

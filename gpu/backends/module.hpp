@@ -10,6 +10,7 @@
 
 extern "C" {
 
+/// In the order of kInjectableFaults.
 enum class TpctrackFault : int { kNone, kError, kOutOfMemory, kHang, kWrongResult };
 
 /// As DeviceOptions.
