@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <csignal>
 #include <utility>
 
 #include "component/log/log.hpp"
@@ -19,13 +20,25 @@ constexpr std::size_t kCreditBytes = 64U << 20U;
 /// What has arrived is written, up to about this size, and then synced and acknowledged together.
 constexpr std::size_t kBatchBytes = 16U << 20U;
 
+/// Reading a large file, or opening a pipe, may take long. Nothing is acknowledged yet, so a signal may end it
+/// outright.
+Archive openArchive(const RecordOptions& options) {
+  sigset_t none;
+  sigset_t blocked;
+  sigemptyset(&none);
+  pthread_sigmask(SIG_SETMASK, &none, &blocked);
+  Archive archive(options);
+  pthread_sigmask(SIG_SETMASK, &blocked, nullptr);
+  return archive;
+}
+
 class Recorder {
  public:
   explicit Recorder(const RecordOptions& options)
       : options_(options),
         receiver_(options.endpoint, Attachment::kConnect, options.topic ? Pattern::kSub : Pattern::kAcknowledged,
                   {.keys = options.keys, .topic = options.topic.value_or("")}),
-        archive_(options) {
+        archive_(openArchive(options)) {
     loop_.watch(receiver_.socket().descriptor());
   }
 

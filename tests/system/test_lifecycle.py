@@ -100,6 +100,12 @@ def test_sigterm_while_starting(chain, tmp_path):
     with open(tmp_path / "slow.toml", "w"):
         stuck.stop(-signal.SIGTERM)
 
+    # It has bound, and waits for somebody to read its pipe.
+    os.mkfifo(tmp_path / "unread.tpc")
+    stuck = chain.record("bind:ipc://results", file="unread.tpc")
+    until((tmp_path / "results").exists)
+    stuck.stop(-signal.SIGTERM)
+
     # Its input is bound before its trackers start.
     endpoint = tmp_path / "input"
     starting = chain.start_daemon(input=f"ipc://{endpoint}", events_in_flight=8)

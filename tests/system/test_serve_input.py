@@ -153,6 +153,17 @@ def test_a_withheld_slice_is_named_and_dropped_if_it_comes_late(chain, policy):
     assert daemon.metrics()["duplicates_total"] == 1
 
 
+def test_a_noise_burst_is_flagged_and_the_next_event_is_intact(chain):
+    daemon, sender, consumer = serve_peers(chain)
+    point = {name: [value] * 20_000 for name, value in dict(row=40, x=115.2, y=0, z=50, charge=1).items()}
+    for number, first in enumerate([block(0, 60), block(0, id=range(10**6, 10**6 + 20_000), **point), block(0, 60)]):
+        sender.send_event(number, [first, *all_blocks(60, but=[0])])
+    before, burst, after = (consumer.result()[1] for _ in range(3))
+    assert (burst.summary.flags, burst.summary.tracks) == (event_pb2.EVENT_FLAG_EXCEEDED_LIMITS, SLICES - 1)
+    assert (after.summary.flags, after.tracks) == (0, before.tracks)
+    assert daemon.metrics()['flagged_events_total{flag="exceeded_limits"}'] == 1
+
+
 def test_a_burst_and_then_silence_drains(chain):
     daemon, sender, consumer = serve_peers(chain, max_queued_bytes=200_000)
     blocks = all_blocks()
