@@ -96,3 +96,17 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Worker {{ $labels.worker }} of {{ $labels.instance }} is {{ $labels.state }}."
+
+  - name: tpctrack-gpu
+    rules:
+      - alert: TpctrackGpuOutOfService
+        expr: tpctrack_device_out_of_service == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "A fault took the GPU of {{ $labels.instance }} out of service. Its /readyz gives the cause."
+
+      - alert: TpctrackGpuMemoryShort
+        expr: increase(tpctrack_device_relieved_events_total{reason="memory_budget"}[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} tracked events on the CPU that were too large for its GPU's budget."

@@ -143,3 +143,22 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: head, worker: odd, state: refused}
             exp_annotations: {summary: Worker odd of head is refused.}
+
+  - name: GPUs
+    interval: 1m
+    input_series:
+      - {series: 'tpctrack_device_out_of_service{instance="broken"}', values: 0 0 1}
+      - {series: 'tpctrack_device_out_of_service{instance="small"}', values: 0 0 0}
+      - {series: 'tpctrack_device_relieved_events_total{instance="broken", reason="fault"}', values: 0 0 9}
+      - {series: 'tpctrack_device_relieved_events_total{instance="small", reason="memory_budget"}', values: 0 0 1}
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: TpctrackGpuOutOfService
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: broken}
+            exp_annotations: {summary: A fault took the GPU of broken out of service. Its /readyz gives the cause.}
+      - eval_time: 2m
+        alertname: TpctrackGpuMemoryShort
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: small, reason: memory_budget}
+            exp_annotations: {summary: small tracked events on the CPU that were too large for its GPU's budget.}
