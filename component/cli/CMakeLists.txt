@@ -8,6 +8,7 @@ add_executable(tpctrack
   config.cpp
   ctl.cpp
   dispatch.cpp
+  display.cpp
   export.cpp
   import.cpp
   inspect.cpp
@@ -30,6 +31,7 @@ target_link_libraries(tpctrack PRIVATE
   tpctrack_json
   tpctrack_log
   tpctrack_o2dump
+  tpctrack_pages
   tpctrack_qa
   tpctrack_pipeline
   tpctrack_recording

@@ -8,10 +8,11 @@
 #include <stdexcept>
 
 #include "component/cli/command.hpp"
-#include "component/config/config.hpp"
-#include "component/files/event_reader.hpp"
+#include "component/cli/recorded_event.hpp"
 #include "component/json/json_document.hpp"
-#include "tpctrack/v1/event.pb.h"
+#include "component/pages/page.hpp"
+#include "component/pages/report_json.hpp"
+#include "component/recording/writer.hpp"
 
 namespace tpctrack {
 namespace {
@@ -36,8 +37,12 @@ void printBins(const char* title, const BinnedTallies& binned) {
   fmt::print("\n");
 }
 
+void printFigures(const std::vector<Figure>& figures) {
+  for (const Figure& figure : figures) fmt::print("{:32}{:>11}\n", figure.name, cell(figure));
+}
+
 void printText(const Qa& qa) {
-  for (const Figure& figure : qa.overall()) fmt::print("{:32}{:>11}\n", figure.name, cell(figure));
+  printFigures(qa.overall());
   printBins("by pt, GeV", qa.byPt());
   printBins("by eta", qa.byEta());
 }
@@ -62,6 +67,13 @@ void printJson(const Qa& qa) {
   json.print();
 }
 
+void printSurvey(const Survey& survey, bool asJson) {
+  if (!asJson) return printFigures(survey.figures());
+  JsonDocument json;
+  setFigures(json, "/", survey.figures());
+  json.print();
+}
+
 /// Finds input events by number. Results may come in another order, so events that are passed over wait in memory.
 class InputEvents {
  public:
@@ -82,16 +94,15 @@ class InputEvents {
   std::map<std::uint64_t, StoredEvent> waiting_;
 };
 
-void addEvent(Qa& qa, const StoredEvent& input, const StoredEvent& result) {
-  if (input.blocks.empty()) throw std::runtime_error("it has no clusters; name the tracker's input with --events");
-  if (!input.bz) throw std::runtime_error("its input gives no field");
-  if (!input.truth) throw std::runtime_error("its input has no truth; 'simulate' and 'import --truth' give it");
-  if (!result.tracks && result.summary == nullptr) throw std::runtime_error("it is not tracked; 'reco' does that");
-  const v1::Summary& summary = result.message->summary();
-  if (result.summary != nullptr && summary.flags() == 0 && summary.clusters() != input.clusterCount()) {
+void addToQa(Qa& qa, const StoredEvent& input, const StoredEvent& result) {
+  if (input.blocks.empty()) {
     throw std::runtime_error(
-        fmt::format("it was tracked from {} clusters, but its input has {}: these are other events", summary.clusters(),
-                    input.clusterCount()));
+        "it has no clusters; name the tracker's input with --events, or do without it with --report");
+  }
+  if (!input.bz) throw std::runtime_error("its input gives no field");
+  if (!input.truth) {
+    throw std::runtime_error(
+        "its input has no truth; 'simulate' and 'import --truth' give it, and --report needs none");
   }
   // An event that failed has a summary and no tracks, and its particles count as missed.
   const StoredTracks none;
@@ -100,43 +111,64 @@ void addEvent(Qa& qa, const StoredEvent& input, const StoredEvent& result) {
   qa.add({*input.bz, input.blocks, *input.truth, tracks.records, tracks.clusterIds, tracks.clusterFlags});
 }
 
+void addToSurvey(Survey& survey, const StoredEvent& input, const StoredEvent& result) {
+  survey.add(input.blocks, result.segments ? result.segments->records : std::span<const Segment>(),
+             result.tracks ? result.tracks->records : std::span<const Track>(),
+             result.summary != nullptr && result.summary->flags() != 0);
+}
+
 class QaCommand : public Command {
   void declare(Arguments& arguments) override {
     arguments.positional("tracks", &tracks_, "A recording of tracks");
     arguments.option("--events", &events_, "The recording of their clusters and truth, unless they carry both")
         .valueName("FILE");
+    arguments.option("--report", &report_, "Write an HTML page of plots too; it needs no truth").valueName("FILE");
     arguments.flag("--json", &json_, "Print JSON");
   }
 
   void run() override {
+    if (report_) checkDistinctFiles(tracks_, *report_);
+    if (report_ && events_) checkDistinctFiles(*events_, *report_);
     std::optional<InputEvents> inputs;
     if (events_) inputs.emplace(*events_);
-    std::optional<Qa> qa;
-    for (EventReader reader(tracks_); const std::optional<StoredEvent> result = reader.next();) {
-      if (!qa) {
-        const std::vector<StoredProducer>& producers = reader.runs()[reader.runIndex()].producers;
-        const auto last = std::find_if(producers.rbegin(), producers.rend(),
-                                       [](const StoredProducer& from) { return !from.configuration.empty(); });
-        if (last == producers.rend()) throw std::runtime_error(tracks_ + " does not say which detector it is of");
-        qa.emplace(parseConfig(last->configuration, tracks_).detector);
-      }
+    EventReader reader(tracks_);
+    while (const std::optional<StoredEvent> result = reader.next()) {
+      if (!qa_) start(recordedConfig(reader, tracks_));
       try {
-        addEvent(*qa, inputs ? inputs->take(result->number) : *result, *result);
+        add(inputs ? inputs->take(result->number) : *result, *result);
       } catch (const std::runtime_error& error) {
         throw std::runtime_error(fmt::format("{}: event {}: {}", tracks_, result->number, error.what()));
       }
     }
-    if (!qa) throw std::runtime_error(tracks_ + " has no events");
-    (json_ ? printJson : printText)(*qa);
+    if (!qa_) throw std::runtime_error(tracks_ + " has no events");
+    if (report_) writePage(*report_, makePage("report.html", reportJson(tracks_, reader.runs(), *survey_, *qa_)));
+    if (qa_->events() == 0) return printSurvey(*survey_, json_);
+    (json_ ? printJson : printText)(*qa_);
+  }
+
+  void start(const std::optional<Config>& config) {
+    if (!config) throw std::runtime_error(tracks_ + " does not say which detector it is of");
+    qa_.emplace(config->detector, report_ ? std::optional(Curves()) : std::nullopt);
+    if (report_) survey_.emplace(config->detector);
+  }
+
+  void add(const StoredEvent& input, const StoredEvent& result) {
+    if (!result.tracks && result.summary == nullptr) throw std::runtime_error("it is not tracked; 'reco' does that");
+    if (!input.blocks.empty()) checkSameEvent(input, result);
+    if (survey_) addToSurvey(*survey_, input, result);
+    if (!survey_ || (input.truth && !input.blocks.empty())) addToQa(*qa_, input, result);
   }
 
   std::string tracks_;
   std::optional<std::string> events_;
+  std::optional<std::string> report_;
   bool json_ = false;
+  std::optional<Qa> qa_;
+  std::optional<Survey> survey_;
 };
 
-const Registration kQa("qa", "Hold tracks against the truth", "tpctrack qa tracks.tpc --events events.tpc",
-                       makeCommand<QaCommand>);
+const Registration kQa("qa", "Judge tracks, against the truth or without it",
+                       "tpctrack qa tracks.tpc --events events.tpc --report qa.html", makeCommand<QaCommand>);
 
 }  // namespace
 }  // namespace tpctrack

@@ -157,6 +157,7 @@ void Relay::deliver(std::vector<Result> results, Clock::time_point now) {
       continue;
     }
     if (result.summary) metrics_.count(result);
+    if (result.summary && http_) page_.note(result.message);
     outputs_.add(result.message);
   }
   for (const DeliveryKey& key : outputs_.exchange(now)) {

@@ -11,6 +11,7 @@
 #include "component/daemon/outputs.hpp"
 #include "component/loop/http_server.hpp"
 #include "component/loop/supervisor.hpp"
+#include "component/pages/live_page.hpp"
 
 namespace tpctrack {
 
@@ -65,6 +66,7 @@ class Relay {
   Ledger ledger_{input_};
   std::unique_ptr<Engine> engine_;
   Metrics metrics_;
+  LivePage page_;
   std::optional<HttpServer> http_;
   WarningThrottle controlWarnings_;
 

@@ -95,7 +95,10 @@ HttpReply Relay::get(std::string_view path) {
     const std::string objection = status().not_ready();
     return objection.empty() ? HttpReply{200, "serving\n"} : HttpReply{503, objection + "\n"};
   }
-  if (path != "/metrics") return {404, "the paths are /metrics, /healthz and /readyz\n"};
+  if (path != "/metrics") {
+    return page_.get(path, status(), config_.detector)
+        .value_or(HttpReply{404, "the paths are /, /metrics, /healthz and /readyz\n"});
+  }
   RelayCounts counts = counts_;
   counts.input = engine_->counts();
   counts.resends = outputs_.resends();

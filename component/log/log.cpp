@@ -6,17 +6,24 @@
 #include <algorithm>
 #include <cctype>
 #include <cstdio>
+#include <deque>
+#include <mutex>
 
 #include "component/json/json_document.hpp"
 
 namespace tpctrack {
 namespace {
 
+constexpr std::size_t kKeptProblems = 50;
+constexpr std::size_t kMaxProblemBytes = 1000;
+
 struct Log {
   Log() { logger.set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l: %v", spdlog::pattern_time_type::utc); }
 
   spdlog::logger logger{"tpctrack", std::make_shared<spdlog::sinks::stderr_sink_mt>()};
   bool json = false;
+  std::mutex problemsMutex;
+  std::deque<Problem> problems;
 };
 
 Log& theLog() {
@@ -24,7 +31,15 @@ Log& theLog() {
   return log;
 }
 
+void keepProblem(bool isError, std::string_view text) {
+  const std::lock_guard lock(theLog().problemsMutex);
+  std::deque<Problem>& problems = theLog().problems;
+  problems.push_back({std::chrono::system_clock::now(), isError, std::string(text.substr(0, kMaxProblemBytes))});
+  if (problems.size() > kKeptProblems) problems.pop_front();
+}
+
 void write(spdlog::level::level_enum level, std::string_view text) {
+  if (level >= spdlog::level::warn) keepProblem(level == spdlog::level::err, text);
   std::string line = theLog().json ? quoteJson(text) : std::string(text);
   // A peer's text must neither start a line of its own nor drive the terminal.
   std::ranges::replace_if(
@@ -43,6 +58,11 @@ void logAsJson() {
 void logInfo(std::string_view text) { write(spdlog::level::info, text); }
 void logWarning(std::string_view text) { write(spdlog::level::warn, text); }
 void logError(std::string_view text) { write(spdlog::level::err, text); }
+
+std::vector<Problem> recentProblems() {
+  const std::lock_guard lock(theLog().problemsMutex);
+  return {theLog().problems.begin(), theLog().problems.end()};
+}
 
 void logFailure(std::string_view text) {
   if (theLog().json) return logError(text);

@@ -5,11 +5,19 @@
 
 namespace tpctrack {
 
-std::vector<Tally*> Qa::talliesFor(double pt, double tanLambda) {
+std::vector<Tally*> Qa::talliesFor(double pt, double tanLambda, double azimuth) {
   std::vector<Tally*> tallies{&overall_};
-  for (const auto& [binned, value] : {std::pair(&byPt_, pt), std::pair(&byEta_, std::asinh(tanLambda))}) {
-    const auto bin = std::ranges::upper_bound(binned->edges, value) - binned->edges.begin() - 1;
-    if (bin >= 0 && bin < std::ssize(binned->bins)) tallies.push_back(&binned->bins[bin]);
+  const auto pick = [&](BinnedTallies& binned, double value) {
+    const auto bin = std::ranges::upper_bound(binned.edges, value) - binned.edges.begin() - 1;
+    if (bin >= 0 && bin < std::ssize(binned.bins)) tallies.push_back(&binned.bins[bin]);
+  };
+  const double eta = std::asinh(tanLambda);
+  pick(byPt_, pt);
+  pick(byEta_, eta);
+  if (curves_) {
+    pick(curves_->pt, pt);
+    pick(curves_->eta, eta);
+    pick(curves_->azimuth, azimuth);
   }
   return tallies;
 }
@@ -21,7 +29,10 @@ void Qa::add(const QaEvent& event) {
   clustersOnTrueTracks_ += match.clustersOnTrueTracks;
   for (std::size_t i = 0; i < match.tracks.size(); ++i) {
     const TrackParameters& first = event.tracks[i].first;
-    for (Tally* tally : talliesFor(1 / std::abs(first.qOverPt), first.tanLambda)) tally->addTrack(match.tracks[i]);
+    const double azimuth = azimuthOf(first.alpha, first.x, first.y);
+    for (Tally* tally : talliesFor(1 / std::abs(first.qOverPt), first.tanLambda, azimuth)) {
+      tally->addTrack(match.tracks[i]);
+    }
   }
   for (std::size_t i = 0; i < match.particles.size(); ++i) {
     const TrueParticle& particle = event.truth.particles[i];
@@ -29,7 +40,12 @@ void Qa::add(const QaEvent& event) {
     const Track* best = found.bestTrack < 0 ? nullptr : &event.tracks[found.bestTrack];
     const auto [px, py, pz] = particle.firstMomentum;
     const double pt = std::hypot(px, py);
-    for (Tally* tally : talliesFor(pt, pz / pt)) tally->addParticle(particle, found, best, detector_, event.bz);
+    const bool hasRow = particle.firstRow >= 0 && particle.firstRow < std::ssize(detector_.rows);
+    const double azimuth = hasRow ? azimuthOf(detector_.sliceAngle(particle.firstSlice),
+                                              detector_.rows[particle.firstRow].x, particle.firstY)
+                                  : -1;
+    for (Tally* tally : talliesFor(pt, pz / pt, azimuth))
+      tally->addParticle(particle, found, best, detector_, event.bz);
   }
 }
 

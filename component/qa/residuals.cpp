@@ -5,6 +5,10 @@
 
 namespace tpctrack {
 
+double azimuthOf(double alpha, double x, double y) {
+  return std::numbers::pi + std::remainder(alpha + std::atan2(y, x) - std::numbers::pi, 2 * std::numbers::pi);
+}
+
 std::optional<Residuals> residualsAtFirstRow(const TrackParameters& track, const TrueParticle& particle,
                                              const Detector& detector, float bz) {
   constexpr double kGevPerTeslaCm = 0.00299792458;

@@ -16,6 +16,9 @@ struct Residuals {
   std::array<float, 5> pulls;
 };
 
+/// The global azimuth, from 0 to 2 pi, of the vector (x, y) in the frame that is turned by alpha.
+double azimuthOf(double alpha, double x, double y);
+
 /// Nothing unless the track starts within 5 cm of that row, in the frame of that slice. The true helix is carried to
 /// the track's plane, where the track's errors hold.
 std::optional<Residuals> residualsAtFirstRow(const TrackParameters& track, const TrueParticle& particle,

@@ -99,6 +99,14 @@ std::vector<Figure> Tally::figures() const {
   return figures;
 }
 
+std::vector<Figure> Tally::counts() const {
+  std::vector<Figure> counts{{"fakes_and_found", fakes_ + foundParticles_}, {"fit.at_first_row", residuals_.size()}};
+  for (std::size_t i = 0; i < groups_.size(); ++i) {
+    counts.push_back({std::string(kGroupNames.at(i)) + ".true_tracks", groups_.at(i).trueTracks});
+  }
+  return counts;
+}
+
 void Tally::addFitFigures(std::vector<Figure>& figures) const {
   const auto far = std::ranges::count_if(curvatureErrors_, [](float error) { return error > 0.1F; });
   figures.push_back({"fit.tracks", fitCandidates_});

@@ -28,6 +28,9 @@ class Tally {
 
   /// Always the same names in the same order.
   [[nodiscard]] std::vector<Figure> figures() const;
+  /// The other counts that the figures' errors depend on.
+  [[nodiscard]] std::vector<Figure> counts() const;
+  [[nodiscard]] const std::vector<Residuals>& residuals() const { return residuals_; }
 
  private:
   struct Group {

@@ -1,0 +1,89 @@
+#include "component/cli/command.hpp"
+#include "component/cli/recorded_event.hpp"
+#include "component/pages/event_json.hpp"
+#include "component/pages/page.hpp"
+#include "component/recording/writer.hpp"
+
+namespace tpctrack {
+namespace {
+
+std::uint64_t runOf(const EventReader& reader) { return reader.runs()[reader.runIndex()].number; }
+
+/// The first that fits.
+StoredEvent findEvent(EventReader& reader, const std::string& path, std::optional<std::uint64_t> number,
+                      std::optional<std::uint64_t> run) {
+  std::string first;
+  std::string last;
+  while (std::optional<StoredEvent> event = reader.next()) {
+    if (number.value_or(event->number) == event->number && run.value_or(runOf(reader)) == runOf(reader)) {
+      return std::move(*event);
+    }
+    last = fmt::format("event {} of run {}", event->number, runOf(reader));
+    if (first.empty()) first = last;
+  }
+  if (first.empty()) throw std::runtime_error(path + " has no events");
+  throw std::runtime_error(fmt::format("{} has no event{}{}; it goes from {} to {}", path,
+                                       number ? fmt::format(" {}", *number) : "",
+                                       run ? fmt::format(" of run {}", *run) : "", first, last));
+}
+
+StoredTracks track(const StoredEvent& event, const Config& config) {
+  Tracker tracker(config.detector, config.settings, {});
+  const EventOutput output = trackStored(tracker, event);
+  return {{output.tracks.begin(), output.tracks.end()},
+          {output.trackClusterIds.begin(), output.trackClusterIds.end()},
+          {output.trackClusterFlags.begin(), output.trackClusterFlags.end()}};
+}
+
+class Display : public Command {
+  void declare(Arguments& arguments) override {
+    arguments.positional("recording", &path_, "A recording of tracks, or one of clusters, whose event is then tracked");
+    arguments.option("-o,--output", &output_, "The HTML page to write").valueName("FILE").required();
+    arguments.option("--event", &number_, "The event's number; without it, the first").valueName("N");
+    arguments.option("--run", &run_, "Its run's number, if the recording has several").valueName("N");
+    arguments.option("--events", &events_, "The recording of the tracks' clusters, unless they carry them")
+        .valueName("FILE");
+    arguments.option("--config", &config_, "TOML in place of the recording's detector and the default settings")
+        .valueName("FILE");
+    arguments.flag("--no-tracking", &noTracking_, "Draw a recording of clusters as it is");
+  }
+
+  void run() override {
+    checkDistinctFiles(path_, output_);
+    if (events_) checkDistinctFiles(*events_, output_);
+    EventReader reader(path_);
+    StoredEvent event = findEvent(reader, path_, number_, run_);
+    std::optional<Config> config = config_ ? loadConfig(*config_) : recordedConfig(reader, path_);
+    if (!config) throw std::runtime_error(path_ + " does not say which detector it is of; name it with --config");
+
+    StoredEvent input;
+    if (events_) {
+      EventReader inputs(*events_);
+      input = findEvent(inputs, *events_, event.number, run_);
+      try {
+        checkSameEvent(input, event);
+      } catch (const std::runtime_error& error) {
+        throw std::runtime_error(fmt::format("{}: event {}: {}", path_, event.number, error.what()));
+      }
+      event.blocks = input.blocks;
+    }
+    if (!event.tracks && event.summary == nullptr && !noTracking_) event.tracks = track(event, *config);
+
+    const Json data = Json::object({{"file", path_}, {"event", eventJson(event, runOf(reader), config->detector)}});
+    writePage(output_, makePage("display.html", data));
+  }
+
+  std::string path_;
+  std::string output_;
+  std::optional<std::uint64_t> number_;
+  std::optional<std::uint64_t> run_;
+  std::optional<std::string> events_;
+  std::optional<std::string> config_;
+  bool noTracking_ = false;
+};
+
+const Registration kDisplay("display", "Draw an event on a self-contained HTML page",
+                            "tpctrack display events.tpc --event 3 -o event.html", makeCommand<Display>);
+
+}  // namespace
+}  // namespace tpctrack

@@ -1,0 +1,47 @@
+// What the tools that hold results against their input share.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <sstream>
+#include <stdexcept>
+
+#include "component/config/config.hpp"
+#include "component/files/event_reader.hpp"
+#include "tpctrack/v1/event.pb.h"
+
+namespace tpctrack {
+
+/// Of what toToml() wrote. The other tables may have keys that this build no longer knows.
+inline std::string detectorTables(const std::string& toml) {
+  std::istringstream lines(toml);
+  std::string kept;
+  bool wanted = true;
+  for (std::string line; std::getline(lines, line); kept += '\n') {
+    if (line.starts_with('[')) {
+      wanted = line.starts_with("[detector") || line.starts_with("[[detector") || line.starts_with("[conditions") ||
+               line.starts_with("[[conditions");
+    }
+    if (wanted) kept += line;
+  }
+  return kept;
+}
+
+/// The detector and conditions of the reader's present run, if it says, with the default settings.
+inline std::optional<Config> recordedConfig(const EventReader& reader, const std::string& path) {
+  const std::vector<StoredProducer>& producers = reader.runs()[reader.runIndex()].producers;
+  for (auto from = producers.rbegin(); from != producers.rend(); ++from) {
+    if (!from->configuration.empty()) return parseConfig(detectorTables(from->configuration), path);
+  }
+  return std::nullopt;
+}
+
+/// Throws std::runtime_error if `result` was not made from `input`.
+inline void checkSameEvent(const StoredEvent& input, const StoredEvent& result) {
+  const v1::Summary* summary = result.summary;
+  if (summary == nullptr || summary->flags() != 0 || summary->clusters() == input.clusterCount()) return;
+  throw std::runtime_error(fmt::format("it was tracked from {} clusters, but its input has {}: these are other events",
+                                       summary->clusters(), input.clusterCount()));
+}
+
+}  // namespace tpctrack
