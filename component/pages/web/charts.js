@@ -1,7 +1,13 @@
 // Charts in SVG. An axis is {label, from, to, log}, with perhaps its own `ticks`, and `text` to write one.
 
 const SERIES_COLOURS = ["var(--first)", "var(--second)", "var(--third)"];
-const HEAT_COLOURS = [[40, 40, 130], [35, 115, 200], [35, 185, 165], [165, 215, 60], [255, 235, 70]];
+const HEAT_COLOURS = [
+  [40, 40, 130],
+  [35, 115, 200],
+  [35, 185, 165],
+  [165, 215, 60],
+  [255, 235, 70],
+];
 
 function ticksOf({from, to, log, ticks}) {
   if (ticks) return ticks;
@@ -14,12 +20,14 @@ function ticksOf({from, to, log, ticks}) {
   }
   const decade = 10 ** Math.floor(Math.log10((to - from) / 7));
   const step = decade * [1, 2, 5, 10].find((factor) => (to - from) / (factor * decade) <= 7);
-  return range(9).map((i) => (Math.ceil(from / step - 1e-9) + i) * step).filter(inside);
+  return range(9)
+    .map((i) => (Math.ceil(from / step - 1e-9) + i) * step)
+    .filter(inside);
 }
 
 /** Where `value` lies along the axis, from 0 to 1, and the reverse. */
 const shareOf = ({from, to, log}, value) =>
-  (log ? Math.log(value / from) / Math.log(to / from) : (value - from) / (to - from));
+  log ? Math.log(value / from) / Math.log(to / from) : (value - from) / (to - from);
 const valueAt = ({from, to, log}, share) => (log ? from * (to / from) ** share : from + (to - from) * share);
 const edgesOf = (axis) => range(axis.bins + 1).map((i) => valueAt(axis, i / axis.bins));
 
@@ -36,49 +44,81 @@ function chart({title, caption, legend = [], x, y, wide, height = 250, right = 1
   const px = (value) => left + (width - right - left) * clamp(shareOf(x, value), 0, 1);
   const py = (value) => bottom - (bottom - top) * clamp(shareOf(y, value), 0, 1);
   const [middleX, middleY] = [(left + width - right) / 2, (top + bottom) / 2];
-  const picture = svg("svg", {viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": title},
-    ticksOf(x).map((tick) => [svg("line", {class: "rule", x1: px(tick), x2: px(tick), y1: top, y2: bottom + 4}),
-                              svg("text", {x: px(tick), y: bottom + 16}, (x.text ?? brief)(tick))]),
-    ticksOf(y).map((tick) => [svg("line", {class: "rule", x1: left - 4, x2: width - right, y1: py(tick), y2: py(tick)}),
-                              svg("text", {class: "end", x: left - 7, y: py(tick) + 4}, (y.text ?? brief)(tick))]),
+  const picture = svg(
+    "svg",
+    {viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": title},
+    ticksOf(x).map((tick) => [
+      svg("line", {class: "rule", x1: px(tick), x2: px(tick), y1: top, y2: bottom + 4}),
+      svg("text", {x: px(tick), y: bottom + 16}, (x.text ?? brief)(tick)),
+    ]),
+    ticksOf(y).map((tick) => [
+      svg("line", {class: "rule", x1: left - 4, x2: width - right, y1: py(tick), y2: py(tick)}),
+      svg("text", {class: "end", x: left - 7, y: py(tick) + 4}, (y.text ?? brief)(tick)),
+    ]),
     draw(px, py) ?? svg("text", {class: "axis", x: middleX, y: middleY}, "nothing to show"),
     svg("rect", {class: "frame", x: left, y: top, width: width - right - left, height: bottom - top}),
     svg("text", {class: "axis", x: middleX, y: height - 5}, x.label),
-    svg("text", {class: "axis", transform: `translate(11 ${middleY}) rotate(-90)`}, y.label));
-  return html("figure", {class: wide ? "card wide" : "card"}, html("h3", {}, title),
-    html("div", {class: "legend"}, legend.map(([name, colour]) => html("span", {style: `color: ${colour}`}, `● ${name}`))),
-    picture, caption && html("figcaption", {}, caption));
+    svg("text", {class: "axis", transform: `translate(11 ${middleY}) rotate(-90)`}, y.label),
+  );
+  return html(
+    "figure",
+    {class: wide ? "card wide" : "card"},
+    html("h3", {}, title),
+    html(
+      "div",
+      {class: "legend"},
+      legend.map(([name, colour]) => html("span", {style: `color: ${colour}`}, `● ${name}`)),
+    ),
+    picture,
+    caption && html("figcaption", {}, caption),
+  );
 }
 
 const legendOf = (series) => series.filter(({name}) => name).map(({name}, i) => [name, SERIES_COLOURS[i]]);
 
 /** A gap is left at a y that is not finite. */
 function polyline(points, px, py, colour) {
-  const d = points.map(([x, y], i) =>
-    (Number.isFinite(y) ? `${Number.isFinite(points[i - 1]?.[1]) ? "L" : "M"}${px(x)} ${py(y)}h0` : "")).join("");
+  const d = points
+    .map(([x, y], i) =>
+      Number.isFinite(y) ? `${Number.isFinite(points[i - 1]?.[1]) ? "L" : "M"}${px(x)} ${py(y)}h0` : "",
+    )
+    .join("");
   return svg("path", {d, style: `fill: none; stroke: ${colour}; stroke-width: 1.6; stroke-linecap: round`});
 }
 
 /** A series is {name, points: [[x, y]]}. */
 function lineChart(options, series) {
-  const y = fitted(options.y, series.flatMap(({points}) => points.map((point) => point[1])));
-  return chart({...options, y, legend: legendOf(series)},
-               (px, py) => series.map(({points}, i) => polyline(points, px, py, SERIES_COLOURS[i])));
+  const y = fitted(
+    options.y,
+    series.flatMap(({points}) => points.map((point) => point[1])),
+  );
+  return chart({...options, y, legend: legendOf(series)}, (px, py) =>
+    series.map(({points}, i) => polyline(points, px, py, SERIES_COLOURS[i])),
+  );
 }
 
 /** A series is {name, points: [{from, to, value, low, high, entries}]}. */
 function pointChart(options, series) {
   const all = series.flatMap(({points}) => points);
-  const y = fitted(options.y, all.map(({value, high}) => Math.min(high, 1.5 * value || high)));
+  const y = fitted(
+    options.y,
+    all.map(({value, high}) => Math.min(high, 1.5 * value || high)),
+  );
   const mark = (px, py, colour, {from, to, value, low, high, entries}) => {
     const middle = (px(from) + px(to)) / 2;
-    return svg("g", {style: `stroke: ${colour}; fill: ${colour}`},
+    return svg(
+      "g",
+      {style: `stroke: ${colour}; fill: ${colour}`},
       svg("title", {}, `${brief(from)} to ${brief(to)}: ${fixed(value, 3)}, of ${whole(entries)}`),
       svg("path", {d: `M${px(from)} ${py(value)}H${px(to)}M${middle} ${py(low)}V${py(high)}`}),
-      svg("circle", {cx: middle, cy: py(value), r: 2.3}));
+      svg("circle", {cx: middle, cy: py(value), r: 2.3}),
+    );
   };
   return chart({...options, y, legend: legendOf(series)}, (px, py) =>
-    (all.length === 0 ? null : series.map(({points}, i) => points.map((point) => mark(px, py, SERIES_COLOURS[i], point)))));
+    all.length === 0
+      ? null
+      : series.map(({points}, i) => points.map((point) => mark(px, py, SERIES_COLOURS[i], point))),
+  );
 }
 
 /** `curve` is a function to draw over the counts. */
@@ -90,8 +130,13 @@ function histogramChart({curve, caption, ...options}, {x: axis, counts, outside}
   return chart({...options, x: {...axis, ...options.x}, y, caption: note.filter(Boolean).join(" ")}, (px, py) => {
     if (sum(counts) === 0) return null;
     const steps = counts.map((count, i) => `V${py(count)}H${px(edges[i + 1])}`).join("");
-    return [svg("path", {d: `M${px(edges[0])} ${py(0)}${steps}V${py(0)}`, style: "stroke: var(--first); fill: var(--first); fill-opacity: 0.2"}),
-            polyline(smooth, px, py, "var(--second)")];
+    return [
+      svg("path", {
+        d: `M${px(edges[0])} ${py(0)}${steps}V${py(0)}`,
+        style: "stroke: var(--first); fill: var(--first); fill-opacity: 0.2",
+      }),
+      polyline(smooth, px, py, "var(--second)"),
+    ];
   });
 }
 
@@ -122,7 +167,16 @@ function heatChart(options, {x, y, counts}) {
       return count > 0 || (z.colours && count === 0) ? colourAt(stops, shareOf(z, count)) : null;
     };
     const bar = {...box, x: box.x + box.width + 8, width: 10};
-    return [cellImage(x.bins, y.bins, colourOf, box), cellImage(1, 64, (_, row) => colourAt(stops, row / 63), bar),
-            ticksOf(z).map((tick) => svg("text", {x: bar.x + 14, y: bar.y + bar.height * (1 - shareOf(z, tick)) + 4, style: "text-anchor: start"}, brief(tick)))];
+    return [
+      cellImage(x.bins, y.bins, colourOf, box),
+      cellImage(1, 64, (_, row) => colourAt(stops, row / 63), bar),
+      ticksOf(z).map((tick) =>
+        svg(
+          "text",
+          {x: bar.x + 14, y: bar.y + bar.height * (1 - shareOf(z, tick)) + 4, style: "text-anchor: start"},
+          brief(tick),
+        ),
+      ),
+    ];
   });
 }

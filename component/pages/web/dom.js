@@ -33,7 +33,11 @@ const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s
 /** Three digits at most: 0.0123, 12.3, 12.3k. */
 function brief(value) {
   if (!Number.isFinite(value)) return "–";
-  const [size, letter] = [[1e9, "G"], [1e6, "M"], [1e4, "k"]].find(([from]) => Math.abs(value) >= from) ?? [1, ""];
+  const [size, letter] = [
+    [1e9, "G"],
+    [1e6, "M"],
+    [1e4, "k"],
+  ].find(([from]) => Math.abs(value) >= from) ?? [1, ""];
   return signed(String(Number((value / (letter === "k" ? 1e3 : size)).toPrecision(3)))) + letter;
 }
 
@@ -50,5 +54,16 @@ const tile = (label, value, mood) =>
 const notice = (mood, text) => html("p", {class: `notice ${mood}`}, text);
 /** A row is its heading and then its cells. */
 const table = (rows) =>
-  html("table", {}, rows.map(([heading, ...cells]) =>
-    html("tr", {}, html("th", {}, heading), cells.map((cell) => html("td", {}, cell)))));
+  html(
+    "table",
+    {},
+    rows.map(([heading, ...cells]) =>
+      html(
+        "tr",
+        {},
+        html("th", {}, heading),
+        cells.map((cell) => html("td", {}, cell)),
+      ),
+    ),
+  );
+const section = (title, ...cards) => [html("h2", {}, title), html("div", {class: "grid"}, cards)];

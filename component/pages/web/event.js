@@ -4,8 +4,8 @@ const GEV_PER_TESLA_CM = 0.00299792458;
 const TRACK_FLAGS = ["momentum not measured", "looper", "crosses the central electrode", "split at a kink"];
 const CLUSTER_USED = 1;
 const VALUES_PER_TRACK = 26;
-/** A path has a point at each such turn, which keeps it within a millimetre of a circle of 1 m radius. */
-const TURN_PER_STEP = 0.08;
+/** How far a path's straight pieces may lie from the curve. */
+const PATH_TOLERANCE = 0.05;
 const MAX_STEPS = 4000;
 
 const wrap = (angle) => angle - 2 * Math.PI * Math.round(angle / (2 * Math.PI));
@@ -20,7 +20,12 @@ function unpack(base64, Type) {
 function readHelix([alpha, x, y, z, sinPhi, tanLambda, qOverPt], bz) {
   const [cos, sin] = [Math.cos(alpha), Math.sin(alpha)];
   return {
-    x: x * cos - y * sin, y: x * sin + y * cos, z, sinPhi, tanLambda, qOverPt,
+    x: x * cos - y * sin,
+    y: x * sin + y * cos,
+    z,
+    sinPhi,
+    tanLambda,
+    qOverPt,
     phi: alpha + Math.asin(sinPhi),
     curvature: -GEV_PER_TESLA_CM * bz * qOverPt,
   };
@@ -30,8 +35,16 @@ function readTrack(values, bz) {
   const [y, z, sinPhi, tanLambda, qOverPt, chi2, ndf, clusters, flags, dcaXy, dcaZ, deDx] = values.subarray(14);
   const first = readHelix(values.subarray(0, 7), bz);
   return {
-    first, last: readHelix(values.subarray(7, 14), bz), sigma: {y, z, sinPhi, tanLambda, qOverPt},
-    chi2, ndf, clusters, flags, dcaXy, dcaZ, deDx,
+    first,
+    last: readHelix(values.subarray(7, 14), bz),
+    sigma: {y, z, sinPhi, tanLambda, qOverPt},
+    chi2,
+    ndf,
+    clusters,
+    flags,
+    dcaXy,
+    dcaZ,
+    deDx,
     pt: flags & 1 ? NaN : 1 / Math.abs(first.qOverPt),
     eta: Math.asinh(first.tanLambda),
   };
@@ -42,13 +55,13 @@ function turnOf({first, last, flags, clusters}) {
   const least = wrap(last.phi - first.phi);
   const sense = Math.sign(first.curvature);
   if (!(flags & 2) && (least * sense > 0 || Math.abs(least) < Math.PI / 2)) return least;
-  const byZ = Math.abs((last.z - first.z) * (first.curvature + last.curvature) / (first.tanLambda + last.tanLambda));
-  const turns = clamp(Math.round((byZ - least * sense) / (2 * Math.PI)) || 0, 0, clusters / 8 | 0);
+  const byZ = Math.abs(((last.z - first.z) * (first.curvature + last.curvature)) / (first.tanLambda + last.tanLambda));
+  const turns = clamp(Math.round((byZ - least * sense) / (2 * Math.PI)) || 0, 0, (clusters / 8) | 0);
   return least + sense * 2 * Math.PI * Math.max(turns, least * sense < 0 ? 1 : 0);
 }
 
 /** x, y, z, x, y, z...: the helix at the first cluster, fading into that at the last, since tracks lose energy. */
-function pathOf(track) {
+function pathOf(track, tolerance = PATH_TOLERANCE) {
   const {first, last} = track;
   const turn = turnOf(track);
   const chord = Math.hypot(last.x - first.x, last.y - first.y);
@@ -56,19 +69,19 @@ function pathOf(track) {
   // A stiff track's turn over its curvature is mostly noise; a curled one's chord says nothing.
   const lengthBy = (end) => (Math.abs(turn) < Math.PI / 2 ? chord / sinc(turn / 2) : Math.abs(turn / end.curvature));
   const [forward, backward] = [lengthBy(first), lengthBy(last)];
-  const steps = clamp(Math.ceil(Math.abs(turn) / TURN_PER_STEP) || 0, 4, MAX_STEPS);
+  const steps = clamp(Math.ceil(Math.sqrt((forward * Math.abs(turn)) / (8 * tolerance))) || 0, 4, MAX_STEPS);
   const path = new Float32Array(3 * (steps + 1));
   for (let i = 0; i <= steps; ++i) {
     const done = i / steps;
     const left = 1 - done;
-    const halfOut = first.curvature * forward * done / 2;
-    const halfBack = last.curvature * backward * left / 2;
+    const halfOut = (first.curvature * forward * done) / 2;
+    const halfBack = (last.curvature * backward * left) / 2;
     const out = forward * done * sinc(halfOut);
     const back = backward * left * sinc(halfBack);
-    path[3 * i] = left * (first.x + out * Math.cos(first.phi + halfOut)) +
-                  done * (last.x - back * Math.cos(last.phi - halfBack));
-    path[3 * i + 1] = left * (first.y + out * Math.sin(first.phi + halfOut)) +
-                      done * (last.y - back * Math.sin(last.phi - halfBack));
+    path[3 * i] =
+      left * (first.x + out * Math.cos(first.phi + halfOut)) + done * (last.x - back * Math.cos(last.phi - halfBack));
+    path[3 * i + 1] =
+      left * (first.y + out * Math.sin(first.phi + halfOut)) + done * (last.y - back * Math.sin(last.phi - halfBack));
     path[3 * i + 2] = left * first.z + done * last.z;
   }
   return path;

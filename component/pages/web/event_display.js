@@ -29,27 +29,41 @@ function trackRows(track, {flags}) {
     ["DCA xy", fixed(track.dcaXy, 2, " cm")],
     ["DCA z", fixed(track.dcaZ, 2, " cm")],
     ["dE/dx", brief(track.deDx)],
-    ["flags", TRACK_FLAGS.filter((_, bit) => track.flags >> bit & 1).join(", ") || "none"],
+    ["flags", TRACK_FLAGS.filter((_, bit) => (track.flags >> bit) & 1).join(", ") || "none"],
   ];
 }
 
 function describeEvent({run, number, detector, bz, clusterCount, trackCount}) {
-  return [`Run ${run}, event ${number}`, detector.name, bz !== null && `${brief(bz)} T`,
-          clusterCount === null ? "carries no clusters" : counted(clusterCount, "cluster"),
-          trackCount === null ? "carries no tracks" : counted(trackCount, "track")].filter(Boolean).join(" · ");
+  return [
+    `Run ${run}, event ${number}`,
+    detector.name,
+    bz !== null && `${brief(bz)} T`,
+    clusterCount === null ? "carries no clusters" : counted(clusterCount, "cluster"),
+    trackCount === null ? "carries no tracks" : counted(trackCount, "track"),
+  ]
+    .filter(Boolean)
+    .join(" · ");
 }
 
 function eventWarnings({troubles, every, clusters, clusterCount}) {
-  return [troubles, every > 1 && `One in ${every} of the tracks and clusters is drawn.`,
-          clusters.idsRepeat && "Cluster ids repeat, so clusters are not matched to tracks.",
-          clusters.count < clusterCount && `Out of range, and not drawn: ${counted(clusterCount - clusters.count, "cluster")}.`];
+  return [
+    troubles,
+    every > 1 && `One in ${every} of the tracks and clusters is drawn.`,
+    clusters.idsRepeat && "Cluster ids repeat, so clusters are not matched to tracks.",
+    clusters.count < clusterCount &&
+      `Out of range, and not drawn: ${counted(clusterCount - clusters.count, "cluster")}.`,
+  ];
 }
 
 function ptLegend() {
   return [
     html("h3", {}, "pt, GeV"),
     html("div", {class: "scale", style: `background: linear-gradient(to right, ${PT_COLOURS.map(cssColour)})`}),
-    html("div", {class: "marks"}, [0.1, 0.2, 0.5, 1, 2, 4].map((pt) => html("span", {style: `left: ${100 * ptShare(pt)}%`}, pt))),
+    html(
+      "div",
+      {class: "marks"},
+      [0.1, 0.2, 0.5, 1, 2, 4].map((pt) => html("span", {style: `left: ${100 * ptShare(pt)}%`}, pt)),
+    ),
   ];
 }
 
@@ -63,12 +77,29 @@ class EventDisplay {
     this.shown = html("span", {class: "faint", id: "shown"});
     this.details = html("div", {id: "track"});
     this.number = html("input", {
-      type: "number", min: 0, id: "track-number", "aria-label": "Track number",
-      input: () => this.select(this.event?.tracks.find((track) => track.index === this.number.valueAsNumber), false),
+      type: "number",
+      min: 0,
+      id: "track-number",
+      "aria-label": "Track number",
+      input: () =>
+        this.select(
+          this.event?.tracks.find((track) => track.index === this.number.valueAsNumber),
+          false,
+        ),
     });
     const aside = html("aside", {class: "card"}, ptLegend(), html("h3", {}, "Track", this.number), this.details);
-    this.node = html("div", {class: "event"}, this.caption, this.controls(),
-                     html("div", {class: "views"}, this.views.map((view) => view.node), aside));
+    this.node = html(
+      "div",
+      {class: "event"},
+      this.caption,
+      this.controls(),
+      html(
+        "div",
+        {class: "views"},
+        this.views.map((view) => view.node),
+        aside,
+      ),
+    );
   }
 
   controls() {
@@ -76,8 +107,13 @@ class EventDisplay {
       this.choice[name] = value;
       if (this.event) this.redraw();
     };
-    const toggle = (name, label) => html("label", {},
-      html("input", {type: "checkbox", id: name, checked: "", input: ({target}) => choose(name, target.checked)}), label);
+    const toggle = (name, label) =>
+      html(
+        "label",
+        {},
+        html("input", {type: "checkbox", id: name, checked: "", input: ({target}) => choose(name, target.checked)}),
+        label,
+      );
     const slider = (name, label, cuts, unit) => {
       const word = (cut) => (cut === 0 || cut === Infinity ? "any" : cut + unit);
       const output = html("output", {}, word(this.choice[name]));
@@ -86,22 +122,45 @@ class EventDisplay {
         show(output, word(cuts[target.value]));
       };
       const value = cuts.indexOf(this.choice[name]);
-      return html("label", {}, label, html("input", {type: "range", id: name, max: cuts.length - 1, value, input}), output);
+      return html(
+        "label",
+        {},
+        label,
+        html("input", {type: "range", id: name, max: cuts.length - 1, value, input}),
+        output,
+      );
     };
-    return html("div", {class: "controls"},
-      toggle("lines", "tracks"), toggle("trackClusters", "their clusters"), toggle("freeClusters", "other clusters"),
-      html("select", {id: "side", "aria-label": "Side", change: ({target}) => choose("side", Number(target.value))},
-           [[0, "both sides"], [1, "z > 0"], [-1, "z < 0"]].map(([value, text]) => html("option", {value}, text))),
-      slider("minPt", "pt ≥", PT_CUTS, " GeV"), slider("maxEta", "|η| ≤", ETA_CUTS, ""),
-      html("button", {id: "reset", click: () => this.views.forEach((view) => view.reset())}, "Reset zoom"), this.shown);
+    return html(
+      "div",
+      {class: "controls"},
+      toggle("lines", "tracks"),
+      toggle("trackClusters", "their clusters"),
+      toggle("freeClusters", "other clusters"),
+      html(
+        "select",
+        {id: "side", "aria-label": "Side", change: ({target}) => choose("side", Number(target.value))},
+        [
+          [0, "both sides"],
+          [1, "z > 0"],
+          [-1, "z < 0"],
+        ].map(([value, text]) => html("option", {value}, text)),
+      ),
+      slider("minPt", "pt ≥", PT_CUTS, " GeV"),
+      slider("maxEta", "|η| ≤", ETA_CUTS, ""),
+      html("button", {id: "reset", click: () => this.views.forEach((view) => view.reset())}, "Reset zoom"),
+      this.shown,
+    );
   }
 
   /** The cameras and the controls stay as they are. */
   setEvent(data) {
     this.event = readEvent(data);
     this.byPt = [...this.event.tracks].sort((a, b) => (a.pt || 0) - (b.pt || 0));
-    show(this.caption, describeEvent(this.event),
-         eventWarnings(this.event).map((text) => text && [" · ", html("span", {class: "warn"}, text)]));
+    show(
+      this.caption,
+      describeEvent(this.event),
+      eventWarnings(this.event).map((text) => text && [" · ", html("span", {class: "warn"}, text)]),
+    );
     this.number.step = this.event.every;
     this.redraw();
     this.select(null);
@@ -109,8 +168,10 @@ class EventDisplay {
 
   redraw() {
     const {minPt, maxEta, side} = this.choice;
-    const tracks = this.byPt.filter(({pt, eta, first, last}) =>
-      !(pt < minPt) && !(Math.abs(eta) > maxEta) && !(side * first.z < 0 && side * last.z < 0));
+    const tracks = this.byPt.filter(
+      ({pt, eta, first, last}) =>
+        !(pt < minPt) && !(Math.abs(eta) > maxEta) && !(side * first.z < 0 && side * last.z < 0),
+    );
     show(this.shown, `${counted(tracks.length, "track")} shown`);
     for (const view of this.views) view.setScene({...this.choice, event: this.event, tracks});
   }
@@ -120,11 +181,18 @@ class EventDisplay {
     for (const view of this.views) view.select(track);
     const hint = (text) => html("p", {class: "faint", style: "margin-top: 8px; font-size: 12px"}, text);
     if (!track) {
-      return show(this.details, hint("Click a track for its parameters."), hint("Scroll or pinch to zoom, and drag to pan."),
-                  hint("Grey clusters are on no track."));
+      return show(
+        this.details,
+        hint("Click a track for its parameters."),
+        hint("Scroll or pinch to zoom, and drag to pan."),
+        hint("Grey clusters are on no track."),
+      );
     }
-    show(this.details, table(trackRows(track, this.event.clusters)),
-         hint("At the first cluster. The fit rejected the pink clusters."));
+    show(
+      this.details,
+      table(trackRows(track, this.event.clusters)),
+      hint("At the first cluster. The fit rejected the pink clusters."),
+    );
     this.onSelect();
   }
 }

@@ -12,8 +12,12 @@ function parseMetrics(text) {
   for (const line of text.split("\n")) {
     const [, name, list = "", value] = /^(?:tpctrack_)?(\w+)(?:\{(.*)\})? (\S+)$/s.exec(line) ?? [];
     if (!name) continue;
-    const labels = Object.fromEntries([...list.matchAll(/(\w+)="((?:[^"\\]|\\.)*)"/g)]
-      .map(([, key, quoted]) => [key, quoted.replace(/\\(.)/g, (_, letter) => (letter === "n" ? "\n" : letter))]));
+    const labels = Object.fromEntries(
+      [...list.matchAll(/(\w+)="((?:[^"\\]|\\.)*)"/g)].map(([, key, quoted]) => [
+        key,
+        quoted.replace(/\\(.)/g, (_, letter) => (letter === "n" ? "\n" : letter)),
+      ]),
+    );
     if (!metrics.has(name)) metrics.set(name, []);
     metrics.get(name).push({labels, value: Number(value)});
   }
@@ -26,25 +30,41 @@ class Sample {
     this.metrics = parseMetrics(text);
   }
 
-  all(name) { return this.metrics.get(name) ?? []; }
+  all(name) {
+    return this.metrics.get(name) ?? [];
+  }
   /** The sum of the series that have these labels. */
   get(name, wanted = {}) {
     const fits = ({labels}) => Object.entries(wanted).every(([key, value]) => labels[key] === value);
-    return sum(this.all(name).filter(fits).map(({value}) => value));
+    return sum(
+      this.all(name)
+        .filter(fits)
+        .map(({value}) => value),
+    );
   }
 }
 
 /** What happened between two samples. */
 class Interval {
-  constructor(before, after) { Object.assign(this, {before, after}); }
+  constructor(before, after) {
+    Object.assign(this, {before, after});
+  }
 
-  increase(name, labels) { return this.after.get(name, labels) - this.before.get(name, labels); }
-  rate(name) { return this.increase(name) / (this.after.time - this.before.time); }
-  meanMs(name, labels) { return 1000 * this.increase(`${name}_sum`, labels) / this.increase(`${name}_count`, labels); }
+  increase(name, labels) {
+    return this.after.get(name, labels) - this.before.get(name, labels);
+  }
+  rate(name) {
+    return this.increase(name) / (this.after.time - this.before.time);
+  }
+  meanMs(name, labels) {
+    return (1000 * this.increase(`${name}_sum`, labels)) / this.increase(`${name}_count`, labels);
+  }
   /** The edge of the first bucket that holds this share of the observations. */
   boundMs(name, share) {
     const needed = share * this.increase(`${name}_count`);
-    const bucket = this.after.all(`${name}_bucket`).find(({labels}) => this.increase(`${name}_bucket`, labels) >= needed);
+    const bucket = this.after
+      .all(`${name}_bucket`)
+      .find(({labels}) => this.increase(`${name}_bucket`, labels) >= needed);
     return needed > 0 ? 1000 * Number(bucket.labels.le) : NaN;
   }
 }
@@ -74,58 +94,113 @@ function liveCharts(samples) {
   const span = clamp(now.time - samples[0].time, 60, HISTORY_SECONDS);
   const x = {label: "seconds ago", from: -span, to: 0, text: (seconds) => brief(-seconds)};
   const series = (name, valueOf) => ({
-    name, points: samples.slice(1).map((sample, i) => [sample.time - now.time, valueOf(new Interval(samples[i], sample))]),
+    name,
+    points: samples.slice(1).map((sample, i) => [sample.time - now.time, valueOf(new Interval(samples[i], sample))]),
   });
   const plot = (title, label, ...lines) => lineChart({title, x, y: {label}, height: 170}, lines);
   return [
-    plot("Rate", "events a second", series("tracked", (step) => step.rate("events_total")),
-         series("acknowledged", (step) => step.rate("acknowledged_events_total"))),
-    plot("Latency", "ms, mean", series("first message to result", (step) => step.meanMs("event_latency_seconds")),
-         series("in the tracker", (step) => step.meanMs("tracking_seconds"))),
-    plot("Queues", "MiB", ...["building", "tracking", "output"].map((queue) =>
-      series(queue, ({after}) => after.get("queued_bytes", {queue}) / 2 ** 20))),
+    plot(
+      "Rate",
+      "events a second",
+      series("tracked", (step) => step.rate("events_total")),
+      series("acknowledged", (step) => step.rate("acknowledged_events_total")),
+    ),
+    plot(
+      "Latency",
+      "ms, mean",
+      series("first message to result", (step) => step.meanMs("event_latency_seconds")),
+      series("in the tracker", (step) => step.meanMs("tracking_seconds")),
+    ),
+    plot(
+      "Queues",
+      "MiB",
+      ...["building", "tracking", "output"].map((queue) =>
+        series(queue, ({after}) => after.get("queued_bytes", {queue}) / 2 ** 20),
+      ),
+    ),
   ];
 }
 
 function liveTables(now, recent) {
   const queued = now.get("queued_bytes") - now.get("queued_bytes", {queue: "building"});
   const count = (value) => marked(whole(value), value > 0 && "warn");
-  const faults = (name, label, prefix) => now.all(name).filter(({value}) => value > 0)
-    .map(({labels, value}) => [`${prefix}: ${labels[label].replaceAll("_", " ")}`, count(value)]);
-  const workers = now.all("worker_state").filter(({value}) => value === 1).map(({labels: {worker, state}}) =>
-    [`worker ${worker}`, [marked(state, state === "ready" ? "good" : "warn"),
-                          `, ${whole(now.get("worker_pending_events", {worker}))} pending`]]);
+  const faults = (name, label, prefix) =>
+    now
+      .all(name)
+      .filter(({value}) => value > 0)
+      .map(({labels, value}) => [`${prefix}: ${labels[label].replaceAll("_", " ")}`, count(value)]);
+  const workers = now
+    .all("worker_state")
+    .filter(({value}) => value === 1)
+    .map(({labels: {worker, state}}) => [
+      `worker ${worker}`,
+      [
+        marked(state, state === "ready" ? "good" : "warn"),
+        `, ${whole(now.get("worker_pending_events", {worker}))} pending`,
+      ],
+    ]);
   return [
-    card("Flow", table([
-      ["input", withUnit(recent.rate("received_bytes_total") / 2 ** 20, " MiB/s")],
-      ["tracks a second", brief(recent.rate("tracks_total"))],
-      ["99% of latencies are within", withUnit(recent.boundMs("event_latency_seconds", 0.99), " ms")],
-      ["events open, unacknowledged", `${whole(now.get("open_events"))}, ${whole(now.get("pending_events"))}`],
-      ["queued", `${mebibytes(queued)} of ${mebibytes(now.get("queue_limit_bytes"))}`],
-      ["processor, memory", `${fixed(100 * recent.rate("process_cpu_seconds_total"), 0, "%")}, ${mebibytes(now.get("process_resident_memory_bytes"))}`],
-    ])),
-    card("Connections", table([
-      ["senders", whole(now.get("senders"))],
-      ...now.all("output_connected").map(({labels, value}) =>
-        [labels.output, [value ? marked("connected", "good") : marked("no consumer", "warn"),
-                         `, ${mebibytes(now.get("output_queued_bytes", labels))}`]]),
-      ...now.all("published_messages_total").map(({labels, value}) =>
-        [`${labels.output} ${labels.topic}`, [`${whole(value)} published, `, count(now.get("unpublished_messages_total", labels)), " left out"]]),
-      ...workers,
-    ])),
-    card("Faults since the start", table([
-      ["flags on events", count(now.get("flagged_events_total"))], ...faults("flagged_events_total", "flag", "flag"),
-      ["refusals", count(now.get("refusals_total"))], ...faults("refusals_total", "reason", "refused"),
-      ["duplicates", count(now.get("duplicates_total"))], ["resends", count(now.get("resends_total"))],
-      ["refused connections", count(now.get("refused_connections_total"))], ["failed fits", whole(now.get("failed_fits_total"))],
-    ])),
+    card(
+      "Flow",
+      table([
+        ["input", withUnit(recent.rate("received_bytes_total") / 2 ** 20, " MiB/s")],
+        ["tracks a second", brief(recent.rate("tracks_total"))],
+        ["99% of latencies are within", withUnit(recent.boundMs("event_latency_seconds", 0.99), " ms")],
+        ["events open, unacknowledged", `${whole(now.get("open_events"))}, ${whole(now.get("pending_events"))}`],
+        ["queued", `${mebibytes(queued)} of ${mebibytes(now.get("queue_limit_bytes"))}`],
+        [
+          "processor, memory",
+          `${fixed(100 * recent.rate("process_cpu_seconds_total"), 0, "%")}, ${mebibytes(now.get("process_resident_memory_bytes"))}`,
+        ],
+      ]),
+    ),
+    card(
+      "Connections",
+      table([
+        ["senders", whole(now.get("senders"))],
+        ...now
+          .all("output_connected")
+          .map(({labels, value}) => [
+            labels.output,
+            [
+              value ? marked("connected", "good") : marked("no consumer", "warn"),
+              `, ${mebibytes(now.get("output_queued_bytes", labels))}`,
+            ],
+          ]),
+        ...now
+          .all("published_messages_total")
+          .map(({labels, value}) => [
+            `${labels.output} ${labels.topic}`,
+            [`${whole(value)} published, `, count(now.get("unpublished_messages_total", labels)), " left out"],
+          ]),
+        ...workers,
+      ]),
+    ),
+    card(
+      "Faults since the start",
+      table([
+        ["flags on events", count(now.get("flagged_events_total"))],
+        ...faults("flagged_events_total", "flag", "flag"),
+        ["refusals", count(now.get("refusals_total"))],
+        ...faults("refusals_total", "reason", "refused"),
+        ["duplicates", count(now.get("duplicates_total"))],
+        ["resends", count(now.get("resends_total"))],
+        ["refused connections", count(now.get("refused_connections_total"))],
+        ["failed fits", whole(now.get("failed_fits_total"))],
+      ]),
+    ),
   ];
 }
 
 function problemList(problems) {
-  const line = ({time, error, text}) => html("p", {},
-    marked(`${new Date(1000 * time).toISOString().slice(0, 19).replace("T", " ")} UTC `, "faint"),
-    marked(error ? "error " : "warning ", error ? "bad" : "warn"), text);
+  const line = ({time, error, text}) =>
+    html(
+      "p",
+      {},
+      marked(`${new Date(1000 * time).toISOString().slice(0, 19).replace("T", " ")} UTC `, "faint"),
+      marked(error ? "error " : "warning ", error ? "bad" : "warn"),
+      text,
+    );
   return problems.length > 0 ? [...problems].reverse().map(line) : html("p", {class: "faint"}, "None.");
 }
 
@@ -133,15 +208,27 @@ class LivePage {
   constructor() {
     this.samples = [];
     this.hold = html("input", {type: "checkbox", id: "hold"});
-    this.display = new EventDisplay(() => { this.hold.checked = true; });
+    this.display = new EventDisplay(() => {
+      this.hold.checked = true;
+    });
     this.display.node.hidden = true;
     const part = (id, className) => (this[id] = html("div", {id, class: className}));
     document.body.append(
-      html("header", {}, part("heading"), part("origin", "faint")), part("notices"),
-      html("main", {}, part("tiles", "tiles"), part("charts", "grid"), part("tables", "grid"),
-           html("h2", {}, "Recent warnings and errors"), part("problems", "card"),
-           html("h2", {}, "Latest event ", html("label", {class: "faint"}, this.hold, " hold")), part("noEvent", "faint"),
-           this.display.node));
+      html("header", {}, part("heading"), part("origin", "faint")),
+      part("notices"),
+      html(
+        "main",
+        {},
+        part("tiles", "tiles"),
+        part("charts", "grid"),
+        part("tables", "grid"),
+        html("h2", {}, "Recent warnings and errors"),
+        part("problems", "card"),
+        html("h2", {}, "Latest event ", html("label", {class: "faint"}, this.hold, " hold")),
+        part("noEvent", "faint"),
+        this.display.node,
+      ),
+    );
   }
 
   async ask(path) {
@@ -163,11 +250,17 @@ class LivePage {
     const status = await (await this.ask("page/status.json")).json();
     this.addSample(now);
     this.answered = new Date();
-    const recent = new Interval(this.samples.find(({time}) => time >= now.time - WINDOW_SECONDS), now);
+    const recent = new Interval(
+      this.samples.find(({time}) => time >= now.time - WINDOW_SECONDS),
+      now,
+    );
     const {build, backend, role, settings_hash: hash} = now.all("build_info")[0].labels;
     document.title = `${status.notReady || "serving"} · tpctrack ${status.command} · ${location.host}`;
     show(this.heading, html("h1", {}, `tpctrack ${status.command}`));
-    show(this.origin, [location.host, status.detector, backend, `role ${role}`, build, `settings ${hash}`].filter(Boolean).join(" · "));
+    show(
+      this.origin,
+      [location.host, status.detector, backend, `role ${role}`, build, `settings ${hash}`].filter(Boolean).join(" · "),
+    );
     show(this.notices, status.notReady && notice("warn", `Not ready: ${status.notReady}`));
     show(this.tiles, liveTiles(status, now, recent));
     show(this.charts, liveCharts(this.samples));

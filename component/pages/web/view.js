@@ -5,28 +5,47 @@ const DRAW_MS_PER_FRAME = 5;
 const MAX_ZOOM = 400;
 /** CSS pixels. */
 const PICK_DISTANCE = 8;
-const DRAG_DISTANCE = 4;
 
 /** `across` and `up` index x, y, z. */
 const END_VIEW = {
-  title: "End view, from +z:  x →  y ↑", across: 0, up: 1,
+  title: "End view, from +z:  x →  y ↑",
+  across: 0,
+  up: 1,
   halfSize: ({outerX, slicesPerSide}) => Array(2).fill(outerX / Math.cos(Math.PI / slicesPerSide) + 12),
   outline({innerX, outerX, slicesPerSide}, side) {
     const half = Math.PI / slicesPerSide;
     const at = (radius, angle) => [radius * Math.cos(angle), radius * Math.sin(angle)];
     const corner = (x, i) => at(x / Math.cos(half), 2 * i * half);
     return {
-      lines: range(slicesPerSide).map((i) => [corner(innerX, i + 1), corner(innerX, i), corner(outerX, i), corner(outerX, i + 1)]),
-      labels: range(slicesPerSide).map((i) => [side < 0 ? i + slicesPerSide : i, at(outerX * 1.045, (2 * i + 1) * half)]),
+      lines: range(slicesPerSide).map((i) => [
+        corner(innerX, i + 1),
+        corner(innerX, i),
+        corner(outerX, i),
+        corner(outerX, i + 1),
+      ]),
+      labels: range(slicesPerSide).map((i) => [
+        side < 0 ? i + slicesPerSide : i,
+        at(outerX * 1.045, (2 * i + 1) * half),
+      ]),
     };
   },
 };
 const SIDE_VIEW = {
-  title: "Side view:  z →  y ↑", across: 2, up: 1,
+  title: "Side view:  z →  y ↑",
+  across: 2,
+  up: 1,
   halfSize: ({outerX, driftLength}) => [driftLength + 10, outerX + 16],
   outline: ({innerX, outerX, driftLength: end}) => ({
-    lines: [...[-outerX, -innerX, innerX, outerX].map((y) => [[-end, y], [end, y]]),
-            ...[-end, 0, end].map((z) => [[z, -outerX], [z, outerX]])],
+    lines: [
+      ...[-outerX, -innerX, innerX, outerX].map((y) => [
+        [-end, y],
+        [end, y],
+      ]),
+      ...[-end, 0, end].map((z) => [
+        [z, -outerX],
+        [z, outerX],
+      ]),
+    ],
     labels: [],
   }),
 };
@@ -40,12 +59,14 @@ class View {
     this.context = this.canvas.getContext("2d", {alpha: false});
     this.picture = html("canvas");
     this.camera = {x: 0, y: 0, zoom: 1};
-    this.listen(onPick);
+    followGestures(this, onPick);
     new ResizeObserver(() => this.invalidate()).observe(this.node);
   }
 
   /** Whether the picture is up to date. */
-  get settled() { return !this.frameAsked; }
+  get settled() {
+    return !this.frameAsked;
+  }
 
   setScene(scene) {
     this.scene = scene;
@@ -53,7 +74,7 @@ class View {
   }
 
   select(track) {
-    this.selected = track;
+    this.selected = track && {...track, path: pathOf(track, PATH_TOLERANCE / 25)};
     this.askFrame();
   }
 
@@ -64,9 +85,13 @@ class View {
 
   /** From cm to the canvas's pixels, of which `dots` make a CSS pixel. */
   projection() {
-    const {canvas: {width, height}, camera, kind: {across, up}} = this;
+    const {
+      canvas: {width, height},
+      camera,
+      kind: {across, up},
+    } = this;
     const [halfWidth, halfHeight] = this.kind.halfSize(this.scene.event.detector);
-    const scale = camera.zoom * Math.min(width / halfWidth, height / halfHeight) / 2;
+    const scale = (camera.zoom * Math.min(width / halfWidth, height / halfHeight)) / 2;
     const dots = width / this.node.clientWidth;
     return {across, up, scale, dots, left: width / 2 - scale * camera.x, top: height / 2 + scale * camera.y};
   }
@@ -74,8 +99,8 @@ class View {
   /** By CSS pixels. */
   pan(right, down) {
     const {scale, dots} = this.projection();
-    this.camera.x -= right * dots / scale;
-    this.camera.y += down * dots / scale;
+    this.camera.x -= (right * dots) / scale;
+    this.camera.y += (down * dots) / scale;
     this.invalidate();
   }
 
@@ -92,58 +117,20 @@ class View {
     const {across, up, left, top, scale, dots} = this.projection();
     const [u, v] = [(x * dots - left) / scale, (top - y * dots) / scale];
     let nearest = null;
-    let least = (PICK_DISTANCE * dots / scale) ** 2;
+    let least = ((PICK_DISTANCE * dots) / scale) ** 2;
     for (const track of this.scene.tracks) {
       const {path} = track;
       for (let i = 3; i < path.length; i += 3) {
-        const du = path[i - 3 + across] - path[i + across], dv = path[i - 3 + up] - path[i + up];
-        const pu = u - path[i + across], pv = v - path[i + up];
+        const du = path[i - 3 + across] - path[i + across],
+          dv = path[i - 3 + up] - path[i + up];
+        const pu = u - path[i + across],
+          pv = v - path[i + up];
         const share = clamp((pu * du + pv * dv) / (du * du + dv * dv), 0, 1);
         const squared = (pu - share * du) ** 2 + (pv - share * dv) ** 2;
         if (squared <= least) [nearest, least] = [track, squared];
       }
     }
     return nearest;
-  }
-
-  listen(onPick) {
-    const on = (name, act) => this.canvas.addEventListener(name, (input) => this.scene && act(input), {passive: false});
-    const pointers = new Map();
-    let travel = 0;
-    on("wheel", (wheel) => {
-      wheel.preventDefault();
-      this.zoom(Math.exp(-wheel.deltaY * (wheel.deltaMode === 0 ? 0.002 : 0.06)), wheel.offsetX, wheel.offsetY);
-    });
-    on("pointerdown", ({pointerId, offsetX, offsetY, button}) => {
-      if (button !== 0) return;
-      this.canvas.setPointerCapture(pointerId);
-      if (pointers.size === 0) travel = 0;
-      pointers.set(pointerId, [offsetX, offsetY]);
-    });
-    on("pointermove", ({pointerId, offsetX: x, offsetY: y}) => {
-      if (!pointers.has(pointerId)) return;
-      const [oldX, oldY] = pointers.get(pointerId);
-      const other = [...pointers].find(([id]) => id !== pointerId)?.[1];
-      pointers.set(pointerId, [x, y]);
-      travel += Math.hypot(x - oldX, y - oldY);
-      if (!other) return this.pan(x - oldX, y - oldY);
-      const spread = (fromX, fromY) => Math.hypot(fromX - other[0], fromY - other[1]) || 1;
-      this.zoom(spread(x, y) / spread(oldX, oldY), ...other);
-    });
-    on("pointerup", ({pointerId, offsetX, offsetY}) => {
-      if (pointers.delete(pointerId) && travel < DRAG_DISTANCE) onPick(this.trackAt(offsetX, offsetY));
-    });
-    on("pointercancel", ({pointerId}) => pointers.delete(pointerId));
-    on("keydown", (key) => {
-      const act = {
-        "ArrowLeft": () => this.pan(40, 0), "ArrowRight": () => this.pan(-40, 0),
-        "ArrowUp": () => this.pan(0, 40), "ArrowDown": () => this.pan(0, -40),
-        "+": () => this.zoom(1.4), "-": () => this.zoom(1 / 1.4), "0": () => this.reset(), "Escape": () => onPick(null),
-      }[key.key];
-      if (!act || key.ctrlKey || key.metaKey || key.altKey) return;
-      key.preventDefault();
-      act();
-    });
   }
 
   invalidate() {
@@ -197,8 +184,13 @@ class View {
       const stretch = scale / pictured.scale;
       context.imageSmoothingEnabled = false;
       context.globalAlpha = this.selected ? 0.4 : 1;
-      context.drawImage(picture, left - stretch * pictured.left, top - stretch * pictured.top, stretch * picture.width,
-                        stretch * picture.height);
+      context.drawImage(
+        picture,
+        left - stretch * pictured.left,
+        top - stretch * pictured.top,
+        stretch * picture.width,
+        stretch * picture.height,
+      );
       context.globalAlpha = 1;
     }
     context.scale(dots, dots);
@@ -212,19 +204,33 @@ class View {
     const {context} = this;
     Object.assign(context, {strokeStyle: colour, lineWidth});
     context.beginPath();
-    for (const line of lines) line.forEach((point, i) => (i === 0 ? context.moveTo(...point) : context.lineTo(...point)));
+    for (const line of lines)
+      line.forEach((point, i) => (i === 0 ? context.moveTo(...point) : context.lineTo(...point)));
     context.stroke();
   }
 
   paintDetector(place) {
     const {lines, labels} = this.kind.outline(this.scene.event.detector, this.scene.side);
-    this.stroke(lines.map((line) => line.map(place)), "rgba(150, 165, 190, 0.35)", 1);
-    Object.assign(this.context, {font: "11px system-ui, sans-serif", textAlign: "center", textBaseline: "middle", fillStyle: "#94a0b3"});
+    this.stroke(
+      lines.map((line) => line.map(place)),
+      "rgba(150, 165, 190, 0.35)",
+      1,
+    );
+    Object.assign(this.context, {
+      font: "11px system-ui, sans-serif",
+      textAlign: "center",
+      textBaseline: "middle",
+      fillStyle: "#94a0b3",
+    });
     for (const [text, point] of labels) this.context.fillText(text, ...place(point));
   }
 
   paintSelected(place, pixelsPerCm) {
-    const {context, selected: {path, from, to}, kind: {across, up}} = this;
+    const {
+      context,
+      selected: {path, from, to},
+      kind: {across, up},
+    } = this;
     const {xyz, flags, cmPerUnit} = this.scene.event.clusters;
     this.stroke([range(path.length / 3).map((i) => place([path[3 * i + across], path[3 * i + up]]))], "#fff", 1.5);
     const size = clamp(pixelsPerCm / 2, 2, 6);
@@ -240,12 +246,24 @@ class View {
     const bottom = this.node.clientHeight - 14;
     const cm = [500, 200, 100, 50, 20, 10, 5, 2, 1, 0.5, 0.2].find((length) => length * pixelsPerCm <= 90) ?? 0.1;
     Object.assign(context, {font: "12px system-ui, sans-serif", textAlign: "left"});
-    for (const [text, y, more] of [[this.kind.title, 14, 0], [`${cm} cm`, bottom, cm * pixelsPerCm + 8]]) {
+    for (const [text, y, more] of [
+      [this.kind.title, 14, 0],
+      [`${cm} cm`, bottom, cm * pixelsPerCm + 8],
+    ]) {
       context.fillStyle = "rgba(11, 14, 20, 0.8)";
       context.fillRect(4, y - 10, context.measureText(text).width + more + 12, 20);
       context.fillStyle = "#e4e8ef";
       context.fillText(text, 10 + more, y);
     }
-    this.stroke([[[10, bottom], [10 + cm * pixelsPerCm, bottom]]], "#e4e8ef", 2);
+    this.stroke(
+      [
+        [
+          [10, bottom],
+          [10 + cm * pixelsPerCm, bottom],
+        ],
+      ],
+      "#e4e8ef",
+      2,
+    );
   }
 }

@@ -15,7 +15,6 @@ def start_chromium() -> webdriver.Chrome:
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium") or "chromium"
     # It will not start as root with its sandbox.
-    for flag in FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else []):
-        options.add_argument(flag)
+    options.arguments.extend(FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else []))
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     return webdriver.Chrome(service=Service(shutil.which("chromedriver") or "chromedriver"), options=options)
