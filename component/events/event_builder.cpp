@@ -11,6 +11,13 @@ namespace {
 
 /// Room for the configurations of a long chain.
 constexpr std::size_t kMaxRunBodyBytes = 1U << 20U;
+/// A run's start is kept parsed, and an empty entry takes 2 bytes to send and over 50 to hold.
+constexpr int kMaxSources = 4096;
+constexpr int kMaxProducers = 256;
+/// Scattered event numbers take a range of 48 bytes each. A worker's runs, whose dispatcher drops duplicates anyway,
+/// and runs that are not among the last used remember only so many.
+constexpr std::size_t kFewRanges = 256;
+constexpr std::size_t kRecentRuns = 16;
 
 std::pair<RunId, std::uint64_t> keyOf(const v1::Envelope& envelope) {
   return {{envelope.stream(), envelope.run()}, envelope.event()};
@@ -27,6 +34,13 @@ std::optional<v1::Refusal> parseRunBody(const Message& message, google::protobuf
 }
 
 std::optional<v1::Refusal> checkSources(const v1::RunStart& start, std::uint32_t sliceCount) {
+  std::size_t blocks = 0;
+  for (const v1::Source& source : start.sources()) blocks += source.slices_size();
+  if (start.sources_size() > kMaxSources || blocks > kMaxBlocksPerEvent || start.producers_size() > kMaxProducers) {
+    return makeRefusal(v1::REFUSAL_REASON_TOO_LARGE,
+                       fmt::format("a run has at most {} sources, with {} slices together, and {} producers",
+                                   kMaxSources, kMaxBlocksPerEvent, kMaxProducers));
+  }
   for (const v1::Source& source : start.sources()) {
     for (const std::uint32_t slice : source.slices()) {
       if (slice < sliceCount) continue;
@@ -117,6 +131,7 @@ Admission EventBuilder::acceptStart(const Message& message) {
   if (run.announced || run.ended) return Admission::kDuplicate;
   run.announced = true;
   run.start = std::move(body);
+  if (run.start.endless()) run.closedEvents = NumberSet(kFewRanges);
   for (const v1::Source& source : run.start.sources()) {
     const auto isOurs = [&](std::uint32_t slice) { return options_.rules.slices->contains(slice); };
     // A source of other slices alone need not know of this daemon.
@@ -167,9 +182,15 @@ EventBuilder::Run& EventBuilder::findRun(RunId id) {
     closeRun(quietest->first);
     runs_.erase(quietest);
   }
-  Run& run = runs_[id];
-  run.lastUse = ++uses_;
-  return run;
+  const auto [entry, isNew] = runs_.try_emplace(id);
+  entry->second.lastUse = ++uses_;
+  if (isNew && runs_.size() > kRecentRuns) {
+    std::vector<Run*> byUse;
+    for (auto& other : runs_) byUse.push_back(&other.second);
+    std::ranges::nth_element(byUse, byUse.begin() + kRecentRuns, std::greater(), &Run::lastUse);
+    for (std::size_t i = kRecentRuns; i < byUse.size(); ++i) byUse[i]->closedEvents.trim(kFewRanges);
+  }
+  return entry->second;
 }
 
 void EventBuilder::start(Run& run, const Message& cause) {

@@ -22,8 +22,12 @@ bool NumberSet::insert(std::uint64_t number) {
   } else {
     ranges_.emplace_hint(above, number, last);
   }
-  if (ranges_.size() > maxRanges_) ranges_.erase(ranges_.begin());
+  trim(maxRanges_);
   return true;
+}
+
+void NumberSet::trim(std::size_t ranges) {
+  while (ranges_.size() > ranges) ranges_.erase(ranges_.begin());
 }
 
 }  // namespace tpctrack

@@ -15,6 +15,9 @@ class NumberSet {
   [[nodiscard]] bool contains(std::uint64_t number) const;
   /// False if it was there already.
   bool insert(std::uint64_t number);
+  /// Forgets all but the highest `ranges`, once.
+  void trim(std::size_t ranges);
+  [[nodiscard]] std::size_t ranges() const { return ranges_.size(); }
 
  private:
   std::size_t maxRanges_;

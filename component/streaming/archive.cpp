@@ -98,6 +98,7 @@ bool Archive::note(const Message& message) {
   Run& run = runs_[keyOfRun(message)];
   if (message.topic() == v1::TOPIC_RUN_END) {
     run.start.reset();
+    if (!run.ended) forgetOldNumbers(keyOfRun(message));
     return !std::exchange(run.ended, true);
   }
   if (message.topic() == v1::TOPIC_RUN_START) {
@@ -109,6 +110,14 @@ bool Archive::note(const Message& message) {
   const bool isNew = run.numbers.insert(message.envelope.event());
   if (isNew) ++run.events;
   return isNew;
+}
+
+void Archive::forgetOldNumbers(RunKey ended) {
+  endedRanges_ += endedRuns_.emplace_back(ended, runs_[ended].numbers.ranges()).second;
+  for (; endedRanges_ > kMaxRanges; endedRuns_.pop_front()) {
+    runs_[endedRuns_.front().first].numbers.trim(0);
+    endedRanges_ -= endedRuns_.front().second;
+  }
 }
 
 bool Archive::add(const Message& message) {

@@ -1,6 +1,7 @@
 // Where a recorder's messages go, each once: one file, or a series in which every file can be read alone.
 #pragma once
 
+#include <deque>
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -30,6 +31,8 @@ class Archive {
  private:
   /// With the first slice, since one event's results for different slices are no duplicates of each other.
   using RunKey = std::pair<RunId, std::uint32_t>;
+  /// Of event numbers, at 48 bytes each: for an open run, and for all that have ended.
+  static constexpr std::size_t kMaxRanges = 1U << 20U;
   struct Run {
     /// The last one, until the run ends.
     std::optional<Message> start;
@@ -37,13 +40,14 @@ class Archive {
     bool ended = false;
     bool counted = true;
     std::uint64_t events = 0;
-    NumberSet numbers{1U << 20U};
+    NumberSet numbers{kMaxRanges};
   };
 
   static RunKey keyOfRun(const Message& message) { return {message.run(), message.slices().first}; }
   [[nodiscard]] bool rotates() const { return options_.rotateRuns || options_.rotateBytes; }
   /// False for a duplicate.
   bool note(const Message& message);
+  void forgetOldNumbers(RunKey ended);
   /// Notes its messages. Gives the number of its bytes that are to stay, and whether its end mark is lacking.
   std::pair<std::uint64_t, bool> read(const std::filesystem::path& file);
   void openOneFile();
@@ -52,6 +56,9 @@ class Archive {
 
   const RecordOptions& options_;
   std::map<RunKey, Run> runs_;
+  /// Those that have ended and still have their event numbers, oldest first, with their counts of ranges.
+  std::deque<std::pair<RunKey, std::size_t>> endedRuns_;
+  std::size_t endedRanges_ = 0;
   /// Empty between the files of a series.
   std::optional<RecordingWriter> writer_;
   /// The runs that the open file has a start of, and whether it holds an event.

@@ -9,7 +9,7 @@ import pytest
 from conftest import PROGRAM
 from peers import SimpleConsumer, SimpleSender, all_blocks, block, envelope, read_recording
 from processes import until
-from tpctrack.v1 import envelope_pb2, event_pb2
+from tpctrack.v1 import envelope_pb2, event_pb2, run_pb2
 
 
 @pytest.mark.parametrize("farm", [False, True], ids=["serve", "dispatch"])
@@ -36,6 +36,19 @@ def test_past_a_limit_on_open_events_the_oldest_leaves_at_once(chain, limit):
     head, result = consumer.result()
     assert (head.event, [missing.slice for missing in result.summary.missing]) == (0, [3])
     until(lambda: daemon.metrics()["open_events"] == 3)
+
+
+def test_a_start_of_run_with_too_many_entries_is_refused(chain):
+    daemon = chain.serve()
+    sender = SimpleSender(daemon.input)
+    for extra in 1, 0:
+        starts = [{"sources": [{}] * (4096 + extra)}, {"sources": [{"slices": [0] * (65536 + extra)}]},
+                  {"producers": [{}] * (256 + extra)}]
+        for run, start in enumerate(starts):
+            sender.send(envelope_pb2.TOPIC_RUN_START, run_pb2.RunStart(**start), run=run)
+    daemon.wait_for_metric("open_runs", 3)
+    daemon.wait_for_metric('refusals_total{reason="too_large"}', 3)
+    assert daemon.log.count("a run has at most 4096 sources") == 3
 
 
 def peak_megabytes(process):

@@ -98,6 +98,25 @@ class Builder : public testing::Test {
   EventBuilder builder{options()};
 };
 
+TEST_F(Builder, RemembersFewScatteredNumbersOfAWorkersRunOrOfAnOldOne) {
+  const auto send = [&](std::uint64_t event, RunId run) {
+    return builder.accept(clusters(event, {{0}, {1}}, 0.5F, run));
+  };
+  constexpr RunId kShare{9, 9};
+  v1::RunStart endless;
+  endless.set_endless(true);
+  builder.accept(makeMessage(v1::TOPIC_RUN_START, kShare, endless));
+  for (std::uint64_t event = 0; event < 600; event += 2) {
+    for (const RunId run : {kShare, kRun}) send(event, run);
+  }
+  EXPECT_EQ(send(598, kShare), Admission::kDuplicate);
+  EXPECT_EQ(send(0, kShare), Admission::kTaken);
+  EXPECT_EQ(send(0, kRun), Admission::kDuplicate);
+  for (std::uint64_t run = 0; run < 16; ++run) send(0, {5, run});
+  EXPECT_EQ(send(598, kRun), Admission::kDuplicate);
+  EXPECT_EQ(send(0, kRun), Admission::kTaken);
+}
+
 TEST_F(Builder, ClosesAnEventOnItsLastBlockInAnyOrderDespiteRepeats) {
   builder.accept(twoSources());
   std::vector<BlockPlan> plans{{0, 7}, {1, 7, 0, 2}, {1, 7, 1, 2}, {1, 8, 0, 1, 0}};
