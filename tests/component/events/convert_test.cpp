@@ -50,7 +50,7 @@ TEST(Convert, WritesWhatProtobufWouldAtEverySize) {
   for (const int count : {0, 1, 2, 3, 31, 32, 43, 273, 274, 4095, 4096}) {
     const std::vector<Segment> segments(count, {3, -1, 1, 2, 1.5F, parameters(100)});
     const std::vector<Track> tracks(count, {parameters(300), parameters(400), 7, 8, 0, 3, 0, 9, 10, 11});
-    const v1::Event event = roundTrip({segments, ids, tracks, ids, flags, {}, 0, 0, {}, 0});
+    const v1::Event event = roundTrip({segments, ids, tracks, ids, flags, {}, 0, 0, {}, "", 0});
     EXPECT_EQ(event.slice_outputs(0).cluster_id_size(), 2 * count);
     EXPECT_EQ(event.tracks().last().covariance_size(), 15 * count);
   }
@@ -64,7 +64,7 @@ TEST(Convert, CarriesEveryFieldAndPacksTheClusterLists) {
                                   {parameters(500), parameters(600), 12, 13, 1, 1, 0, 14, 15, 16}};
   const std::vector<std::string_view> limits{"seeds"};
   const std::vector<StageTime> stages{{"fit", 0.25}};
-  const v1::Event event = roundTrip({segments, ids, tracks, ids, flags, limits, 2, 3, stages, 0.5});
+  const v1::Event event = roundTrip({segments, ids, tracks, ids, flags, limits, 2, 3, stages, "", 0.5});
 
   const v1::SliceOutput& slices = event.slice_outputs(0);
   EXPECT_EQ(slices.last_slice(), 35U);
