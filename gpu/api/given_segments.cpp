@@ -10,9 +10,6 @@
 namespace tpctrack {
 namespace {
 
-/// Far above what the selector gives, and within the bits of a hit's tag.
-constexpr int kMaxHolders = 8192;
-
 [[noreturn]] void refuse(const EventInput& event, std::size_t index, const std::string& fault) {
   throw std::invalid_argument("slice " + std::to_string(event.segments[index].slice) + ", segment " +
                               std::to_string(index) + ": " + fault);
@@ -54,7 +51,7 @@ void GivenSegments::listClusters(const TpctrackJob& job, std::uint32_t slice) {
   for (const ClusterColumns& block : std::span(job.blocks, job.blockCount)) {
     for (std::uint32_t i = 0; block.slice == slice && i < block.count; ++i) {
       Cluster& slot = slotOf(at(block.id, i));
-      slot = {at(block.id, i), at(block.row, i), place++, 0, slot.place != kernels::kNone};
+      slot = {at(block.id, i), at(block.row, i), place++, slot.place != kernels::kNone};
     }
   }
 }
@@ -95,12 +92,11 @@ void GivenSegments::add(const EventInput& event, std::size_t index, kernels::Eve
 
   std::int64_t lastRow = -1;
   for (const std::uint32_t id : event.segmentClusterIds.subspan(segment.firstCluster, segment.clusterCount)) {
-    Cluster& cluster = slotOf(id);
-    const char* fault = cluster.place == kernels::kNone   ? "is not among the slice's clusters"
-                        : cluster.repeated                ? "is the id of several of the slice's clusters"
-                        : cluster.row <= lastRow          ? "is not in a higher row than the one before it"
-                        : ++cluster.holders > kMaxHolders ? "is on too many segments"
-                                                          : nullptr;
+    const Cluster& cluster = slotOf(id);
+    const char* fault = cluster.place == kernels::kNone ? "is not among the slice's clusters"
+                        : cluster.repeated              ? "is the id of several of the slice's clusters"
+                        : cluster.row <= lastRow        ? "is not in a higher row than the one before it"
+                                                        : nullptr;
     if (fault != nullptr) refuse(event, index, "cluster " + std::to_string(id) + " " + fault);
     lastRow = cluster.row;
     entries_[nextEntry_++] = cluster.place;

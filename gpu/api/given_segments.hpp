@@ -20,7 +20,6 @@ class GivenSegments {
     std::uint32_t row = 0;
     /// Among its slice's clusters, as they are loaded.
     int place = kernels::kNone;
-    std::uint16_t holders = 0;
     bool repeated = false;
   };
 

@@ -92,6 +92,9 @@ void JobBuilder::throwFault() const {
   for (const ClusterColumns& block : held_.front().blocks) {
     if (const auto fault = findFault(block, detector_)) throw std::invalid_argument(*fault);
   }
+  if (held_.front().constants.segmentsAreGiven != 0) {
+    throw std::invalid_argument("a segment lists a cluster of a cell that is past the limit grid_cell");
+  }
   throw std::invalid_argument("the clusters changed while they were tracked");
 }
 

@@ -61,7 +61,9 @@ struct DescribeTracks : OverTracks {
     const auto chargeOf = [&](int i) { return sources[entries[i] & kHitBits].charge; };
     const float a = chargeOf(0);
     const float b = chargeOf(count / 8);
-    TruncatedMean chargePerCm(clamp(chargeOf(count / 16), min(a, b), max(a, b)) * numberOfNote<float>(notes[0]));
+    float typical = clamp(chargeOf(count / 16), min(a, b), max(a, b));
+    for (int i = 0; typical == 0 && i < count; ++i) typical = chargeOf(i);
+    TruncatedMean chargePerCm(typical * numberOfNote<float>(notes[0]));
     for (int i = 0; i < count;) {
       const int note = notes[i];
       const float perCm = numberOfNote<float>(note);

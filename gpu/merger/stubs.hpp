@@ -231,7 +231,7 @@ struct LinkStubs : OverStubs {
 struct ClaimStubHits : OverStubs {
   static TPC_DEVICE void run(Workspace& w, int item) {
     const SegmentData& stub = w.segments[w.counts->segments + item];
-    for (int i = 0; i < stub.hitCount; ++i) eventAdd(w.hits[w.segmentEntries[stub.firstEntry + i]].tag, kOneHolder);
+    for (int i = 0; i < stub.hitCount; ++i) addHolder<kInEvent>(w.hits[w.segmentEntries[stub.firstEntry + i]]);
   }
 };
 

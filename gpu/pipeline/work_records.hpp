@@ -1,4 +1,4 @@
-// What the stages hand to each other. A hit is a cluster in its place in the grid.
+// What the stages hand to each other. A hit is a cluster in its place: in the grid, and later packed.
 #pragma once
 
 #include "gpu/api/records.hpp"
@@ -12,11 +12,22 @@ struct alignas(16) Hit {
   float x;
   float y;
   float z;
-  /// From the low bits: the row (8), the slice (8), and how many segments hold the hit.
+  /// From the low bits: the row (8), the slice (8), and how many segments hold the hit, up to two.
   int tag;
 };
 
 enum : int { kOneHolder = 1 << 16 };
+
+enum Scope : int { kInBatch, kInEvent };
+
+/// Only none, one and several are told apart, so that no count can outgrow its bits.
+template <Scope Where>
+TPC_INLINE void addHolder(Hit& hit) {
+  const auto add = [&](int amount) {
+    return Where == kInBatch ? batchAdd(hit.tag, amount) : eventAdd(hit.tag, amount);
+  };
+  if (static_cast<unsigned>(add(kOneHolder)) >= 2 * kOneHolder) add(-kOneHolder);
+}
 
 template <class Integer>
 TPC_INLINE Integer rowOfTag(Integer tag) {

@@ -19,18 +19,21 @@ struct AdoptSegments : OverSlices {
       int* entries = &w.segmentEntries[segment.firstEntry];
       for (int k = 0; k < segment.hitCount; ++k) {
         entries[k] = hitOfInput(w, w.firstHitOf(slice) + entries[k]);
-        batchAdd(w.gridHits[entries[k]].tag, kOneHolder);
+        addHolder<kInBatch>(w.gridHits[entries[k]]);
       }
     }
   }
 
  private:
-  /// An overfull cell has lost its ids, and any of its blank hits stands for the cluster.
+  /// No slice output holds a cluster of an overfull cell, so one fails the event. Until then a blank hit stands for it.
   static TPC_INLINE int hitOfInput(const Workspace& w, int input) {
     const int cell = w.cellOfInput[input];
     int hit = w.cellStarts()[cell];
-    const int last = min(w.cellStarts()[cell + 1] - 1, hit + kMaxCandidates);
-    while (hit < last && w.gridSources[hit].id != w.inputId[input]) ++hit;
+    if (w.cellStarts()[cell + 1] - hit > kMaxCellHits) {
+      eventOr(w.counts->exceeded, kBadCluster);
+      return hit;
+    }
+    while (w.gridSources[hit].id != w.inputId[input]) ++hit;
     return hit;
   }
 };

@@ -52,7 +52,7 @@ struct FillHoles : OverHoles {
 struct ClaimPickedUp : OverHoles {
   static TPC_DEVICE void run(Workspace& w, int item) {
     const int hit = w.segmentEntries[w.holes[item]];
-    if (hit != kNone) batchAdd(w.gridHits[hit].tag, kOneHolder);
+    if (hit != kNone) addHolder<kInBatch>(w.gridHits[hit]);
   }
 };
 

@@ -11,6 +11,8 @@ namespace tpctrack::kernels {
 
 /// A search looks at no more hits than this, which only a noise burst reaches.
 enum : int { kMaxCandidates = 256 };
+/// More in one cell is a noise burst, and would take quadratic time to sort.
+enum : int { kMaxCellHits = 256 };
 
 TPC_INLINE int shapeOfGrid(float halfWidth, int hits) {
   // Strips are wider than a search window, and are worth their second run only in a well-filled row.
@@ -67,7 +69,7 @@ struct GridView {
   }
 };
 
-/// The hits of the cells that a box touches. Loose ones may be of the next row too.
+/// The hits of the cells that a box touches. Loose ones may be of other rows too.
 template <class Real, Searched Among = kGridHits>
 struct Window {
   Int<Real> firstStart;

@@ -107,9 +107,6 @@ class SliceIndexer : SliceInput {
   }
 
  private:
-  /// More in one cell is a noise burst, and would take quadratic time to sort.
-  enum : int { kMaxCellHits = 256 };
-
   /// A cell is counted, and then filled, in the place after its own start, which so becomes the next cell's.
   [[nodiscard]] TPC_INLINE int* counters() const { return cellStart_ + 1; }
 

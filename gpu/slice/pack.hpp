@@ -51,6 +51,7 @@ struct PackHits : OverSlices {
     own.endCell = min(own.firstCell + each, end);
     own.firstHit = w.cellStarts()[own.firstCell];
     own.endHit = w.cellStarts()[own.endCell];
+    // GCC cannot see that the next phase sets it.
     if (t.thread == 0) shared.nextPlace = 0;
     // No thread needs the last one's count.
     if (t.thread == t.threads - 1) return;

@@ -111,7 +111,7 @@ struct SelectTracklets : OverSeeds {
       const int entry = entries[step];
       if (entry != kNone) {
         kept[hitCount++] = entry & kHitBits;
-        batchAdd(hits[entry & kHitBits].tag, kOneHolder);
+        addHolder<kInBatch>(hits[entry & kHitBits]);
       } else if (isHole(step) && holes-- > 0) {
         w.holes[batchAdd(w.holeCount, 1)] = firstEntry + hitCount;
         kept[hitCount++] = kNone;

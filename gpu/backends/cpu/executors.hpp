@@ -124,14 +124,6 @@ class EventExecutor : private BatchExecutor<Shape> {
     share(kernel.count(w_), kItemsPerTask, [&](int item) { kernel.run(w_, item); });
   }
   template <class Kernel>
-  void eachLane(const Kernel& kernel) {
-    const int count = kernel.count(w_);
-    Base::withLanesFor(count, [&]<class Real>() {
-      share(Base::template vectorsOf<Real>(count), kLanesPerTask / Lanes<Real>::kWidth,
-            [&](int vector) { this->template runVector<Real>(kernel, vector); });
-    });
-  }
-  template <class Kernel>
   void eachRange(const Kernel& kernel) {
     const int count = kernel.count(w_);
     // Long enough to keep lanes full, and short enough for threads to end together and for a range to stay in the
@@ -160,7 +152,6 @@ class EventExecutor : private BatchExecutor<Shape> {
   // A task must take far longer than handing it out, which is some 100 ns.
   static constexpr int kItemsPerTask = 128;
   static constexpr int kKeysPerTask = 512;
-  static constexpr int kLanesPerTask = 16;
 
   template <class Work>
   void share(int count, int perTask, const Work& work) {

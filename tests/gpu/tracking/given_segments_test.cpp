@@ -72,6 +72,27 @@ TEST(GivenSegments, AreAllThatIsMerged) {
   EXPECT_TRUE(chain.merge().tracks.empty());
 }
 
+TEST(GivenSegments, AnyNumberMayHoldOneCluster) {
+  // One more than 16 bits count.
+  constexpr std::uint32_t kHolders = 65'537;
+  Chain chain;
+  chain.segments.front().clusterCount = chain.config.settings.select.minClusters;
+  chain.segments.assign(kHolders, chain.segments.front());
+  SliceClusters& slice = chain.event.slices[chain.segments.front().slice];
+  for (std::uint32_t i = 0; i < chain.segments.front().clusterCount * kHolders; ++i) {
+    slice.add({~i, 100 + i % 50, 200, 0, -static_cast<float>(i) / 2500, 1});
+  }
+  Tracker tracker(chain.config.detector, chain.config.settings);
+  const EventOutput output = tracker.track({.bz = chain.event.bz,
+                                            .blocks = chain.event.blocks(),
+                                            .merge = false,
+                                            .findSegments = false,
+                                            .segments = chain.segments,
+                                            .segmentClusterIds = chain.ids});
+  ASSERT_EQ(output.segments.size(), kHolders);
+  EXPECT_EQ(std::ranges::count(output.segmentClusterIds, chain.ids.front()), kHolders);
+}
+
 TEST(GivenSegments, AFaultIsNamed) {
   const Chain sound;
   const std::vector<std::pair<std::string, std::function<void(Chain&)>>> faults{
@@ -82,6 +103,12 @@ TEST(GivenSegments, AFaultIsNamed) {
       {"too few clusters", [](Chain& c) { c.segments.resize(100'000, c.segments[0]); }},
       {"not among", [](Chain& c) { c.ids[0] = UINT32_MAX; }},
       {"higher row", [](Chain& c) { std::swap(c.ids[0], c.ids[1]); }},
+      {"grid_cell",
+       [](Chain& c) {
+         SliceClusters& slice = c.event.slices[c.segments[0].slice];
+         const auto i = std::ranges::find(slice.id, c.ids[0]) - slice.id.begin();
+         for (std::uint32_t k = 0; k < 300; ++k) slice.add({~k, slice.row[i], slice.x[i], slice.y[i], slice.z[i], 1});
+       }},
       {"several", [](Chain& c) {
          c.event.slices[c.segments[0].slice].add({c.ids[0], 0, 85, 0, 0, 1});
        }}};

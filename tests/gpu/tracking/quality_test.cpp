@@ -68,6 +68,21 @@ TEST(Quality, DriftConditionsAreUndone) {
       configWith("[conditions]\ndrift_scale = [1.01, 0.98]\nz_offset = [0.7, -1.5]" + kSimulatedGas), clean, 5));
 }
 
+TEST(Quality, EnergyLossSurvivesRowsWithoutCharge) {
+  SimulatedEvent event = collision(40, 1);
+  for (SliceClusters& slice : event.slices) {
+    for (std::size_t i = 0; i < slice.row.size(); ++i) slice.charge[i] = slice.row[i] < 25 ? 0 : 100;
+  }
+  int whole = 0;
+  const Output output = track(event);
+  for (const Track& found : output.tracks) {
+    if (found.clusterCount < 140 || (found.flags & kLooper) != 0) continue;
+    EXPECT_GT(found.dEdx, 5);
+    ++whole;
+  }
+  EXPECT_GT(whole, 10);
+}
+
 TEST(Quality, EnergyLossResolvesMinimumIonisingPions) { EXPECT_LT(measureBusy("").at("de_dx.resolution_percent"), 7); }
 
 }  // namespace
