@@ -264,6 +264,40 @@ TEST_F(Device, AFaultyEventSpoilsNoOtherOfItsBatch) {
   }
 }
 
+TEST_F(Device, EventsAtTheLimitsGiveWhatTheCpuGives) {
+  Sample sample({7, 7, 7, 20});
+  std::mt19937 random(2);
+  std::uint32_t id = 1'000'000;
+  const auto add = [&](int event, std::uint32_t row, float y, float z) {
+    sample.events[event].slices[2].add({id++, row, sample.config.detector.rows[row].x, y, z, 50});
+  };
+  // More seeds than there is room for; one point; a burst of noise; and extreme values, denormals among them.
+  for (std::uint32_t i = 0; i < 159 * 60; ++i) {
+    const std::uint32_t row = i / 60;
+    const float slope = 0.001F * static_cast<float>(i % 60 * 20 + row / 6 * 7 % 20);
+    if (row % 6 < 5) add(0, row, static_cast<float>(row / 6 % 3 * 3), slope * sample.config.detector.rows[row].x);
+  }
+  for (int i = 0; i < 5000; ++i) add(1, 80, 1, 240);
+  std::uniform_real_distribution<float> within(0, 10);
+  for (std::uint32_t i = 0; i < 20'000; ++i) add(2, 20 + i % 10, within(random), 100 + within(random));
+  for (SliceClusters& slice : sample.events[3].slices) {
+    for (std::vector<float>* column : {&slice.x, &slice.y, &slice.z}) {
+      for (float& value : *column) {
+        if (random() % 20 == 0) value = std::array{-kMaxCoordinate, kMaxCoordinate, -0.0F, 1e-40F}[random() % 4];
+      }
+    }
+  }
+  for (std::size_t i = 0; i < 4; ++i) sample.inputs[i].blocks = sample.blocks[i] = sample.events[i].blocks();
+
+  for (const std::string& backend : backends_) {
+    Tracker tracker = sample.on(backend, {.debug = true});
+    EXPECT_EQ(sample.expectRightTogether(tracker), (std::vector<std::size_t>{1, 2, 3}));
+    sample.expectRightOn(backend, tracker, 0);
+    EXPECT_GT(tracker.track(sample.inputs[0]).retries, 0);
+    for (const std::size_t i : {1, 2}) EXPECT_FALSE(tracker.track(sample.inputs[i]).exceededLimits.empty()) << i;
+  }
+}
+
 TEST_F(Device, GivenSegmentsAreMergedInABatchToo) {
   Sample sample({30, 7, 15});
   std::vector<Output> found;
