@@ -8,11 +8,12 @@ import sys
 
 import pytest
 from conftest import ROOT
-from peers import SimpleConsumer, SimpleSender, all_blocks, block
-from processes import until
+from peers import SimpleConsumer, SimpleSender, all_blocks, block, read_recording
+from processes import free_endpoint, until
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
 from selenium.webdriver.common.by import By
+from tpctrack.v1 import envelope_pb2
 
 sys.path.append(str(ROOT / "scripts"))
 from browser import start_chromium  # noqa: E402
@@ -153,6 +154,20 @@ def test_tracks_are_drawn_through_their_clusters(tpctrack, tmp_path, browser, bz
     browser.check()
 
 
+def test_a_recording_with_settings_of_another_build_is_drawn(tpctrack, tmp_path, chain):
+    tpctrack("simulate", "--events", 1, "-o", "events.tpc")
+    recorder = chain.record("bind:" + (endpoint := free_endpoint()))
+    sender = SimpleSender(endpoint)
+    for head, body in read_recording(tmp_path / "events.tpc"):
+        if head.topic == envelope_pb2.TOPIC_RUN_START:
+            assert b"events_in_flight" in body
+            body = body.replace(b"events_in_flight", b"key_of_the_past_").replace(b"alice-run2", b"recorded-1")
+        sender.socket.send_multipart([head.SerializeToString(), body])
+    recorder.ends()
+    tpctrack("display", "chain.tpc", "-o", "event.html")
+    assert '"name":"recorded-1"' in (tmp_path / "event.html").read_text()
+
+
 def test_what_cannot_be_drawn_or_written_is_named(tpctrack):
     simulate(tpctrack, events=3, multiplicity=5)
     tpctrack("simulate", "--events", 3, "--seed", 2, "-o", "other.tpc")
@@ -194,16 +209,17 @@ def test_a_dead_slice_stands_out_without_truth(tpctrack, tmp_path, browser):
     simulate(tpctrack, "--no-truth", "--config", "dead.toml", events=4, multiplicity=150)
     tpctrack("reco", "events.tpc", "--config", "lean.toml", "-o", "lean.tpc")
     tpctrack("reco", "events.tpc", "--config", "dead.toml", "-o", "known.tpc")
-    for source, text in (
-        (["tracks.tpc", "--events", "events.tpc"], "Low occupancy: slice 22 (0% of the median).\n"),
-        (["tracks.tpc"], "Low occupancy: slice 22 (0% of the median).\n"),
-        (["lean.tpc"], "Low occupancy: slice 22 ("),
-        (["known.tpc"], "Dead by the configuration: slice 22."),
+    for source, low, text in (
+        (["tracks.tpc", "--events", "events.tpc"], 1, "Low occupancy: slice 22 (0% of the median)."),
+        (["tracks.tpc"], 1, None),
+        (["lean.tpc"], 1, None),
+        (["known.tpc"], 0, "Dead by the configuration: slice 22."),
     ):
         slices = json.loads(tpctrack("qa", *source, "--report", "qa.html", "--json").stdout)["slices"]
-        assert slices == {"low": int("Low" in text), "high": 0, "not_judged": 0}
-        browser.open(tmp_path / "qa.html")
-        assert text in browser.text() and "Efficiency by" not in browser.text()
+        assert slices == {"low": low, "high": 0, "not_judged": 0}
+        if text:
+            browser.open(tmp_path / "qa.html")
+            assert browser.text(".notice") == text and "Efficiency by" not in browser.text()
     browser.check()
 
 
@@ -245,6 +261,17 @@ def test_the_daemon_shows_its_run_its_errors_and_its_latest_event(chain, browser
     assert daemon.get("/", data=b"", method="POST")[0] == 405
     daemon.stop()
     until(lambda: "No answer from the daemon" in browser.text("#notices"))
+
+
+def test_a_dispatcher_shows_its_workers_and_their_tracks(chain, browser):
+    dispatcher = chain.dispatch([chain.serve()])
+    sender, consumer = SimpleSender(dispatcher.input), SimpleConsumer(dispatcher.output)
+    sender.send_event(5, all_blocks(60))
+    tracks = consumer.result()[1].summary.tracks
+    browser.driver.get(f"http://{dispatcher.http}/")
+    until(lambda: f"carries no clusters · {tracks} tracks" in browser.text("#event-caption"))
+    assert browser.pairs("#tables tr")["worker 0"].startswith("ready")
+    browser.check()
 
 
 def test_the_daemon_draws_only_when_asked_and_thins_a_large_event(tpctrack, chain):

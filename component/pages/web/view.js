@@ -8,10 +8,10 @@ const PICK_DISTANCE = 8;
 
 /** `across` and `up` index x, y, z. */
 const END_VIEW = {
-  title: "End view, from +z:  x →  y ↑",
+  title: "End:  x →  y ↑",
   across: 0,
   up: 1,
-  halfSize: ({outerX, slicesPerSide}) => Array(2).fill(outerX / Math.cos(Math.PI / slicesPerSide) + 12),
+  halfSize: ({outerX, slicesPerSide}) => Array(2).fill(outerX / Math.cos(Math.PI / slicesPerSide) + 16),
   outline({innerX, outerX, slicesPerSide}, side) {
     const half = Math.PI / slicesPerSide;
     const at = (radius, angle) => [radius * Math.cos(angle), radius * Math.sin(angle)];
@@ -31,7 +31,7 @@ const END_VIEW = {
   },
 };
 const SIDE_VIEW = {
-  title: "Side view:  z →  y ↑",
+  title: "Side:  z →  y ↑",
   across: 2,
   up: 1,
   halfSize: ({outerX, driftLength}) => [driftLength + 10, outerX + 16],

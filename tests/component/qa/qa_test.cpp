@@ -5,6 +5,7 @@
 
 #include "component/config/config.hpp"
 #include "component/model/slice_clusters.hpp"
+#include "component/qa/occupancy.hpp"
 #include "tests/component/support.hpp"
 
 namespace tpctrack {
@@ -141,6 +142,41 @@ TEST_F(QaTest, RefusesTracksOfAnotherEvent) {
   addParticle(1, 100);
   addTrack({{7, 0, 30}});
   EXPECT_TRUE(failsWith([&] { run(); }, "cluster 7000"));
+}
+
+/// Of a detector whose slice s has `clusters(s)` on segments.
+template <class Count>
+std::vector<SliceVerdict> verdictsFor(Count clusters) {
+  Occupancy occupancy(loadConfig().detector);
+  std::vector<Segment> segments;
+  for (unsigned slice = 0; slice < 36; ++slice) segments.push_back({slice, -1, 0, clusters(slice), 0, {}});
+  occupancy.add({}, segments, {});
+  std::vector<SliceVerdict> verdicts;
+  for (const SliceLoad& slice : occupancy.slices()) verdicts.push_back(slice.verdict);
+  return verdicts;
+}
+
+TEST(Occupancy, NamesASliceOnlyIfItIsFarOffAndChanceCannotExplainIt) {
+  using enum SliceVerdict;
+  const auto one = [](unsigned odd, unsigned usual) {
+    return verdictsFor([=](unsigned slice) { return slice == 7 ? odd : usual; })[7];
+  };
+  EXPECT_EQ(one(0, 2100), kLow);
+  EXPECT_EQ(one(0, 1900), kTooFewToJudge);
+  EXPECT_EQ(one(1000, 2100), kNormal);
+  EXPECT_EQ(one(600'000, 1'000'000), kLow);
+  EXPECT_EQ(one(700'000, 1'000'000), kNormal);
+  EXPECT_EQ(one(1'600'000, 1'000'000), kHigh);
+}
+
+TEST(Occupancy, NamesMostOfASideOrAllOfItButLetsTheSidesDiffer) {
+  const auto lowSlices = [](unsigned first, unsigned count) {
+    return std::ranges::count(verdictsFor([=](unsigned slice) { return slice >= first ? count : 100'000; }),
+                              SliceVerdict::kLow);
+  };
+  EXPECT_EQ(lowSlices(20, 0), 16);
+  EXPECT_EQ(lowSlices(18, 0), 18);
+  EXPECT_EQ(lowSlices(18, 50'000), 0);
 }
 
 }  // namespace
