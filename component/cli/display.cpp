@@ -1,5 +1,6 @@
 #include "component/cli/command.hpp"
 #include "component/cli/recorded_event.hpp"
+#include "component/log/log.hpp"
 #include "component/pages/event_json.hpp"
 #include "component/pages/page.hpp"
 #include "component/recording/writer.hpp"
@@ -30,6 +31,9 @@ StoredEvent findEvent(EventReader& reader, const std::string& path, std::optiona
 StoredTracks track(const StoredEvent& event, const Config& config) {
   Tracker tracker(config.detector, config.settings, {});
   const EventOutput output = trackStored(tracker, event);
+  for (const std::string_view limit : output.exceededLimits) {
+    logWarning(fmt::format("tracks may be missing: the event exceeded the limit {}", limit));
+  }
   return {{output.tracks.begin(), output.tracks.end()},
           {output.trackClusterIds.begin(), output.trackClusterIds.end()},
           {output.trackClusterFlags.begin(), output.trackClusterFlags.end()}};

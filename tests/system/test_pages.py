@@ -104,12 +104,17 @@ def test_a_click_gives_the_track_under_it_after_zoom_and_pan(tpctrack, tmp_path,
     scale = browser.js("return display.views[0].projection().scale")
     right, down = round(scale * point.real), round(-scale * point.imag)
     actions = ActionChains(browser.driver, duration=0)
-    actions.scroll_from_origin(ScrollOrigin.from_element(canvas, right, down), 0, -500).perform()
+    actions.scroll_from_origin(ScrollOrigin.from_element(canvas, right, down), 0, -1000).perform()
     until(lambda: browser.js("return display.views[0].projection().scale") > 2 * scale)
     actions.move_to_element_with_offset(canvas, right, down).click_and_hold()
     actions.move_by_offset(40, -30).release().perform()
     assert not browser.pairs("#track tr"), "a drag is no click"
-    actions.click().perform()
+    view = browser.js("return display.views[0].projection()")
+    right_now = view["left"] + view["scale"] * point.real - canvas.size["width"] / 2
+    down_now = view["top"] - view["scale"] * point.imag - canvas.size["height"] / 2
+    # The pointer lay within a pixel or two of the point before the zoom.
+    assert (right_now, down_now) == pytest.approx((right + 40, down - 30), abs=2 * view["scale"] / scale)
+    actions.move_to_element_with_offset(canvas, round(right_now), round(down_now)).click().perform()
     shown = browser.pairs("#track tr")
     assert browser.find("#track-number").get_property("value") == str(int(track["track"]))
     assert float(shown["pt"].split()[0]) == pytest.approx(1 / abs(track["q_over_pt"]), rel=0.005)
@@ -254,7 +259,9 @@ def test_the_daemon_shows_its_run_its_errors_and_its_latest_event(chain, browser
     assert f"{summary.clusters:,} clusters · {summary.tracks} tracks · refusals: 1" in browser.text("#event-caption")
     until(lambda: browser.coloured_pixels() > 500 and "<!--<script><img src=x" in browser.text("#problems"))
     tiles = browser.pairs(".tiles .card")
-    assert (tiles["run"], tiles["events"]) == ("3", "2") and float(tiles["mean latency"].split()[0]) > 0
+    assert (tiles["run"], tiles["events"]) == ("3", "2")
+    latency = browser.js("return new Interval(page.samples[0], page.samples.at(-1)).meanMs('event_latency_seconds')")
+    assert latency == pytest.approx(1000 * daemon.metrics()["event_latency_seconds_sum"] / 2)
     assert browser.pairs("#tables tr")["refused: bad value"] == "1" and "999" in browser.text("#problems")
     browser.check()
 
