@@ -21,7 +21,7 @@ struct Config {
   DaemonConfig daemon;
 };
 
-/// Its message starts with the file and, where one is at fault, the line.
+/// Its message starts with the file and, where one is at fault, the line and column.
 class ConfigError : public std::invalid_argument {
  public:
   using std::invalid_argument::invalid_argument;

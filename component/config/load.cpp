@@ -20,7 +20,14 @@ struct DetectorDraft {
   Detector detector;
   std::vector<int> deadSlices;
   std::vector<DeadRows> deadRows;
+  /// The path in the files, such as "detector.regions[2]", of what gave each row and each expanded dead range.
+  std::vector<std::string> rowPaths;
+  std::vector<std::string> deadPaths;
 };
+
+std::string elementPath(const std::string& array, std::size_t index) {
+  return array + "[" + std::to_string(index) + "]";
+}
 
 std::string readFile(const std::filesystem::path& path) {
   std::ifstream file(path, std::ios::binary);
@@ -44,7 +51,8 @@ TomlSchema::Reader into(std::span<float> numbers) {
   return [numbers](const TomlValue& value) { value.readInto(numbers); };
 }
 
-std::vector<PadRow> readRows(const TomlValue& array) {
+void readRows(const TomlValue& array, DetectorDraft& draft) {
+  draft.rowPaths.clear();
   std::vector<Region> regions;
   for (const TomlValue& table : array.elements()) {
     Region& region = regions.emplace_back();
@@ -55,8 +63,9 @@ std::vector<PadRow> readRows(const TomlValue& array) {
     schema.add("resolution_y", Need::kRequired, into(region.resolutionY));
     schema.add("resolution_z", Need::kRequired, into(region.resolutionZ));
     schema.read(table);
+    draft.rowPaths.insert(draft.rowPaths.end(), region.pads.size(), elementPath(array.key, regions.size() - 1));
   }
-  return toRows(regions);
+  draft.detector.rows = toRows(regions);
 }
 
 std::vector<DeadRows> readDeadRows(const TomlValue& array) {
@@ -88,7 +97,7 @@ TomlSchema detectorSchema(DetectorDraft& draft, Need geometry) {
   Conditions& conditions = draft.detector.conditions;
   TomlSchema schema;
   schema.add("detector", geometry, detectorFields(draft.detector));
-  schema.add("detector.regions", geometry, [&](const TomlValue& value) { draft.detector.rows = readRows(value); });
+  schema.add("detector.regions", geometry, [&](const TomlValue& value) { readRows(value, draft); });
   schema.add("conditions.dead_slices", Need::kOptional,
              [&](const TomlValue& value) { draft.deadSlices = readIntegers(value); });
   schema.add("conditions.dead_rows", Need::kOptional,
@@ -116,17 +125,21 @@ toml::table parseDetectorFile(const toml::table& user, const std::filesystem::pa
   value.fail("names " + path.string() + ", which is no file and none of the built-in detectors:" + builtIn);
 }
 
-Detector finish(DetectorDraft draft) {
+Detector finish(DetectorDraft& draft) {
   Detector& detector = draft.detector;
   checkDetector(detector);
   std::vector<DeadRows>& dead = detector.conditions.deadRows;
-  for (const int slice : draft.deadSlices) dead.push_back({slice, 0, static_cast<int>(detector.rows.size()) - 1});
-  for (const DeadRows& rows : draft.deadRows) {
-    if (rows.slice != kEverySlice) {
-      dead.push_back(rows);
-      continue;
+  for (std::size_t i = 0; i < draft.deadSlices.size(); ++i) {
+    dead.push_back({draft.deadSlices[i], 0, static_cast<int>(detector.rows.size()) - 1});
+    draft.deadPaths.push_back(elementPath("conditions.dead_slices", i));
+  }
+  for (std::size_t i = 0; i < draft.deadRows.size(); ++i) {
+    const DeadRows& rows = draft.deadRows[i];
+    if (rows.slice != kEverySlice) dead.push_back(rows);
+    for (int slice = 0; rows.slice == kEverySlice && slice < detector.sliceCount(); ++slice) {
+      dead.push_back({slice, rows.firstRow, rows.lastRow});
     }
-    for (int slice = 0; slice < detector.sliceCount(); ++slice) dead.push_back({slice, rows.firstRow, rows.lastRow});
+    draft.deadPaths.resize(dead.size(), elementPath("conditions.dead_rows", i));
   }
   checkDetector(detector);
 
@@ -143,6 +156,12 @@ Detector finish(DetectorDraft draft) {
   return detector;
 }
 
+std::string pathOf(const DetectorFault::Place& place, const DetectorDraft& draft) {
+  const std::string key = place.key;
+  if (place.index < 0) return key;
+  return key == "conditions.dead_rows" ? draft.deadPaths.at(place.index) : draft.rowPaths.at(place.index) + "." + key;
+}
+
 void readDefaults(const std::string& table, const std::vector<ConfigField>& fields) {
   TomlSchema schema;
   schema.add(table, Need::kRequired, fields);
@@ -157,7 +176,8 @@ Config parseConfig(std::string_view text, const std::filesystem::path& origin) {
   DetectorDraft draft;
   readDefaults("tracking", trackingFields(config.settings));
   readDefaults("daemon", daemonFields(config.daemon));
-  detectorSchema(draft, Need::kRequired).read({parseDetectorFile(user, origin.parent_path()), ""});
+  const toml::table detectorFile = parseDetectorFile(user, origin.parent_path());
+  detectorSchema(draft, Need::kRequired).read({detectorFile, ""});
 
   TomlSchema schema = detectorSchema(draft, Need::kOptional);
   schema.add("detector.file", Need::kOptional, [](const TomlValue& /*readAbove*/) {});
@@ -172,8 +192,14 @@ Config parseConfig(std::string_view text, const std::filesystem::path& origin) {
   }
   try {
     config.detector = finish(draft);
-  } catch (const std::invalid_argument& error) {
-    throw ConfigError(origin.string() + ": " + error.what());
+  } catch (const DetectorFault& fault) {
+    const std::string path = pathOf(fault.place, draft);
+    for (const toml::table* file : {&user, &detectorFile}) {
+      if (const toml::node* node = file->at_path(path).node()) {
+        TomlValue{*node, path}.fail(std::string("is refused: ") + fault.what());
+      }
+    }
+    throw ConfigError(origin.string() + ": " + fault.what());
   }
   return config;
 }

@@ -10,7 +10,8 @@ namespace tpctrack {
 namespace {
 
 [[noreturn]] void failAt(const toml::source_region& source, const std::string& message) {
-  throw ConfigError((source.path ? *source.path : "") + ":" + std::to_string(source.begin.line) + ": " + message);
+  throw ConfigError((source.path ? *source.path : "") + ":" + std::to_string(source.begin.line) + ":" +
+                    std::to_string(source.begin.column) + ": " + message);
 }
 
 [[noreturn]] void failType(const TomlValue& value, const std::string& wanted) {
@@ -140,7 +141,7 @@ toml::table parseToml(std::string_view text, const std::string& origin) {
   try {
     return toml::parse(text, std::string_view(origin));
   } catch (const toml::parse_error& error) {
-    failAt(error.source(), "column " + std::to_string(error.source().begin.column) + ": " + error.what());
+    failAt(error.source(), error.what());
   }
 }
 

@@ -1,4 +1,4 @@
-// Reads TOML tables through a list of keys, with errors that give the file and line.
+// Reads TOML tables through a list of keys, with errors that give the file, line and column.
 #pragma once
 
 #include <toml++/toml.h>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -58,7 +59,19 @@ struct Detector {
   [[nodiscard]] double sliceAngle(int slice) const;
 };
 
-/// Throws std::invalid_argument, naming the value, for a detector that the tracker cannot work with.
+/// Says where the value lies, so that the reader of a file can give its line.
+struct DetectorFault : std::invalid_argument {
+  struct Place {
+    /// As the configuration spells it.
+    const char* key;
+    /// For a key of a row, that row's index in `rows`; for "conditions.dead_rows", the index in `deadRows`.
+    int index = -1;
+  };
+  DetectorFault(const std::string& message, Place at) : std::invalid_argument(message), place(at) {}
+  Place place;
+};
+
+/// Throws DetectorFault for a detector that the tracker cannot work with.
 void checkDetector(const Detector& detector);
 
 }  // namespace tpctrack

@@ -119,7 +119,7 @@ def test_a_bad_configuration_is_refused_and_the_old_one_stays(chain):
     daemon = chain.serve("--control", ANY_PORT)
     before = daemon.ctl("status")
     cases = [
-        ({"thread": 2}, "0.toml:2: unknown key daemon.thread"),
+        ({"thread": 2}, "0.toml:2:1: unknown key daemon.thread"),
         ({"backend": "abacus"}, "no back end 'abacus'"),
         ({"input_socket": "pull"}, "input_socket takes a restart"),
         ({"role": "slices", "slices": "5-4"}, "daemon.slices is '5-4'"),

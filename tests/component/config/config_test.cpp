@@ -1,5 +1,6 @@
 #include "component/config/config.hpp"
 
+#include <algorithm>
 #include <random>
 #include <set>
 
@@ -64,7 +65,8 @@ TEST(Config, EverySettingIsReadWrittenHashedAndBounded) {
     Config changed = parse(toToml(parse(assign(other))));
     EXPECT_EQ(valueOf(settingFields(changed.settings)[i]), static_cast<float>(other)) << key;
     EXPECT_NE(configHash(changed), configHash(defaults)) << key;
-    EXPECT_TRUE(refused(assign(2 * std::abs(fields[i].highest) + 1), "my.toml:1: " + key));
+    EXPECT_TRUE(refused(assign(2 * std::abs(fields[i].highest) + 1),
+                        "my.toml:1:" + std::to_string(key.size() + 4) + ": " + key));
   }
 }
 
@@ -119,12 +121,12 @@ TEST(Config, HashFollowsOnlyWhatDecidesTracks) {
 TEST(Config, ErrorsNameTheirPlaceAndCause) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"[detector]\n\nedge_widht = 1",
-       "my.toml:3: unknown key detector.edge_widht; the nearest valid key is detector.edge_width"},
-      {"[Conditions]\nbeam = [0, 0]", "my.toml:1: unknown key Conditions; the nearest valid key is conditions"},
+       "my.toml:3:1: unknown key detector.edge_widht; the nearest valid key is detector.edge_width"},
+      {"[Conditions]\nbeam = [0, 0]", "my.toml:1:2: unknown key Conditions; the nearest valid key is conditions"},
       {"[detector]\nbeam = [0, 0]", "the nearest valid key is conditions.beam"},
       {"'detector.name' = 'a'", "unknown key \"detector.name\"; the nearest valid key is detector.name"},
       {"conditions.dead_rows = [{ first = 1, lst = 2 }]", "the nearest valid key is conditions.dead_rows.last"},
-      {"conditions.dead_rows = [{ first = 1 }]", "my.toml:1: conditions.dead_rows lacks the key last"},
+      {"conditions.dead_rows = [{ first = 1 }]", "my.toml:1:25: conditions.dead_rows lacks the key last"},
       {"detector.edge_width = '1'", "detector.edge_width must be a number, but its type is string"},
       {"detector.edge_width = true", "must be a number"},
       {"detector.edge_width = nan", "detector.edge_width is nan"},
@@ -132,17 +134,33 @@ TEST(Config, ErrorsNameTheirPlaceAndCause) {
       {"detector.slices_per_side = 4294967314", "is 4294967314, outside"},
       {"detector = 3", "detector must be a table"},
       {"conditions.beam = [1]", "conditions.beam must have 2 numbers, but has 1"},
-      {"conditions.dead_slices = [36]", "my.toml: a dead slice is 36, outside 0 to 35"},
+      {"conditions.dead_slices = [1,\n36]",
+       "my.toml:2:1: conditions.dead_slices[1] is refused: a dead slice is 36, outside 0 to 35"},
+      {"conditions.dead_slices = [1]\nconditions.dead_rows = [{ first = 1, last = 2 },\n{ first = 9, last = 159 }]",
+       "my.toml:3:1: conditions.dead_rows[1] is refused: the last dead row is 159"},
+      {"detector.regions = []", "my.toml:1:20: detector.regions is refused: the number of rows is 0"},
       {"detector.file = 'star'", "none of the built-in detectors: alice-run2 alice-run3 generic-12"},
-      {"\ndetector.name = alice", "my.toml:2: column 17"},
+      {"\ndetector.name = alice", "my.toml:2:17: "},
   };
   for (const auto& [text, message] : cases) EXPECT_TRUE(refused(text, message)) << text;
 }
 
-TEST(Config, RefusesAZeroError) {
-  std::string text = toToml(loadConfig());
-  text.replace(text.find("0.00065"), 7, "0.0");
-  EXPECT_TRUE(refused(text, "row 0: the y resolution's c0 is 0"));
+TEST(Config, EveryFaultOfADetectorFileHasItsLine) {
+  const ScratchFolder folder;
+  const std::string whole = toToml(loadConfig());
+  const std::string sound = whole.substr(0, whole.find("[tracking"));
+  const std::string user = folder.write("farm.toml", "detector.file = 'tpc.toml'");
+  for (const std::string line :
+       {"slices_per_side = 5", "drift_length = 0", "edge_width = 21", "gas_radiation_length = 1", "gas_energy_loss = 1",
+        "first_x = 90", "pads = [0]", "pad_width = 0", "pad_length = 0", "resolution_y = [0, 0, 0, 0]",
+        "resolution_z = [1, 1, 1, 11]", "drift_scale = [1, 3]", "z_offset = [101, 0]", "beam = [0, 101]"}) {
+    const std::string assignment = line.substr(0, line.find('=') + 2);
+    const std::size_t start = sound.rfind('\n' + assignment) + 1;
+    folder.write("tpc.toml", sound.substr(0, start) + line + sound.substr(sound.find('\n', start)));
+    const std::string number = std::to_string(1 + std::ranges::count(sound.substr(0, start), '\n'));
+    const std::string place = "tpc.toml:" + number + ":" + std::to_string(assignment.size() + 1) + ": ";
+    EXPECT_TRUE(failsWith<ConfigError>([&] { loadConfig(user); }, place)) << line;
+  }
 }
 
 TEST(Config, RefusesWhatIsNoConfigurationFile) {
