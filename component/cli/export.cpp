@@ -5,6 +5,7 @@
 
 #include "component/cli/command.hpp"
 #include "component/files/event_reader.hpp"
+#include "component/log/progress.hpp"
 #include "component/o2dump/o2_dump.hpp"
 #include "component/tables/table_export.hpp"
 
@@ -26,6 +27,7 @@ class Export : public Command {
     TableExport tables(folder_);
     std::unordered_set<std::uint64_t> numbers;
     try {
+      Progress progress("exported");
       while (const std::optional<StoredEvent> event = reader.next()) {
         if (nthRun_ && reader.runIndex() + 1 != *nthRun_) continue;
         if (!numbers.insert(event->number).second) {
@@ -35,6 +37,7 @@ class Export : public Command {
                           input_, event->number));
         }
         tables.add(*event);
+        progress.show(numbers.size(), std::nullopt);
       }
     } catch (const std::runtime_error&) {
       // The events before the fault are whole, and worth having.

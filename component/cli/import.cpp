@@ -1,7 +1,9 @@
+#include <algorithm>
 #include <stdexcept>
 
 #include "component/cli/config_option.hpp"
 #include "component/files/input_writer.hpp"
+#include "component/log/progress.hpp"
 #include "component/o2dump/o2_dump.hpp"
 #include "component/recording/writer.hpp"
 #include "component/tables/table_import.hpp"
@@ -29,17 +31,27 @@ class Import : public Command {
       return importO2Dump(o2Dump_, bz_, config_.load(), output_);
     }
     if (!bz_) throw std::invalid_argument("--bz is required for CSV");
+    if (std::ranges::count(std::array{clusters_, truth_, particles_}, "-") > 1) {
+      throw std::invalid_argument("only one table can come on standard input");
+    }
     for (const std::string& input : {clusters_, truth_, particles_}) checkDistinctFiles(input, output_);
     const Config config = config_.load();
-    ImportedEvents events = importClusters(clusters_, config.detector);
-    if (!truth_.empty()) importTruth(truth_, particles_, config.detector, events);
+    TableImport tables(config.detector);
+    tables.readClusters(clusters_);
+    if (!truth_.empty()) tables.readTruth(truth_, particles_);
 
     InputWriter writer(output_, "import", config, randomId());
-    for (auto& [number, event] : events) {
-      const std::vector<SliceClusters> slices = event.bySlice(config.detector.sliceCount());
-      event.clusters = std::vector<ImportedCluster>();
-      writer.write(number, static_cast<float>(*bz_), toBlocks(slices), truth_.empty() ? nullptr : &event.truth);
+    const std::set<std::uint64_t> numbers = tables.numbers();
+    Progress progress("written");
+    std::uint64_t written = 0;
+    for (const std::uint64_t number : numbers) {
+      const std::vector<SliceClusters> slices = tables.slices(number);
+      const Truth truth = tables.truth(number);
+      writer.write(number, static_cast<float>(*bz_), toBlocks(slices), truth_.empty() ? nullptr : &truth);
+      ++written;
+      progress.show(written, static_cast<double>(written) / static_cast<double>(numbers.size()));
     }
+    progress.clear();
     writer.finish();
   }
 

@@ -134,8 +134,11 @@ Number CsvReader::parseReal(std::size_t column) {
     }
     decimalMark_ = letter;
   }
-  if (decimalMark_ == ',') {
+  // Typeset tables have a minus sign of their own.
+  constexpr std::string_view kMinusSign = "\u2212";
+  if (decimalMark_ == ',' || digits.starts_with(kMinusSign)) {
     scratch_ = digits;
+    if (digits.starts_with(kMinusSign)) scratch_.erase(0, kMinusSign.size() - 1).front() = '-';
     std::ranges::replace(scratch_, ',', '.');
     digits = scratch_;
   }

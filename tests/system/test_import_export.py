@@ -65,6 +65,7 @@ def test_a_fault_is_named_and_leaves_the_output_alone(tpctrack, tmp_path, name, 
 def test_wrong_calls(tpctrack, tmp_path):
     assert "go together" in tpctrack(*IMPORT, "--truth", "truth.csv", status=2).stderr
     assert "--bz" in tpctrack("import", "clusters.csv", "--bz", "50", "-o", "x", status=2).stderr
+    assert "only one table" in tpctrack(*IMPORT, "--truth", "-", "--particles", "-", status=2).stderr
     tpctrack("import", "clusters.csv", "--bz", "0", "-o", "./clusters.csv", status=2)
     assert (tmp_path / "clusters.csv").read_text() == CLUSTERS
 
@@ -127,4 +128,4 @@ def test_the_printed_configuration_is_a_configuration(tpctrack, tmp_path):
     assert tpctrack("config", "--config", "full.toml").stdout == (tmp_path / "full.toml").read_text()
     assert '"158" is outside 0 to 151' in tpctrack(*IMPORT, "--config", "full.toml", status=1).stderr
     (tmp_path / "mine.toml").write_text("detector.fiel = 'alice-run3'\n")
-    assert "mine.toml:1: unknown key" in tpctrack("config", "--config", "mine.toml", status=2).stderr
+    assert "mine.toml:1:10: unknown key" in tpctrack("config", "--config", "mine.toml", status=2).stderr

@@ -5,6 +5,7 @@
 
 #include "component/csv/csv_reader.hpp"
 #include "component/csv/csv_writer.hpp"
+#include "component/tables/event_spool.hpp"
 #include "tests/component/support.hpp"
 
 namespace tpctrack {
@@ -85,6 +86,31 @@ TEST(Csv, AnyFloatReadsBackToItsBitsAcrossManyBuffers) {
     readBack.push_back(std::bit_cast<std::uint32_t>(csv.real(1)));
   }
   EXPECT_TRUE(readBack == written);
+}
+
+TEST(Csv, ATypesetMinusIsAMinus) {
+  const ScratchFolder folder;
+  CsvReader csv(folder.write("t.csv", "x,n\n\u22121.5,\u22123\n"), "x,n");
+  ASSERT_TRUE(csv.next());
+  EXPECT_EQ(csv.real(0), -1.5F);
+  EXPECT_EQ(csv.integer(1, -9, 9), -3);
+}
+
+TEST(Csv, MixedRowsComeBackByEventFromMemoryAndDisk) {
+  std::mt19937 engine(1);
+  EventSpool<int> spool(100 * sizeof(int));
+  std::map<std::uint64_t, std::vector<int>> added;
+  for (int row = 0; row < 5000; ++row) {
+    const std::uint64_t number = engine() % 40;
+    spool.add(number, row);
+    added[number].push_back(row);
+    if (row % 7 == 0) {
+      ASSERT_EQ(spool.rows(number), added[number]);
+    }
+  }
+  EXPECT_EQ(spool.numbers().size(), added.size());
+  for (const auto& [number, rows] : added) EXPECT_EQ(spool.rows(number), rows);
+  EXPECT_EQ(spool.count(40), 0U);
 }
 
 TEST(Csv, WrittenTextStaysText) {
