@@ -14,8 +14,10 @@ add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wall> $<$<COMPILE_LANGUAGE:CXX>:-
 add_subdirectory(gpu)
 add_subdirectory(proto)
 add_subdirectory(component)
+add_subdirectory(python)
 add_subdirectory(benchmarks/daemon)
 add_subdirectory(benchmarks/kernels)
+add_subdirectory(packaging)
 
 option(TPCTRACK_TESTS "Build the tests" ON)
 if(TPCTRACK_TESTS)

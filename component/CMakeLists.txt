@@ -1,4 +1,4 @@
-# One static library for each folder, named tpctrack_FOLDER.
+# One static library for each folder, named tpctrack_FOLDER. Only library/ is shared, and public.
 find_package(fmt REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
@@ -12,6 +12,7 @@ add_subdirectory(dispatch)
 add_subdirectory(events)
 add_subdirectory(files)
 add_subdirectory(json)
+add_subdirectory(library)
 add_subdirectory(log)
 add_subdirectory(loop)
 add_subdirectory(messages)

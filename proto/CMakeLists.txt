@@ -6,6 +6,8 @@ list(TRANSFORM schemas APPEND .proto OUTPUT_VARIABLE schema_files)
 list(TRANSFORM schemas APPEND .pb.cc OUTPUT_VARIABLE generated_sources)
 list(TRANSFORM schemas APPEND .pb.h OUTPUT_VARIABLE generated_headers)
 list(TRANSFORM schemas APPEND _pb2.py OUTPUT_VARIABLE generated_python)
+list(TRANSFORM schemas APPEND _pb2.pyi OUTPUT_VARIABLE generated_stubs)
+list(APPEND generated_python ${generated_stubs})
 list(TRANSFORM generated_python PREPEND ${CMAKE_BINARY_DIR}/python/)
 file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/python)
 
@@ -13,7 +15,7 @@ file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/python)
 add_custom_command(
   OUTPUT ${generated_sources} ${generated_headers} ${generated_python}
   COMMAND protobuf::protoc --cpp_out=lite:${CMAKE_CURRENT_BINARY_DIR} --python_out=${CMAKE_BINARY_DIR}/python
-          ${schema_files}
+          --pyi_out=${CMAKE_BINARY_DIR}/python ${schema_files}
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
   DEPENDS ${schema_files}
   VERBATIM)

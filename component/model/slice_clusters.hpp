@@ -33,6 +33,11 @@ struct SliceClusters {
     z.push_back(cluster.z);
     charge.push_back(cluster.charge);
   }
+
+  void clear() {
+    for (auto* column : {&id, &row}) column->clear();
+    for (auto* column : {&x, &y, &z, &charge}) column->clear();
+  }
 };
 
 /// A block for each of `slices`, which they point into. A slice's number is its index.

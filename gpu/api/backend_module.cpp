@@ -1,6 +1,7 @@
 #include "gpu/api/backend_module.hpp"
 
 #include <dlfcn.h>
+#include <link.h>
 
 #include <filesystem>
 #include <sstream>
@@ -24,12 +25,21 @@ void checkProcessor(std::string_view name) {
           "AVX-512");
 }
 
+/// PREFIX/lib/tpctrack, whether this code lies in a program in PREFIX/bin or in a library in PREFIX/lib.
+std::filesystem::path moduleFolder() {
+  Dl_info info;
+  link_map* file = nullptr;
+  dladdr1(reinterpret_cast<void*>(&checkProcessor), &info, reinterpret_cast<void**>(&file), RTLD_DL_LINKMAP);
+  // The program itself is listed without a name.
+  const char* path = file != nullptr && file->l_name[0] != '\0' ? file->l_name : "/proc/self/exe";
+  return std::filesystem::canonical(path).parent_path().parent_path() / "lib" / "tpctrack";
+}
+
 }  // namespace
 
 LoadedBackend loadBackend(std::string_view name) {
   checkProcessor(name);
-  const std::filesystem::path path = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() /
-                                     "lib" / "tpctrack" / (std::string(name) + ".so");
+  const std::filesystem::path path = moduleFolder() / (std::string(name) + ".so");
   if (!std::filesystem::exists(path)) throw std::runtime_error("it was not built: there is no " + path.string());
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* entry = library != nullptr ? dlsym(library, "tpctrack_backend_v1") : nullptr;

@@ -25,7 +25,7 @@ struct BackendStatus {
   std::vector<std::string> devices{};
 };
 
-/// Every back end, best first. Their modules lie in ../lib/tpctrack, seen from the running program.
+/// Every back end, best first. Their modules lie in ../lib/tpctrack, seen from the program or library.
 std::vector<BackendStatus> listBackends();
 
 struct TrackerOptions {

@@ -1,0 +1,41 @@
+# What `cmake --install` and the Debian package hold, beside the Python module. The folders are fixed, since the program
+# and the library look for their back ends in ../lib/tpctrack.
+include(CMakePackageConfigHelpers)
+set(root ${PROJECT_SOURCE_DIR})
+
+get_target_property(backends tpctrack_backends MANUALLY_ADDED_DEPENDENCIES)
+install(TARGETS tpctrack DESTINATION bin)
+install(TARGETS ${backends} DESTINATION lib/tpctrack)
+
+install(TARGETS tpctrack_library EXPORT public LIBRARY DESTINATION lib FILE_SET HEADERS DESTINATION include)
+install(EXPORT public NAMESPACE tpctrack:: FILE tpctrackConfig.cmake DESTINATION lib/cmake/tpctrack)
+write_basic_package_version_file(tpctrackConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/tpctrackConfigVersion.cmake DESTINATION lib/cmake/tpctrack)
+
+# The manual's links lead to these folders too.
+install(DIRECTORY ${root}/config ${root}/deploy ${root}/docs ${root}/examples ${root}/proto DESTINATION share/tpctrack
+        USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE REGEX proto/CMakeLists.txt$ EXCLUDE
+        REGEX "systemd/(tpctrack-|sysusers)" EXCLUDE)
+
+install(DIRECTORY ${root}/deploy/systemd/tpctrack-.service.d DESTINATION lib/systemd/system)
+install(FILES ${root}/deploy/systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME tpctrack.conf)
+configure_file(install_units.cmake.in install_units.cmake @ONLY)
+install(SCRIPT ${CMAKE_CURRENT_BINARY_DIR}/install_units.cmake)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_SOURCE_GENERATOR "")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "online track finder for time projection chambers")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "The daemon and its tools, the back ends, the C++ library and the Python module.")
+set(CPACK_PACKAGE_CONTACT "tpctrack" CACHE STRING "The Maintainer field of the Debian package")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS
+    "python3 (>= 3.11), python3-numpy, python3-protobuf (>= 3.21), python3-xxhash, python3-zmq, python3-zstandard")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA debian/postinst debian/prerm debian/triggers)
+list(TRANSFORM CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+include(CPack)

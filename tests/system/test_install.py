@@ -1,0 +1,112 @@
+"""An installed copy, moved away from where it was put: the program, the library, the module and the package."""
+
+import csv
+import json
+import os
+import re
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from conftest import BUILD, PROGRAM
+
+
+def run(*call, status=0, **options):
+    done = subprocess.run(list(map(str, call)), capture_output=True, text=True, timeout=300, **options)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done
+
+
+def files_in(folder):
+    return {str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir()}
+
+
+def best_backend(program):
+    return next(entry["name"] for entry in json.loads(run(program, "backends", "--json").stdout) if entry["available"])
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("install")
+    run("cmake", "--install", BUILD, "--prefix", "first", cwd=folder)
+    return (folder / "first").rename(folder / "moved here")
+
+
+@pytest.fixture(scope="module")
+def example(prefix, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("example")
+    # A library that was built with sanitizers needs them in its user too.
+    flags = re.search(r"^CMAKE_CXX_FLAGS:STRING=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE)[1]
+    run("cmake", "-S", prefix / "share/tpctrack/examples/cpp", "-B", folder, "-G", "Ninja",
+        f"-DCMAKE_PREFIX_PATH={prefix}", f"-DCMAKE_CXX_FLAGS={flags} -Wall -Wextra -Werror")
+    run("cmake", "--build", folder)
+    return folder / "track_clusters"
+
+
+def test_the_program_runs_on_its_own_back_ends(prefix, tmp_path):
+    (tmp_path / "link").symlink_to(prefix / "bin/tpctrack")
+    assert best_backend(tmp_path / "link") == best_backend(PROGRAM)
+    loaded = run(tmp_path / "link", "backends", env={**os.environ, "LD_DEBUG": "files"}).stderr
+    assert f"{prefix}/lib/tpctrack/cpu-scalar.so" in loaded and str(BUILD) not in loaded
+
+
+def test_only_the_public_api_is_installed(prefix):
+    assert files_in(prefix / "include") == {"tpctrack/tpctrack.hpp"}
+    symbols = run("nm", "-DC", "--defined-only", "--just-symbols", prefix / "lib/libtpctrack.so").stdout.splitlines()
+    assert symbols and all(symbol.startswith("tpctrack::api::Tracker::") for symbol in symbols)
+
+
+def test_the_units_name_the_prefix(prefix):
+    unit = (prefix / "lib/systemd/system/tpctrack-serve@.service").read_text()
+    assert f'ExecStart="{prefix.parent}/first/bin/tpctrack" serve' in unit
+
+
+def test_the_module_reads_a_recording(prefix, tpctrack, tmp_path):
+    tpctrack("simulate", "--events", 2, "-o", "events.tpc")
+    code = "import tpctrack; print([event.bz for event in tpctrack.read_recording('events.tpc')])"
+    environment = {"PYTHONPATH": str(prefix / "lib/python3/dist-packages")}
+    assert run(sys.executable, "-B", "-c", code, cwd=tmp_path, env=environment).stdout == "[0.5, 0.5]\n"
+
+
+@pytest.mark.parametrize("config", [[], ["mine.toml"]])
+def test_a_users_program_gets_the_tracks_of_reco(example, tpctrack, tmp_path, config):
+    (tmp_path / "mine.toml").write_text("detector.file = 'generic-12'\n")
+    option = ["--config", *config] if config else []
+    tpctrack("simulate", "--events", 1, "--multiplicity", 30, "-o", "events.tpc", *option)
+    tpctrack("reco", "events.tpc", "-o", "tracks.tpc", *option)
+    for name in "events", "tracks":
+        tpctrack("export", f"{name}.tpc", "--csv", ".")
+    lines = [" ".join(line.split(",")[1:]) for line in (tmp_path / "clusters.csv").read_text().splitlines()[1:]]
+    done = run(example, 0.5, *config, input="\n".join(reversed(lines)), cwd=tmp_path)
+    assert f"back end {best_backend(PROGRAM)}\n" in done.stderr
+
+    def bits(text):
+        return [[struct.pack("f", float(row[name])) for name in ("q_over_pt", "tan_lambda", "chi2", "clusters")]
+                for row in csv.DictReader(text.splitlines())]
+
+    assert len(bits(done.stdout)) > 20 and bits(done.stdout) == bits((tmp_path / "tracks.csv").read_text())
+
+
+@pytest.mark.parametrize("arguments, line, message", [
+    ([0.5], "36 0 85 0 1 9", "cluster 0: slice 36 is outside 0 to 35"),
+    ([0.5], "0 159 85 0 1 9", "row"),
+    ([50], "", "the field is 50"),
+    ([0.5, "/absent.toml"], "", "/absent.toml: No such file"),
+])
+def test_the_library_names_a_fault(example, arguments, line, message):
+    assert message in run(example, *arguments, input=line, status=1).stderr
+
+
+@pytest.mark.skipif(not Path("/etc/debian_version").exists(), reason="needs Debian's package database")
+def test_the_package_holds_the_same_and_names_what_it_needs(prefix, tmp_path):
+    run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path, cwd=tmp_path)
+    (package,) = tmp_path.glob("tpctrack_*.deb")
+    run("dpkg-deb", "--extract", package, tmp_path / "root")
+    assert files_in(tmp_path / "root/usr") == files_in(prefix)
+    unit = (tmp_path / "root/usr/lib/systemd/system/tpctrack-record@.service").read_text()
+    assert '"/usr/bin/tpctrack" record' in unit
+    needed = {entry.split()[0] for entry in run("dpkg-deb", "--field", package, "Depends").stdout.split(",")}
+    assert {"libzmq5", "libtomlplusplus3", "python3-numpy"} <= needed
+    assert not any(name.endswith("-dev") or "cuda" in name for name in needed)
