@@ -127,8 +127,9 @@ class Chain:
 
     def dispatch(self, workers, *arguments, **settings):
         """Its workers are named by their places in the list."""
-        (self.folder / "workers.txt").write_text("".join(f"{i} {w.input} {w.output}\n" for i, w in enumerate(workers)))
-        return self.serve("--workers", "workers.txt", *arguments, command="dispatch", **settings)
+        listing = self.folder / f"{len(self.processes)}-workers.txt"
+        listing.write_text("".join(f"{i} {w.input} {w.output}\n" for i, w in enumerate(workers)))
+        return self.serve("--workers", listing, *arguments, command="dispatch", **settings)
 
     def restart(self, daemon, **settings):
         return self.serve(input=daemon.input, output=daemon.output, http=daemon.http, **settings)
