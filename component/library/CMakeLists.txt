@@ -3,8 +3,7 @@ add_library(tpctrack_library SHARED library.cpp)
 target_sources(tpctrack_library PUBLIC FILE_SET HEADERS BASE_DIRS include FILES include/tpctrack/tpctrack.hpp)
 target_compile_features(tpctrack_library PUBLIC cxx_std_20)
 target_link_libraries(tpctrack_library PRIVATE tpctrack_config)
-target_link_options(tpctrack_library PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
-                                             LINKER:--no-undefined)
+target_link_options(tpctrack_library PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(tpctrack_library PROPERTIES
   OUTPUT_NAME tpctrack EXPORT_NAME tpctrack VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)

@@ -12,7 +12,9 @@ namespace tpctrack {
 
 std::int64_t SpoolFile::append(std::span<const std::byte> bytes) {
   if (!file_.is_open()) {
-    std::string name = std::filesystem::temp_directory_path() / "tpctrack-XXXXXX";
+    std::error_code error;
+    std::string name = std::filesystem::temp_directory_path(error) / "tpctrack-XXXXXX";
+    if (error) throw std::system_error(error, "TMPDIR names no folder in which to keep the table");
     if (const int descriptor = mkstemp(name.data()); descriptor >= 0) {
       file_.open(name, std::ios::in | std::ios::out | std::ios::binary);
       unlink(name.c_str());

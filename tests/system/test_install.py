@@ -37,10 +37,11 @@ def prefix(tmp_path_factory):
 @pytest.fixture(scope="module")
 def example(prefix, tmp_path_factory):
     folder = tmp_path_factory.mktemp("example")
-    # A library that was built with sanitizers needs them in its user too.
-    flags = re.search(r"^CMAKE_CXX_FLAGS:STRING=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE)[1]
+    # The compiler and flags, such as the choice of a standard library, must match the library's.
+    built_with = dict(re.findall(r"^CMAKE_CXX_(\w+):\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE))
     run("cmake", "-S", prefix / "share/tpctrack/examples/cpp", "-B", folder, "-G", "Ninja",
-        f"-DCMAKE_PREFIX_PATH={prefix}", f"-DCMAKE_CXX_FLAGS={flags} -Wall -Wextra -Werror")
+        f"-DCMAKE_PREFIX_PATH={prefix}", f"-DCMAKE_CXX_COMPILER={built_with['COMPILER']}",
+        f"-DCMAKE_CXX_FLAGS={built_with['FLAGS']} -Wall -Wextra -Werror")
     run("cmake", "--build", folder)
     return folder / "track_clusters"
 
