@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 
 #include "gpu/merger/collect.hpp"
 
@@ -115,6 +116,9 @@ class ArenaPlanner {
   /// Leaves out bytes that another workspace's batch has.
   void skipTo(std::size_t bytes) { used_ = bytes; }
 
+  /// If set, it is told where each buffer ends, and says how many bytes to leave unused there.
+  std::function<std::size_t(std::size_t)> fence;
+
  private:
   template <class T>
   void place(Buffer<T>& buffer, std::size_t count) {
@@ -123,6 +127,7 @@ class ArenaPlanner {
     buffer.offset = origin_ + static_cast<std::intptr_t>(start) - reinterpret_cast<std::intptr_t>(&buffer);
     // Idle lanes read the first element, so even an empty buffer has one.
     used_ = start + std::max<std::size_t>(count, 1) * sizeof(T);
+    if (fence) used_ += fence(used_);
   }
 
   /// For a buffer that is read a little past either end.

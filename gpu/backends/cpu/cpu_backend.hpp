@@ -119,6 +119,7 @@ class CpuBackend {
     std::size_t bytes = 0;
     for (Worker& worker : workers_) {
       ArenaPlanner planner(arena_.data(), 0, settings, geometry_.rows, size);
+      planner.fence = [&](std::size_t end) { return arena_.fence(end); };
       planner.planEvent(worker.w);
       if (bytes > 0) planner.skipTo(bytes);
       planner.planBatch(worker.w);

@@ -1,6 +1,7 @@
 // Zeroed memory that costs nothing until it is touched.
 #pragma once
 
+#include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
 
 #include <cerrno>
@@ -41,10 +42,19 @@ class MappedMemory {
   [[nodiscard]] char* data() const { return static_cast<char*>(start_); }
   [[nodiscard]] std::size_t size() const { return bytes_; }
 
+  /// Under AddressSanitizer, makes the bytes from `offset` on an error to touch. Gives their number.
+  [[nodiscard]] std::size_t fence(std::size_t offset) const {
+    constexpr std::size_t kBytes = __has_feature(address_sanitizer) ? 4096 : 0;
+    if (offset + kBytes <= bytes_) ASAN_POISON_MEMORY_REGION(data() + offset, kBytes);
+    return kBytes;
+  }
+
  private:
   void release() {
+    ASAN_UNPOISON_MEMORY_REGION(start_, bytes_);
     if (start_ != nullptr) munmap(start_, bytes_);
     start_ = nullptr;
+    bytes_ = 0;
   }
 
   void* start_ = nullptr;
