@@ -1,0 +1,112 @@
+// The readers of files, each with what the commands go on to do with what it has read.
+#include <algorithm>
+#include <fstream>
+
+#include "component/files/event_reader.hpp"
+#include "component/o2dump/o2_dump.hpp"
+#include "component/qa/qa.hpp"
+#include "component/tables/table_export.hpp"
+#include "component/tables/table_import.hpp"
+#include "tests/fuzz/fuzz.hpp"
+
+namespace tpctrack::fuzz {
+namespace {
+
+const Config& defaults() {
+  static const Config config = loadConfig();
+  return config;
+}
+
+std::filesystem::path emptyFolder() {
+  std::filesystem::path folder = scratch() / "files";
+  std::filesystem::remove_all(folder);
+  std::filesystem::create_directory(folder);
+  return folder;
+}
+
+std::string write(const std::filesystem::path& path, std::string_view bytes) {
+  require((std::ofstream(path, std::ios::binary) << bytes << std::flush).good(), "the scratch folder takes files");
+  return path;
+}
+
+/// Bad input is refused with one of these two. Any other exception, such as std::out_of_range, names no cause.
+template <class Action>
+bool accepted(Action action) {
+  try {
+    action();
+    return true;
+  } catch (const std::runtime_error&) {
+  } catch (const std::invalid_argument&) {
+  }
+  return false;
+}
+
+void requireTrackable(std::span<const ClusterColumns> blocks) {
+  for (const ClusterColumns& block : blocks) {
+    require(!findFault(block, defaults().detector), "the tracker takes the clusters that an importer took");
+  }
+}
+
+}  // namespace
+
+void recordingFile(std::string_view input) {
+  const std::filesystem::path folder = emptyFolder();
+  const std::string path = write(folder / "input.tpc", input);
+  accepted([&] {
+    TableExport tables(folder);
+    Qa qa(defaults().detector);
+    for (EventReader reader(path); const std::optional<StoredEvent> event = reader.next();) {
+      tables.add(*event);
+      if (!event->bz || !event->truth || !event->tracks || event->tracks->clusterIds.empty()) continue;
+      const StoredTracks& tracks = *event->tracks;
+      qa.add({*event->bz, event->blocks, *event->truth, tracks.records, tracks.clusterIds, tracks.clusterFlags});
+    }
+    tables.finish();
+    require(!qa.overall().empty(), "qa gives figures");
+  });
+  // This also parses the configuration that the recording holds.
+  accepted([&] { exportO2Dump(path, std::nullopt, folder / "o2"); });
+}
+
+void csv(std::string_view input) {
+  const std::filesystem::path folder = emptyFolder();
+  const auto nextTable = [&](const char* name) {
+    const std::string_view table = input.substr(0, input.find('\f'));
+    input.remove_prefix(std::min(table.size() + 1, input.size()));
+    return write(folder / name, table);
+  };
+  TableImport tables(defaults().detector);
+  if (!accepted([&] { tables.readClusters(nextTable("clusters.csv")); })) return;
+  if (!input.empty()) {
+    const std::string truth = nextTable("truth.csv");
+    if (!accepted([&] { tables.readTruth(truth, nextTable("particles.csv")); })) return;
+  }
+  for (const std::uint64_t number : tables.numbers()) {
+    const std::vector<SliceClusters> slices = tables.slices(number);
+    requireTrackable(toBlocks(slices));
+    std::size_t clusters = 0;
+    for (const SliceClusters& slice : slices) clusters += slice.id.size();
+    for (const ClusterOrigin& origin : tables.truth(number).clusters) {
+      require(origin.cluster < clusters, "the truth names clusters that exist");
+    }
+  }
+}
+
+void o2Dump(std::string_view input) {
+  const std::filesystem::path folder = emptyFolder();
+  const std::string_view settings = input.substr(0, 32);
+  write(folder / "settings.dump", settings);
+  write(folder / "event.0.dump", input.substr(settings.size()));
+  const std::string output = folder / "events.tpc";
+  if (!accepted([&] { importO2Dump(folder, std::nullopt, defaults(), output); })) {
+    return require(!std::filesystem::exists(output), "a faulty folder leaves no recording");
+  }
+  const StoredEvent event = EventReader(output).next().value();
+  requireTrackable(event.blocks);
+  require(std::abs(event.bz.value()) <= kMaxField, "the tracker takes the field that the importer took");
+  const std::size_t records = (input.size() - settings.size()) / 24;
+  // The header, the block's type and the 36 counts come to 6 records and a half.
+  require(event.clusterCount() == records - std::min<std::size_t>(records, 6), "every cluster is imported");
+}
+
+}  // namespace tpctrack::fuzz

@@ -1,0 +1,138 @@
+"""Makes each fuzz target's first corpus with the built program. With --run, the targets then take these files, those
+in found/, and a fixed series of mutants of each.
+usage: seeds.py BUILD_DIR OUTPUT_DIR [--run]"""
+
+import os
+import struct
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+BUILD, OUTPUT = (Path(argument).absolute() for argument in sys.argv[1:3])
+sys.path.insert(0, str(BUILD / "python"))
+from tpctrack.v1 import envelope_pb2, event_pb2, run_pb2  # noqa: E402
+
+MUTANTS = 25
+# As in message_target.cpp.
+KEEP_INPUT, FEW_OPEN_EVENTS, TIME_OUT, AGAINST_SCALAR, ROLE_SLICES, ROLE_MERGE, DROP = (1 << n for n in range(7))
+# Small events, with stubs, kinks and loopers among them: the options of `simulate`.
+SAMPLES = {
+    "tiny": "--multiplicity 0.3 --clean --seed 2",
+    "plain": "--multiplicity 1 --seed 3",
+    "no-field": "--multiplicity 1 --bz 0 --seed 4",
+    "strong-field": "--multiplicity 0.6 --bz -2 --seed 5",
+    "busy": "--multiplicity 2.5 --seed 6",
+}
+
+
+def tpctrack(arguments):
+    subprocess.run([BUILD / "bin/tpctrack", *arguments.split()], check=True)
+
+
+def save(target, name, data):
+    (OUTPUT / target).mkdir(parents=True, exist_ok=True)
+    (OUTPUT / target / name).write_bytes(data)
+
+
+def records(path):
+    """The serialised envelopes and bodies."""
+    found = []
+    with open(path, "rb") as file:
+        file.seek(16)
+        while any(sizes := struct.unpack("<8xII8x", file.read(24))):
+            found.append([file.read(size) for size in sizes])
+    return found
+
+
+def only_event(path):
+    return event_pb2.Event.FromString(records(path)[1][1])
+
+
+def frames(head, body):
+    return struct.pack("<8xII8x", len(head), len(body)) + head + body
+
+
+def message(topic, body, **fields):
+    head = envelope_pb2.Envelope(version=1, topic=f"TOPIC_{topic}", stream=7, run=1, **fields)
+    return frames(head.SerializeToString(), body.SerializeToString())
+
+
+def save_messages(name, options, *messages):
+    save("messages", name, struct.pack("<12xI", options) + b"".join(messages))
+
+
+def two_sources(event):
+    """A run in which each side of the detector has a source, whose messages of two events interleave."""
+    sides = [range(18), range(18, 36)]
+    yield message("RUN_START", run_pb2.RunStart(sources=[{"id": n, "slices": side} for n, side in enumerate(sides)]))
+    for source, side in enumerate(sides):
+        half = event_pb2.Event(bz=event.bz, blocks=[event.blocks[slice] for slice in side])
+        for block in half.blocks:
+            block.source = source
+        half.blocks[0].parts = 2
+        yield from (message("CLUSTERS", half, event=number) for number in (1, 2))
+        rest = {"source": source, "slice": side[0], "part": 1, "parts": 2}
+        yield message("CLUSTERS", event_pb2.Event(blocks=[rest]), event=1)
+    yield from (message("RUN_END", run_pb2.RunEnd(sources=[source], events=2)) for source in (0, 1))
+
+
+def save_slice_outputs(name):
+    """What two daemons of the role "slices" send to a merger."""
+    halves = []
+    for slices in "0-8", "9-35":
+        tpctrack(f"reco {name}.tpc --role slices --slices {slices} -o half.tpc")
+        halves += [frames(head, body) for head, body in records("half.tpc")[1:]]
+    save_messages(f"merge-{name}", ROLE_MERGE | AGAINST_SCALAR, *halves)
+
+
+def make_message_seeds():
+    for name in SAMPLES:
+        event = only_event(f"{name}.tpc")
+        if name == "tiny":
+            for options in 0, KEEP_INPUT, FEW_OPEN_EVENTS | DROP, TIME_OUT, ROLE_SLICES:
+                save_messages(f"sources-{options}", options, *two_sources(event))
+            save_messages("results", KEEP_INPUT, message("RESULTS", only_event("tracks.tpc"), whole_event=True))
+        event.ClearField("truth")
+        save_slice_outputs(name)
+        save_messages(name, AGAINST_SCALAR, message("CLUSTERS", event, whole_event=True))
+
+
+def make_file_seeds():
+    for name in "tiny", "plain", "tracks", "bare-tracks", "compressed":
+        save("recording", name, Path(f"{name}.tpc").read_bytes())
+    save("recording", "joined", Path("tiny.tpc").read_bytes() + Path("bare-tracks.tpc").read_bytes())
+
+    tpctrack("export tiny.tpc --csv .")
+    tables = [Path(f"{name}.csv").read_text().splitlines(keepends=True) for name in ("clusters", "truth", "particles")]
+    plain = "\f".join("".join(lines[:6]) for lines in tables)
+    save("csv", "plain", plain.encode())
+    save("csv", "german", plain.replace(",", ";").replace(".", ",").replace("\n", "\r\n").encode("utf-8-sig"))
+    save("csv", "numpy", ("# " + plain.replace(",", "  ")).encode())
+    save("csv", "quoted", b'Title\n"Event"|note|x|y|z|row|slice|charge\n1e0|"a ""b""\nc"|85|+1|2|0|3.0|9\n')
+
+    tpctrack("export tiny.tpc --o2-dump .")
+    settings, event = Path("settings.dump").read_bytes(), Path("event.0.dump").read_bytes()
+    save("o2dump", "simulated", settings + event)
+    save("o2dump", "one-cluster", settings + event[:12] + struct.pack("<IIhh4f140x", 1, 0, 3, 0, 87, 1, 2, 30))
+    save("o2dump", "no-block", settings + event[:8])
+
+
+def run(target, scratch):
+    files = sorted([*(OUTPUT / target).iterdir(), *Path(__file__).parent.glob(f"found/{target}/*")])
+    settings = {"TPCTRACK_FUZZ_TARGET": target, "TPCTRACK_FUZZ_SCRATCH": scratch}
+    subprocess.run([BUILD / "tests/fuzzer", str(MUTANTS), *files], check=True, env={**os.environ, **settings})
+
+
+with tempfile.TemporaryDirectory() as folder:
+    os.chdir(folder)
+    for sample, simulation in SAMPLES.items():
+        tpctrack(f"simulate --events 1 {simulation} -o {sample}.tpc")
+    tpctrack("reco tiny.tpc --keep-clusters --keep-truth -o tracks.tpc")
+    tpctrack("reco tiny.tpc -o bare-tracks.tpc")
+    tpctrack("reco tiny.tpc --compress -o compressed.tpc")
+    make_message_seeds()
+    make_file_seeds()
+    if sys.argv[3:] == ["--run"]:
+        for fuzz_target in "messages", "recording", "csv", "o2dump":
+            run(fuzz_target, folder)
