@@ -28,7 +28,7 @@ add_library(tpctrack_backend_support STATIC backends/cpu/key_sorter.cpp backends
 target_link_libraries(tpctrack_backend_support PUBLIC tpctrack_kernels Threads::Threads)
 set_target_properties(tpctrack_backend_support PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 
-# A module exports one symbol, so code for one instruction set never stands in for another's.
+# A module exports only its entry points, so code for one instruction set never stands in for another's.
 function(add_backend name)
   add_library(${name} MODULE ${ARGN})
   target_link_libraries(${name} PRIVATE tpctrack_backend_support)

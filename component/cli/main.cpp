@@ -4,11 +4,13 @@
 #include <CLI/CLI.hpp>
 #include <charconv>
 #include <csignal>
+#include <cstdlib>
 #include <deque>
 #include <map>
 
 #include "component/cli/command.hpp"
 #include "component/log/log.hpp"
+#include "gpu/api/hang.hpp"
 
 namespace tpctrack {
 namespace {
@@ -164,11 +166,19 @@ Registration::Registration(const char* name, const char* summary, const char* ex
 int main(int argc, char** argv) {
   // A file that reaches its size limit then gives a write error, which names it, instead of ending the process.
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
+  int status = 0;
   try {
-    return tpctrack::runProgram(argc, argv);
+    status = tpctrack::runProgram(argc, argv);
   } catch (const std::exception& error) {
     tpctrack::logFailure(error.what());
     const bool wrongCall = dynamic_cast<const std::invalid_argument*>(&error) != nullptr;
-    return wrongCall ? tpctrack::kWrongCall : tpctrack::kFailure;
+    status = wrongCall ? tpctrack::kWrongCall : tpctrack::kFailure;
   }
+  if (tpctrack::aDeviceHangs()) {
+    // The command has closed its files. Only the exit handlers are left out, the driver's among them.
+    std::cout.flush();
+    static_cast<void>(std::fflush(stdout));
+    std::_Exit(status);
+  }
+  return status;
 }

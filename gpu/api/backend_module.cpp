@@ -3,8 +3,13 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <algorithm>
 #include <filesystem>
+#include <mutex>
+#include <set>
 #include <sstream>
+
+#include "gpu/api/hang.hpp"
 
 namespace tpctrack {
 namespace {
@@ -35,7 +40,24 @@ std::filesystem::path moduleFolder() {
   return std::filesystem::canonical(path).parent_path().parent_path() / "lib" / "tpctrack";
 }
 
+/// Each loaded device module's tpctrack_backend_hangs. Modules are never unloaded.
+struct HangQueries {
+  using Query = bool (*)();
+  std::mutex mutex;
+  std::set<Query> all;
+};
+
+HangQueries& hangQueries() {
+  static HangQueries queries;
+  return queries;
+}
+
 }  // namespace
+
+bool aDeviceHangs() {
+  const std::lock_guard lock(hangQueries().mutex);
+  return std::ranges::any_of(hangQueries().all, [](HangQueries::Query hangs) { return hangs(); });
+}
 
 LoadedBackend loadBackend(std::string_view name) {
   checkProcessor(name);
@@ -47,6 +69,10 @@ LoadedBackend loadBackend(std::string_view name) {
 
   const TpctrackBackend& functions = *reinterpret_cast<decltype(&tpctrack_backend_v1)>(entry)();
   if (functions.layout != kernels::kModuleLayout) throw std::runtime_error(path.string() + " is of another build");
+  if (void* query = dlsym(library, "tpctrack_backend_hangs")) {
+    const std::lock_guard lock(hangQueries().mutex);
+    hangQueries().all.insert(reinterpret_cast<HangQueries::Query>(query));
+  }
   TpctrackText answer{};
   if (functions.probe(&answer) != 0) throw std::runtime_error(answer.text);
   LoadedBackend loaded{functions, {}};

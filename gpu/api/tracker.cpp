@@ -107,15 +107,16 @@ struct Tracker::State {
     }
   }
 
-  /// Counts an output of the device, and cross-checks it if it is its turn.
+  /// Counts an output of the device, and cross-checks it if it is its turn. A fault on any stream ends all trust.
   bool trusts(const EventInput& event, const EventOutput& output) {
     DeviceHealth& health = *options.health;
+    if (!health.inService()) return false;
     const int every = options.device.crossCheckEvery;
     if (const std::uint64_t number = health.deviceEvents++; every <= 0 || number % every != 0) return true;
     ++health.crossChecks;
     const char* part = differingPart(output, trackOnCpu(event));
     if (part != nullptr) noteFault(std::string("in a cross-check, its ") + part + " differ from the CPU's");
-    return part == nullptr;
+    return health.inService();
   }
 };
 
@@ -150,7 +151,9 @@ EventOutput Tracker::track(const EventInput& event, const StageObserver& observe
   if (state.hasDevice()) {
     const std::optional<EventOutput> output = state.tryDevice([&] { return state.onDevice->track(event, observer); });
     if (output && state.trusts(event, *output)) return *output;
-    if (!state.options.fallBackToCpu) throw std::runtime_error("the event does not fit the device's memory budget");
+    if (!state.options.fallBackToCpu) {
+      throw std::runtime_error(output ? health().fault() : "the event does not fit the device's memory budget");
+    }
   }
   const bool oversized = state.hasDevice();
   const EventOutput output = state.trackOnCpu(event, observer);
@@ -162,10 +165,12 @@ void Tracker::trackTogether(std::span<const EventInput> events, const OutputRece
   State& state = *state_;
   for (std::size_t first = 0; first < events.size() && state.hasDevice();) {
     const auto outputs = state.tryDevice([&] { return state.onDevice->launch(events.subspan(first)); });
+    // A difference in one event puts its whole launch in doubt, so none leaves before the last check.
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      if (!outputs[i]) continue;
-      if (!state.trusts(events[first + i], *outputs[i])) return;
-      receive(first + i, *outputs[i]);
+      if (outputs[i] && !state.trusts(events[first + i], *outputs[i])) return;
+    }
+    for (std::size_t i = 0; i < outputs.size() && health().inService(); ++i) {
+      if (outputs[i]) receive(first + i, *outputs[i]);
     }
     first += std::max<std::size_t>(outputs.size(), 1);
   }

@@ -17,7 +17,11 @@ def test_following_and_fitting_spill_no_register_on_any_generation():
     )
     # The kernels that step a track are those that work a lane or a range at a time.
     stepping = [kernel for kernel in kernels if kernel[0].startswith(("lane", "range"))]
-    for generation in {generation for _, generation, _, _ in kernels} or ["none"]:
+    cache = (BUILD / "CMakeCache.txt").read_text()
+    (configured,) = re.findall(r"^TPCTRACK_CUDA_ARCHITECTURES:\w+=(.+)$", cache, re.MULTILINE)
+    generations = {f"sm_{number}" for number in configured.split(";")}
+    assert {generation for _, generation, _, _ in kernels} == generations
+    for generation in generations:
         names = " ".join(name for name, built_for, _, _ in stepping if built_for == generation)
         assert "Follow" in names and "Fit" in names
     assert [kernel for kernel in stepping if kernel[2:] != ("0", "0")] == []

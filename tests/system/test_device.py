@@ -1,6 +1,7 @@
 """The daemon on a device, which is PoCL's: batches, and faults under load."""
 
 import filecmp
+import os
 import re
 
 import pytest
@@ -70,6 +71,17 @@ def test_a_fault_under_load_loses_no_event_and_changes_no_track(chain, tpctrack,
     assert status == 503 and "is out of service" in text and cause in text
     assert daemon.get("/healthz")[0] == 200
     assert len(re.findall(f"opencl device 0: .* is out of service: {cause}", daemon.stop())) == 1
+
+
+@pytest.mark.parametrize("fault, seconds, handlers_run", [("hang", 2, False), ("error", 30, True)])
+def test_only_a_hang_makes_the_program_skip_the_drivers_exit_handlers(tpctrack, tmp_path, fault, seconds, handlers_run):
+    (tmp_path / "drill.toml").write_text(device(inject_fault=fault, inject_at_launch=1, time_limit_seconds=seconds))
+    call = ("reco", "events.tpc", "-o", "tracks.tpc", "--backend", "opencl", "--config", "drill.toml")
+    # The loader then names each library whose exit handlers it calls.
+    log = tpctrack(*call, env={**os.environ, "LD_DEBUG": "files"}).stderr
+    assert "is out of service" in log
+    assert bool(re.search(r"calling fini: .*/opencl\.so", log)) == handlers_run
+    assert len(results_in(tmp_path / "tracks.tpc")) == EVENTS
 
 
 def test_a_batch_leaves_when_it_is_full_or_has_waited(chain):

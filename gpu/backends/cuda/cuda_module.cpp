@@ -95,13 +95,10 @@ class CudaQueue final : public Queue {
           "copying from the device");
   }
 
-  void launch(const Launch& launch) override {
-    withParameters(launch, [&](const cudaKernelNodeParams& kernel) {
-      check(cudaLaunchKernel(kernel.func, kernel.gridDim, kernel.blockDim, kernel.kernelParams, kernel.sharedMemBytes,
-                             stream_.get()),
-            "launching a kernel");
-    });
-  }
+  void launch(const Launch& launch) override { launchOn(arena_.get(), launch); }
+
+  /// Every kernel starts by reading its arena. The illegal address shows later, and fails every stream for good.
+  void provokeError() override { launchOn(nullptr, {}); }
 
   void mark(int number) override { check(cudaEventRecord(eventOf(number), stream_.get()), "marking a stage"); }
 
@@ -141,12 +138,19 @@ class CudaQueue final : public Queue {
 
   /// CUDA copies the arguments' values before `use` returns.
   template <class Use>
-  void withParameters(Launch launch, Use use) const {
-    void* arena = arena_.get();
+  void withParameters(void* arena, Launch launch, Use use) const {
     std::array<void*, 2> arguments{&arena, &launch.argument};
     use(cudaKernelNodeParams{const_cast<void*>(functions_.at(launch.kernel)), dim3(launch.groups, launch.events),
                              dim3(launch.threads), static_cast<unsigned>(launch.sharedBytes), arguments.data(),
                              nullptr});
+  }
+
+  void launchOn(void* arena, const Launch& launch) {
+    withParameters(arena, launch, [&](const cudaKernelNodeParams& kernel) {
+      check(cudaLaunchKernel(kernel.func, kernel.gridDim, kernel.blockDim, kernel.kernelParams, kernel.sharedMemBytes,
+                             stream_.get()),
+            "launching a kernel");
+    });
   }
 
   /// A chain, built node by node: capturing a stream would put limits on what other threads may call meanwhile.
@@ -161,7 +165,7 @@ class CudaQueue final : public Queue {
       const std::size_t waits = before != nullptr ? 1 : 0;
       const cudaGraphNode_t* waitsFor = before != nullptr ? &before : nullptr;
       if (const auto* launch = std::get_if<Launch>(&step)) {
-        withParameters(*launch, [&](const cudaKernelNodeParams& kernel) {
+        withParameters(arena_.get(), *launch, [&](const cudaKernelNodeParams& kernel) {
           check(cudaGraphAddKernelNode(&latest, graph, waitsFor, waits, &kernel), kWhat);
         });
       } else if (const auto* time = std::get_if<Mark>(&step)) {

@@ -15,6 +15,8 @@ namespace {
 
 /// Smaller events share a plan.
 constexpr unsigned kSmallestSizeClass = 4096;
+/// Every event gets the same share of a launch's blocks, so one far above the mean size would hold the others up.
+constexpr std::size_t kMostTimesTheMean = 8;
 static_assert(sizeof(Geometry) % alignof(ArenaStart) == 0);
 
 constexpr std::size_t aligned(std::size_t bytes) { return (bytes + 255) / 256 * 256; }
@@ -69,8 +71,14 @@ std::size_t Batch::take(std::span<const TpctrackJob> jobs, std::size_t arenaLimi
   sizes_ = {};
   shape_ = {1, 0, 1, jobs.front().merge != 0, jobs.front().constants->segmentsAreGiven != 0};
   DeviceWorkspace w{};
+  std::size_t largest = 0;
+  std::size_t total = 0;
   for (const TpctrackJob& job : jobs) {
     if (shape_.merge != (job.merge != 0) || shape_.segmentsAreGiven != (job.constants->segmentsAreGiven != 0)) break;
+    const std::size_t size = std::max<unsigned>(hitsOf(job), kSmallestSizeClass);
+    largest = std::max(largest, size);
+    total += size;
+    if (largest * (events_ + 1) > kMostTimesTheMean * total) break;
     const Sizes before = sizes_;
     ++events_;
     sizes_.clusters += kInputColumns * columnBytes(job);
@@ -83,7 +91,7 @@ std::size_t Batch::take(std::span<const TpctrackJob> jobs, std::size_t arenaLimi
       break;
     }
     shape_.events = static_cast<int>(std::bit_ceil(events_));
-    shape_.hits = std::max<int>(shape_.hits, std::bit_ceil(std::max<unsigned>(hitsOf(job), kSmallestSizeClass)));
+    shape_.hits = static_cast<int>(std::bit_ceil(largest));
     shape_.room = std::max(shape_.room, job.constants->room);
   }
   return events_;

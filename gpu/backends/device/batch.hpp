@@ -20,7 +20,7 @@ class Batch {
 
   explicit Batch(const Geometry& geometry) : rows_(geometry.rows) {}
 
-  /// Takes the leading jobs that can share a plan and fit `arenaLimit` bytes, and gives their number.
+  /// Takes the leading jobs that can share a plan, are of like size and fit `arenaLimit` bytes, and gives their number.
   std::size_t take(std::span<const TpctrackJob> jobs, std::size_t arenaLimit);
   /// Writes all that is sent, but for the geometry. It is the one copy of the clusters on the host.
   void stage(std::span<const TpctrackJob> jobs, std::byte* staging);

@@ -32,7 +32,7 @@ class Queue {
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
 
-  /// Both drop what the memory held.
+  /// Both drop what the memory held. After one has failed, it may be called again for less.
   virtual void resizeArena(std::size_t bytes) = 0;
   virtual std::byte* resizePinned(PinnedUse use, std::size_t bytes) = 0;
 
@@ -48,6 +48,8 @@ class Queue {
       if (const auto* time = std::get_if<Mark>(&step)) mark(time->number);
     }
   }
+  /// For a drill: the worst error that the process survives. It is thrown from here or from a later call.
+  virtual void provokeError() { launch({.threads = 0, .sharedBytes = 0}); }
   virtual void wait() = 0;
   virtual double secondsBetween(int firstMark, int secondMark) = 0;
 };

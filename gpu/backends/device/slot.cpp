@@ -20,7 +20,18 @@ constexpr double kTimeToCompile = 600;
 /// A device of this module hangs. Its driver may then block any call, of any slot.
 std::atomic<bool> driverHangs{false};
 
-std::size_t withSpare(std::size_t bytes) { return bytes + bytes / 4; }
+/// Asks for a quarter more, within `limit`, and failing that for just `bytes`. Gives what it got.
+template <class Allocate>
+std::size_t allocateWithSpare(std::size_t bytes, std::size_t limit, Allocate allocate) {
+  const std::size_t roomy = std::min(bytes + bytes / 4, limit);
+  try {
+    allocate(roomy);
+    return roomy;
+  } catch (const std::runtime_error&) {
+    allocate(bytes);
+    return bytes;
+  }
+}
 
 int maxGroupsOf(const DeviceInfo& device) {
   // Twice what a GPU holds at once. PoCL would compile each kernel a second time for grids of 65,535 threads or more.
@@ -60,13 +71,26 @@ Slot::Slot(const Driver& driver, const DeviceInfo& device, const TpctrackSetup& 
       hasRun_(kernelEntries().size()) {}
 
 void Slot::open(int device) {
-  watch("the start", options_.timeLimitSeconds + kTimeToCompile, [this, device] { queue_ = driver_.open(device); });
+  watch("the start", options_.timeLimitSeconds + kTimeToCompile, [this, device] {
+    queue_ = driver_.open(device);
+    // Growing would free the old arena, which may wait for every stream of the device.
+    if (options_.memoryBytes > 0 && arenaLimit_ > 0) {
+      queue_->resizeArena(arenaLimit_);
+      arenaBytes_ = arenaLimit_;
+    }
+  });
 }
 
 void Slot::watch(const char* what, double seconds, std::function<void()> task) {
   if (driverHangs) throw std::runtime_error("an earlier launch still hangs");
-  const ProfilerRange range(driver_, what);
-  if (thread_.run(std::move(task), seconds)) return;
+  taskName_ = what;
+  task_ = std::move(task);
+  // A profiler gives a launch to the range that is open on the thread which makes it.
+  const auto inRange = [this] {
+    const ProfilerRange range(driver_, taskName_);
+    task_();
+  };
+  if (thread_.run(inRange, seconds)) return;
   driverHangs = true;
   std::ostringstream message;
   message << what << " ran past the time limit of " << seconds << " s";
@@ -114,8 +138,8 @@ void Slot::reserve() {
   if (batch_.arenaBytes() <= arenaBytes_ && batch_.stagingBytes() <= staging_.bytes) return;
   watch("an allocation", options_.timeLimitSeconds, [this] {
     if (batch_.arenaBytes() > arenaBytes_) {
-      arenaBytes_ = std::min(withSpare(batch_.arenaBytes()), arenaLimit_);
-      queue_->resizeArena(arenaBytes_);
+      arenaBytes_ =
+          allocateWithSpare(batch_.arenaBytes(), arenaLimit_, [this](std::size_t size) { queue_->resizeArena(size); });
       geometryIsSent_ = false;
     }
     growPinned(PinnedUse::kStaging, staging_, batch_.stagingBytes());
@@ -188,7 +212,9 @@ void Slot::shareTimes(std::span<const TpctrackJob> jobs, TpctrackResult* results
 }
 
 void Slot::growPinned(PinnedUse use, Pinned& pinned, std::size_t bytes) {
-  if (bytes > pinned.bytes) pinned = {queue_->resizePinned(use, withSpare(bytes)), withSpare(bytes)};
+  if (bytes <= pinned.bytes) return;
+  pinned.bytes =
+      allocateWithSpare(bytes, SIZE_MAX, [&](std::size_t size) { pinned.start = queue_->resizePinned(use, size); });
 }
 
 void Slot::send() {
@@ -205,7 +231,7 @@ void Slot::send() {
 void Slot::injectFault() {
   if (launches_ != options_.injectAtLaunch) return;
   if (options_.injectedFault == TpctrackFault::kHang) queue_->launch(endlessLaunch());
-  if (options_.injectedFault == TpctrackFault::kError) queue_->launch({.threads = 0, .sharedBytes = 0});
+  if (options_.injectedFault == TpctrackFault::kError) queue_->provokeError();
   if (options_.injectedFault == TpctrackFault::kOutOfMemory) {
     queue_->wait();
     queue_->resizeArena(std::size_t{1} << 50U);
@@ -230,3 +256,7 @@ void Slot::fetch() {
 }
 
 }  // namespace tpctrack::kernels
+
+/// For aDeviceHangs(), which looks it up in each module that it loads.
+// NOLINTNEXTLINE(readability-identifier-naming): a C symbol
+extern "C" [[gnu::visibility("default")]] bool tpctrack_backend_hangs() { return tpctrack::kernels::driverHangs; }

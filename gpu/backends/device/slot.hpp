@@ -36,7 +36,8 @@ class Slot {
 
   ~Slot() = default;
 
-  /// Runs a task that calls the queue. It must hold no reference but to the slot, since it may outlive the call.
+  /// Runs a task that calls the queue. It may outlive the call, so it must hold no reference but to the slot, and
+  /// `what` must be static.
   void watch(const char* what, double seconds, std::function<void()> task);
   void track(std::span<const TpctrackJob> jobs, TpctrackResult* results);
   void reserve();
@@ -72,6 +73,9 @@ class Slot {
   std::array<double, kStages> stageSeconds_{};
   long launches_ = 0;
   bool failed_ = false;
+  /// What the slot's thread runs.
+  const char* taskName_ = nullptr;
+  std::function<void()> task_;
   WatchedThread thread_;
 };
 

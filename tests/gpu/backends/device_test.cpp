@@ -87,11 +87,14 @@ TEST(DeviceChoice, TakesTheLargestGpuThatFitsOrSaysWhyNot) {
 struct CountingQueue : Queue {
   static inline std::map<std::string, std::size_t> calls;
   static inline std::string failingKernel;
+  static inline std::size_t freeBytes = SIZE_MAX;
+  static inline thread_local int openRanges = 0;
   std::array<std::vector<SliceCounts>, 2> pinned;
   bool failed = false;
 
   void resizeArena(std::size_t bytes) override {
     ++calls["allocations"];
+    if (bytes > freeBytes) throw std::runtime_error("out of memory");
     calls["arena"] = bytes;
   }
   std::byte* resizePinned(PinnedUse use, std::size_t bytes) override {
@@ -106,7 +109,10 @@ struct CountingQueue : Queue {
     failed |= kernelEntries()[launch.kernel].name == failingKernel;
   }
   void mark(int) override {}
-  void run(const Plan&) override { ++calls["plans"]; }
+  void run(const Plan&) override {
+    ++calls["plans"];
+    EXPECT_EQ(openRanges, 1) << "a profiler's range must be open on the thread that launches";
+  }
   void wait() override {
     ++calls["waits"];
     if (failed) throw std::runtime_error("a bad address");
@@ -115,8 +121,9 @@ struct CountingQueue : Queue {
 };
 
 struct CountedSlot {
-  static constexpr Driver kDriver{nullptr,
-                                  [](int) -> std::unique_ptr<Queue> { return std::make_unique<CountingQueue>(); }};
+  static constexpr Driver kDriver{
+      nullptr, [](int) -> std::unique_ptr<Queue> { return std::make_unique<CountingQueue>(); },
+      [](const char*) { ++CountingQueue::openRanges; }, [] { --CountingQueue::openRanges; }};
   Config config = loadConfig();
   JobBuilder builder{config.detector, config.settings};
   SimulatedEvent event = collision(20, 1);
@@ -150,9 +157,40 @@ TEST(DeviceSlot, ABatchIsCutToTheBudget) {
   constexpr std::int64_t kBudget = 100 << 20;
   const std::size_t taken = CountedSlot({.memoryBytes = 3 * kBudget, .sharers = 3}).run(200);
   EXPECT_TRUE(taken > 1 && taken < 200) << taken;
-  EXPECT_LE(CountingQueue::calls["arena"], kBudget);
   EXPECT_EQ(CountedSlot({.memoryBytes = 1 << 20}).run(200), 0);
-  EXPECT_EQ(CountingQueue::calls["allocations"], 0);
+}
+
+TEST(DeviceSlot, ItsShareOfABudgetIsAllocatedAtTheStartAndNeverAgain) {
+  CountedSlot counted({.memoryBytes = 300 << 20, .sharers = 3});
+  EXPECT_EQ(std::exchange(CountingQueue::calls["arena"], 0), 100 << 20);
+  for (const std::size_t events : {1, 200}) counted.run(events);
+  EXPECT_EQ(CountingQueue::calls["arena"], 0);
+}
+
+TEST(DeviceSlot, ItDoesWithoutSpareMemoryThatDoesNotFit) {
+  CountedSlot({}).run(10);
+  const std::size_t withSpare = CountingQueue::calls["arena"];
+  CountingQueue::freeBytes = withSpare - 1;
+  EXPECT_EQ(CountedSlot({}).run(10), 10);
+  CountingQueue::freeBytes = withSpare / 2;
+  EXPECT_EQ(failureOf([] { CountedSlot({}).run(10); }), "out of memory");
+  CountingQueue::freeBytes = SIZE_MAX;
+}
+
+TEST(DeviceBatch, ALargeEventSharesItsLaunchWithFewSmallOnes) {
+  const Config config = loadConfig();
+  JobBuilder builder(config.detector, config.settings);
+  const TpctrackJob empty = builder.build({0.5F, {}});
+  const auto takenOf100 = [&](std::size_t place, int clusters) {
+    EventConstants constants = *empty.constants;
+    constants.sliceStart[kSliceCapacity] = clusters;
+    std::vector<TpctrackJob> jobs(100, empty);
+    jobs[place].constants = &constants;
+    return Batch(builder.geometry()).take(jobs, SIZE_MAX);
+  };
+  EXPECT_EQ(takenOf100(50, 30'000), 100);
+  EXPECT_EQ(takenOf100(50, 500'000), 50);
+  EXPECT_EQ(takenOf100(0, 500'000), 8);
 }
 
 TEST(DeviceSlot, DebugModeNamesWhicheverKernelFailsAndTheSlotStaysFailed) {
@@ -354,10 +392,45 @@ TEST_F(Device, AnEventPastTheBudgetGoesToTheCpuAndTheDeviceStays) {
   }
 }
 
+TEST_F(Device, NoEventOfALaunchLeavesIfALaterOneFailsItsCrossCheck) {
+  Sample sample({7, 7, 7});
+  // The drill spoils the launch's first segment, which is then the last event's.
+  sample.inputs[0].blocks = sample.inputs[1].blocks = {};
+  for (const std::string& backend : backends_) {
+    Tracker tracker = sample.on(backend, {.crossCheckEvery = 3, .injectFault = "wrong_result", .injectAtLaunch = 2});
+    sample.expectRightOn(backend, tracker, 2);
+    EXPECT_EQ(sample.expectRightTogether(tracker).size(), 0);
+    EXPECT_SAYS(tracker.health().fault(), "in a cross-check");
+  }
+}
+
+TEST_F(Device, NothingLeavesOnceAnotherStreamHasMetAFault) {
+  const Sample sample({7, 7, 7});
+  for (const std::string& backend : backends_) {
+    auto health = std::make_shared<DeviceHealth>();
+    int received = 0;
+    sample.on(backend, {}, health).trackTogether(sample.inputs, [&](std::size_t, const EventOutput&) {
+      ++received;
+      health->takeOutOfService("while a batch leaves");
+    });
+    EXPECT_EQ(received, 1);
+
+    health = std::make_shared<DeviceHealth>();
+    Tracker tracker = sample.on(backend, {}, health);
+    const EventOutput output =
+        tracker.track(sample.inputs[0], [&](auto...) { health->takeOutOfService("during a launch"); });
+    EXPECT_TRUE(output.backend.starts_with("cpu-")) << output.backend;
+  }
+}
+
+/// CUDA's error lasts as long as the process, and would fail the tests after it. scripts/gpu-check drills it.
+bool canDrill(std::string_view backend, std::string_view fault) { return backend != "cuda" || fault != "error"; }
+
 TEST_F(Device, AFaultTakesItFromEveryTracker) {
   const Sample sample({7, 20});
   for (const std::string& backend : backends_) {
     for (const char* fault : {"error", "out_of_memory", "wrong_result"}) {
+      if (!canDrill(backend, fault)) continue;
       int calls = 0;
       const auto health = std::make_shared<DeviceHealth>([&](const std::string&) { ++calls; });
       Tracker sound = sample.on(backend, {}, health);
@@ -379,7 +452,9 @@ TEST_F(Device, ANamedOneThatCannotStartOrFailsItsSelfCheckIsAnError) {
       return failureOf([&] { return sample.on(backend, device); });
     };
     EXPECT_SAYS(failureWith({.injectFault = "wrong_result"}), "in the self-check, its segments differ");
-    EXPECT_SAYS(failureWith({.injectFault = "error"}), "cannot run: launching a kernel");
+    if (canDrill(backend, "error")) {
+      EXPECT_SAYS(failureWith({.injectFault = "error"}), "cannot run: launching a kernel");
+    }
     EXPECT_SAYS(failureWith({.index = 99}), "there is no device 99");
     EXPECT_THROW(static_cast<void>(sample.on(backend, {.injectFault = "flood"})), std::invalid_argument);
   }
