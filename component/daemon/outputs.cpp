@@ -1,8 +1,18 @@
 #include "component/daemon/outputs.hpp"
 
+#include <stdexcept>
+
 #include "component/events/result_parts.hpp"
 
 namespace tpctrack {
+namespace {
+
+/// ZeroMQ holds about 100 bytes for each byte of a subscription. The longest frame of a CURVE handshake has about 300.
+constexpr std::size_t kMaxSubscriptionBytes = 1024;
+/// So that a subscription to it fits, also when encrypted.
+constexpr std::size_t kMaxTopicBytes = 200;
+
+}  // namespace
 
 static_assert(kMaxOutputs <= SenderGroup::kMaxSenders);
 
@@ -18,9 +28,13 @@ Outputs::Outputs(const DaemonConfig& config, Loop& loop) {
       loop.watch(output.sender->socket().descriptor());
       continue;
     }
+    if (wanted.topic.size() > kMaxTopicBytes) {
+      throw std::invalid_argument("a topic of " + wanted.endpoint + " is over " + std::to_string(kMaxTopicBytes) +
+                                  " bytes");
+    }
     Publisher*& publisher = byEndpoint[wanted.endpoint];
     if (publisher == nullptr) {
-      const SocketOptions options{config.keys, kMaxUpstreamFrameBytes, "publish", "", config.maxPublishedMessages};
+      const SocketOptions options{config.keys, kMaxSubscriptionBytes, "publish", "", config.maxPublishedMessages};
       publisher =
           &publishers_.emplace_back(wanted.endpoint, options, static_cast<std::size_t>(config.maxPublishedBytes));
       loop.watch(publisher->socket().descriptor());

@@ -48,9 +48,13 @@ class Relay {
   [[nodiscard]] std::string faultsAtEnd() const;
 
   void readRequests();
-  /// Throws, to refuse it.
-  void carryOut(const v1::ControlRequest& request);
-  void reload(bool force);
+  void answer(const Request& from, const Message& message);
+  /// Throws, to refuse it. Both give false for a reload that is to be tried again once the trackers are done.
+  bool carryOut(const v1::ControlRequest& request);
+  bool reload(bool force);
+  /// Whether it is paused, and the events that the engine holds will leave it unaided.
+  [[nodiscard]] bool emptying() const;
+  void refuse(const Request& request, const std::exception& error);
   void reply(const Request& request, const std::string& error, bool badConfiguration = false);
   HttpReply get(std::string_view path);
   [[nodiscard]] v1::Status status() const;
@@ -75,6 +79,8 @@ class Relay {
   Clock::time_point drainStart_;
   /// They are answered when the drain ends.
   std::vector<Request> drainRequests_;
+  /// Forced ones, which wait while it is emptying().
+  std::vector<std::pair<Request, Message>> reloadRequests_;
   /// Since the input last flowed.
   Seconds heldFor_{};
   /// The back end's first, and the events whose results have been dropped since.

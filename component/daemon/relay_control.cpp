@@ -15,59 +15,81 @@ constexpr std::size_t kMaxWaitingRequests = 1024;
 }  // namespace
 
 void Relay::readRequests() {
+  if (!reloadRequests_.empty() && !emptying()) {
+    for (const auto& [from, message] : std::exchange(reloadRequests_, {})) answer(from, message);
+  }
   for (int i = 0; control_ && i < kMaxRequestsInTurn; ++i) {
     const std::optional<Incoming> incoming = control_->receive();
     if (!incoming) return;
     const Request from{incoming->peer, incoming->message.envelope.sequence()};
-    try {
-      if (incoming->fault) throw std::runtime_error(incoming->fault->text());
-      if (incoming->message.topic() != v1::TOPIC_CONTROL_REQUEST) throw std::runtime_error("this is a control socket");
-      v1::ControlRequest request;
-      parseBody(incoming->message, request);
-      carryOut(request);
-      if (request.action() == v1::ACTION_DRAIN && drainRequests_.size() < kMaxWaitingRequests) {
-        drainRequests_.push_back(from);
-      } else {
-        reply(from, "");
-      }
-    } catch (const std::exception& error) {
-      controlWarnings_.warn(fmt::format("refused a request on {}: {}", control_->endpoint(), error.what()));
-      reply(from, error.what(), dynamic_cast<const std::invalid_argument*>(&error) != nullptr);
-    }
+    incoming->fault ? refuse(from, std::runtime_error(incoming->fault->text())) : answer(from, incoming->message);
   }
 }
 
-void Relay::carryOut(const v1::ControlRequest& request) {
+void Relay::answer(const Request& from, const Message& message) {
+  try {
+    if (message.topic() != v1::TOPIC_CONTROL_REQUEST) throw std::runtime_error("this is a control socket");
+    v1::ControlRequest request;
+    parseBody(message, request);
+    if (!carryOut(request)) {
+      reloadRequests_.emplace_back(from, message);
+    } else if (request.action() == v1::ACTION_DRAIN && drainRequests_.size() < kMaxWaitingRequests) {
+      drainRequests_.push_back(from);
+    } else {
+      reply(from, "");
+    }
+  } catch (const std::exception& error) {
+    refuse(from, error);
+  }
+}
+
+void Relay::refuse(const Request& request, const std::exception& error) {
+  controlWarnings_.warn(fmt::format("refused a request on {}: {}", control_->endpoint(), error.what()));
+  reply(request, error.what(), dynamic_cast<const std::invalid_argument*>(&error) != nullptr);
+}
+
+bool Relay::carryOut(const v1::ControlRequest& request) {
   const auto become = [&](v1::State state) {
     if (state_ != state && !enter(state)) throw std::runtime_error("it is " + wordOf(state_));
+    return true;
   };
   switch (request.action()) {
     case v1::ACTION_STATUS:
-      return;
+      return true;
     case v1::ACTION_PAUSE:
       return become(v1::STATE_PAUSED);
     case v1::ACTION_RESUME:
       return become(v1::STATE_SERVING);
     case v1::ACTION_DRAIN:
       return become(v1::STATE_DRAINING);
-    case v1::ACTION_RELOAD:
+    case v1::ACTION_RELOAD: {
       ++counts_.refusedReloads;
-      reload(request.force());
+      const bool done = reload(request.force());
       --counts_.refusedReloads;
-      ++counts_.reloads;
-      return;
+      if (done) ++counts_.reloads;
+      return done;
+    }
     default:
       throw std::runtime_error(fmt::format("action {} is unknown", static_cast<int>(request.action())));
   }
 }
 
-void Relay::reload(bool force) {
+bool Relay::emptying() const {
+  return state_ == v1::STATE_PAUSED && !engine_->idle() && engine_->working() && !engine_->hung() && !outputFull();
+}
+
+bool Relay::reload(bool force) {
   if (state_ == v1::STATE_DRAINING) throw std::runtime_error("it is draining");
   Config wanted = source_();
   checkSameSockets(config_.daemon, wanted.daemon);
   if (const std::vector<OpenRun> runs = engine_->builder().openRuns(); !runs.empty() && !force) {
     throw std::runtime_error(
         fmt::format("run {} has not ended; reload after it, or pause and reload with --force", runs.front().id.run));
+  }
+  if (force && state_ == v1::STATE_PAUSED) {
+    // While it is paused they can neither be completed nor time out.
+    engine_->builder().closeAll();
+    if (emptying() && reloadRequests_.size() < kMaxWaitingRequests) return false;
   }
   if (!engine_->idle() || engine_->builder().openEvents() > 0) {
     throw std::runtime_error("events are still being built or tracked; pause, and try again when they have left");
@@ -77,6 +99,7 @@ void Relay::reload(bool force) {
   config_ = std::move(wanted);
   const v1::Producer& producer = engine_->builder().producer();
   logInfo(fmt::format("reloaded: settings hash {:016x}; {}", producer.settings_hash(), producer.result_options()));
+  return true;
 }
 
 void Relay::reply(const Request& request, const std::string& error, bool badConfiguration) {

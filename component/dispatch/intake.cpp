@@ -2,13 +2,9 @@
 
 #include <algorithm>
 
+#include "component/events/stand_in.hpp"
+
 namespace tpctrack {
-namespace {
-
-/// Field number 0, which no Protobuf message has.
-constexpr std::string_view kUnreadableBody = "\x07";
-
-}  // namespace
 
 Intake::Intake(const Config& config, std::function<void(Message)> onRunMessage, std::function<void(Job)> onJob)
     : onRunMessage_(std::move(onRunMessage)), onJob_(std::move(onJob)), builder_(builderOptions(config)) {}
@@ -27,15 +23,17 @@ Admission Intake::acceptEvent(const Incoming& incoming) {
   const DeliveryKey key = keyOf(message);
   Job& job = open_[key];
   job.messages.push_back(message);
-  // Wrong frames cannot be sent on, yet the worker is to flag the event.
-  if (incoming.fault) job.messages.back().body = Bytes(nullptr, kUnreadableBody);
+  // Wrong frames cannot be sent on, and an oversized body is not worth holding, yet the worker is to flag the event.
+  if (incoming.fault || message.body.size() > maxMessageBytes_) {
+    job.messages.back().body = makeStandIn(incoming.fault ? 0 : message.body.size());
+  }
   job.bytes += job.messages.back().heldBytes();
   openBytes_ += job.messages.back().heldBytes();
 
   const Admission admission = builder_.accept(message, incoming.fault);
   if (admission != Admission::kTaken) takeOpen(key);
   // The builder counts only what it could use of the messages.
-  if (openBytes_ > maxOpenBytes_) builder_.closeAll();
+  while (openBytes_ > maxOpenBytes_) builder_.closeOldest();
   return admission;
 }
 
@@ -73,6 +71,7 @@ BuilderOptions Intake::builderOptions(const Config& config) {
   options.rules.keepTruth = false;
   options.readsWholeEvents = false;
   maxOpenBytes_ = options.maxOpenBytes;
+  maxMessageBytes_ = options.rules.maxMessageBytes;
   options.onEvent = [this](std::unique_ptr<BuiltEvent> event) { close(*event); };
   options.onRunMessage = [this](Message message) {
     if (message.topic() == v1::TOPIC_RUN_START) noteStart(message);

@@ -44,6 +44,7 @@ class Intake {
   std::function<void(Message)> onRunMessage_;
   std::function<void(Job)> onJob_;
   std::size_t maxOpenBytes_ = 0;
+  std::size_t maxMessageBytes_ = 0;
   InputLog log_;
   std::map<RunId, Run> runs_;
   std::uint64_t uses_ = 0;

@@ -8,6 +8,7 @@
 #include "component/events/convert.hpp"
 #include "component/events/input_fields.hpp"
 #include "component/events/packed_block.hpp"
+#include "component/events/stand_in.hpp"
 #include "component/messages/refusal.hpp"
 
 namespace tpctrack {
@@ -55,10 +56,10 @@ BuiltEvent::BuiltEvent(const Message& first, std::shared_ptr<const RunLayout> la
 void BuiltEvent::add(const Message& message) {
   ++messages_;
   if (envelope_.timestamp_ns() == 0) envelope_.set_timestamp_ns(message.envelope.timestamp_ns());
-  if (message.body.size() > rules_.maxMessageBytes) {
+  if (const std::uint64_t size = sizeAsSent(message.body); size > rules_.maxMessageBytes) {
     return refuse(
-        makeRefusal(v1::REFUSAL_REASON_TOO_LARGE, fmt::format("the body has {} bytes, and max_message_bytes is {}",
-                                                              message.body.size(), rules_.maxMessageBytes)));
+        makeRefusal(v1::REFUSAL_REASON_TOO_LARGE,
+                    fmt::format("the body has {} bytes, and max_message_bytes is {}", size, rules_.maxMessageBytes)));
   }
   const std::optional<InputFields> fields = splitBody(message.body.view(), kMaxBlocksPerEvent);
   if (!fields) return refuse(makeRefusal(v1::REFUSAL_REASON_MALFORMED, "the body is not a valid tpctrack.v1.Event"));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "component/log/log.hpp"
 #include "component/messages/refusal.hpp"
 
 namespace tpctrack {
@@ -63,7 +64,8 @@ Admission EventBuilder::accept(const Message& message, const std::optional<v1::R
 
 void EventBuilder::advance(std::chrono::duration<double> elapsed) {
   clock_ += elapsed;
-  while (!open_.empty() && open_.front().deadline <= clock_) close(open_.begin());
+  while (!open_.empty() && open_.front().deadline <= clock_) closeOldest();
+  endSilentRuns();
 }
 
 void EventBuilder::advanceOvertaken(std::chrono::duration<double> elapsed) {
@@ -74,7 +76,7 @@ void EventBuilder::advanceOvertaken(std::chrono::duration<double> elapsed) {
 }
 
 void EventBuilder::closeAll() {
-  while (!open_.empty()) close(open_.begin());
+  while (!open_.empty()) closeOldest();
 }
 
 void EventBuilder::reconfigure(BuilderOptions options) {
@@ -118,7 +120,7 @@ Admission EventBuilder::acceptEvent(const Message& message, const std::optional<
     lastWhole_ = std::max(lastWhole_, entry->place);
     close(entry);
   }
-  while (open_.size() > options_.maxOpenEvents || openBytes_ > options_.maxOpenBytes) close(open_.begin());
+  while (open_.size() > options_.maxOpenEvents || openBytes_ > options_.maxOpenBytes) closeOldest();
   return Admission::kTaken;
 }
 
@@ -151,13 +153,34 @@ Admission EventBuilder::acceptEnd(const Message& message) {
   Run& run = findRun(message.run());
   if (run.ended) return Admission::kDuplicate;
   if (!run.layout) start(run, message);
-  if (!noteEnd(run, message, body)) return Admission::kTaken;
-
-  run.ended = true;
-  closeRun(message.run());
-  body.clear_sources();
-  putOut(v1::TOPIC_RUN_END, message, body);
+  if (noteEnd(run, message, body)) {
+    endRun(message);
+  } else {
+    partialEnds_[message.run()] = {message, clock_ + options_.timeout};
+  }
   return Admission::kTaken;
+}
+
+void EventBuilder::endRun(const Message& end) {
+  partialEnds_.erase(end.run());
+  runs_.at(end.run()).ended = true;
+  closeRun(end.run());
+  v1::RunEnd body;
+  parseBody(end, body);
+  body.clear_sources();
+  putOut(v1::TOPIC_RUN_END, end, body);
+}
+
+// A source whose end the last daemon acknowledged before it died will never send that end again.
+void EventBuilder::endSilentRuns() {
+  for (auto entry = partialEnds_.begin(); entry != partialEnds_.end();) {
+    PartialEnd& partial = (entry++)->second;
+    if (partial.deadline > clock_) continue;
+    const Message end = std::move(partial.message);
+    logWarning(fmt::format("run {} of stream {:016x} ends although not all its sources have ended it: silent for {} s",
+                           end.run().run, end.run().stream, options_.timeout.count()));
+    endRun(end);
+  }
 }
 
 bool EventBuilder::noteEnd(Run& run, const Message& message, const v1::RunEnd& body) const {
@@ -180,7 +203,11 @@ EventBuilder::Run& EventBuilder::findRun(RunId id) {
     const auto quietest = std::min_element(
         runs_.begin(), runs_.end(), [](const auto& a, const auto& b) { return a.second.lastUse < b.second.lastUse; });
     closeRun(quietest->first);
+    partialEnds_.erase(quietest->first);
     runs_.erase(quietest);
+  }
+  if (const auto partial = partialEnds_.find(id); partial != partialEnds_.end()) {
+    partial->second.deadline = clock_ + options_.timeout;
   }
   const auto [entry, isNew] = runs_.try_emplace(id);
   entry->second.lastUse = ++uses_;

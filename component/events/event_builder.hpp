@@ -52,11 +52,14 @@ class EventBuilder {
 
   /// `fault` is what the transport found wrong with the message, if anything.
   Admission accept(const Message& message, const std::optional<v1::Refusal>& fault = std::nullopt);
-  /// Moves on the clock that events time out by. The caller lets it stand while it holds the input back.
+  /// Moves on the clock that events and partly ended runs time out by. The caller lets it stand while it holds the
+  /// input back.
   void advance(std::chrono::duration<double> elapsed);
   /// Counts time in which the input was held back, but only against events that a later one has overtaken, whole.
   /// The blocks that the others lack may be among those that wait.
   void advanceOvertaken(std::chrono::duration<double> elapsed);
+  /// Only while an event is open.
+  void closeOldest() { close(open_.begin()); }
   /// Closes the open events as they are.
   void closeAll();
   /// Only while none of its events exists. A run that goes on is started again, so that it names the new producer.
@@ -92,6 +95,11 @@ class EventBuilder {
     std::uint64_t place = 0;
     std::size_t bytes = 0;
   };
+  /// The last end to have come of a run that awaits others.
+  struct PartialEnd {
+    Message message;
+    std::chrono::duration<double> deadline{};
+  };
   using OpenList = std::list<OpenEvent>;
   using EventKey = std::pair<RunId, std::uint64_t>;
 
@@ -102,6 +110,8 @@ class EventBuilder {
   Run& findRun(RunId id);
   /// False while the run waits for other ends.
   bool noteEnd(Run& run, const Message& message, const v1::RunEnd& body) const;
+  void endRun(const Message& end);
+  void endSilentRuns();
   void start(Run& run, const Message& cause);
   void putOut(v1::Topic topic, const Message& cause, const google::protobuf::MessageLite& body) const;
   void close(OpenList::iterator entry);
@@ -109,6 +119,7 @@ class EventBuilder {
 
   BuilderOptions options_;
   std::map<RunId, Run> runs_;
+  std::map<RunId, PartialEnd> partialEnds_;
   std::uint64_t uses_ = 0;
   /// Oldest first.
   OpenList open_;

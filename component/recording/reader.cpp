@@ -6,6 +6,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "component/recording/damage.hpp"
+
 namespace tpctrack {
 
 using recording::FileHeader;
@@ -124,7 +126,7 @@ std::string RecordingReader::place() const {
 }
 
 void RecordingReader::throwDamaged(std::uint64_t at, std::string_view cause) const {
-  throw std::runtime_error(fmt::format("{} is damaged at byte {}, {}: {}", path_, at, place(), cause));
+  throw DamagedRecording(fmt::format("{} is damaged at byte {}, {}: {}", path_, at, place(), cause), offset_);
 }
 
 }  // namespace tpctrack

@@ -3,11 +3,14 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <charconv>
+#include <fstream>
 #include <stdexcept>
 #include <utility>
 
 #include "component/log/log.hpp"
+#include "component/recording/damage.hpp"
 #include "component/recording/reader.hpp"
 
 namespace tpctrack {
@@ -18,6 +21,22 @@ namespace fs = std::filesystem;
 /// Of a series, the newest files up to this size are read for events that may be sent again: four times what a daemon
 /// holds by default. All of it could take hours.
 constexpr std::uintmax_t kRecentBytes = 1U << 30U;
+/// Runs whose senders died never end, so their files need a bound.
+constexpr std::size_t kMaxOpenFiles = 16;
+
+/// A power cut can leave a file with its new size, but zeros in place of what had not been synced.
+std::uint64_t sizeWithoutZeroTail(const fs::path& path) {
+  constexpr std::uint64_t kChunkBytes = 1U << 16U;
+  std::ifstream file(path, std::ios::binary);
+  for (std::uint64_t start = fs::file_size(path); start > 0;) {
+    std::string chunk(std::min(start, kChunkBytes), '\0');
+    start -= chunk.size();
+    file.seekg(static_cast<std::streamoff>(start)).read(chunk.data(), static_cast<std::streamsize>(chunk.size()));
+    if (!file) recording::throwFileError("read", path);
+    if (const std::size_t last = chunk.find_last_not_of('\0'); last != std::string::npos) return start + last + 1;
+  }
+  return 0;
+}
 
 /// True only for a sound recording without events, such as a recorder that got nothing leaves.
 bool holdsNothing(const std::string& path) {
@@ -59,7 +78,8 @@ void Archive::openOneFile() {
   if (exists && !options_.append && !holdsNothing(path)) {
     throw std::invalid_argument(path + " holds data already; --append adds to a recording, --overwrite replaces it");
   }
-  writer_.emplace(path, exists && options_.append ? read(path).first : 0, options_.compress);
+  const std::uint64_t keptBytes = exists && options_.append ? read(path).first : 0;
+  files_.emplace(RunId(), OpenFile{RecordingWriter(path, keptBytes, options_.compress)});
 }
 
 void Archive::openSeries() {
@@ -76,19 +96,31 @@ void Archive::openSeries() {
   for (std::uintmax_t bytes = 0; file != files.begin() && bytes < kRecentBytes;)
     bytes += fs::file_size((--file)->second);
   const bool fromTheFirst = file->first == 1;
-  for (; file->first != number; ++file) read(file->second);
-  if (const auto [bytes, cutOff] = read(newest); cutOff) {
-    writer_.emplace(newest, bytes);
-    close();
+  for (; file != files.end(); ++file) {
+    if (const auto [bytes, cutOff] = read(file->second); cutOff) {
+      finish(files_.emplace(RunId(), OpenFile{RecordingWriter(file->second, bytes)}).first);
+    }
   }
   for (auto& entry : runs_) entry.second.counted = fromTheFirst;
 }
 
 std::pair<std::uint64_t, bool> Archive::read(const fs::path& file) {
   if (fs::is_empty(file)) return {0, true};
+  const std::uint64_t zerosFrom = sizeWithoutZeroTail(file);
+  const auto cutOffAt = [&](std::uint64_t bytes) {
+    logWarning(fmt::format("{} has only zeros from byte {}, as after a power cut; going on from byte {}", file.string(),
+                           zerosFrom, bytes));
+    return std::pair(bytes, true);
+  };
+  if (zerosFrom == 0) return cutOffAt(0);
   RecordingReader reader(file);
-  while (const std::optional<Message> message = reader.next()) {
-    if (message->isDelivered()) note(*message);
+  try {
+    while (const std::optional<Message> message = reader.next()) {
+      if (message->isDelivered()) note(*message);
+    }
+  } catch (const DamagedRecording& damage) {
+    if (damage.end <= zerosFrom) throw;
+    return cutOffAt(reader.wholeBytes());
   }
   if (reader.cutOff()) logInfo(*reader.cutOff() + "; going on from there");
   return {reader.wholeBytes(), reader.cutOff().has_value()};
@@ -122,42 +154,69 @@ void Archive::forgetOldNumbers(RunKey ended) {
 
 bool Archive::add(const Message& message) {
   const RunKey key = keyOfRun(message);
-  const bool isStart = message.topic() == v1::TOPIC_RUN_START;
   const std::optional<Message> start = runs_[key].start;
-  if (!note(message)) return false;
-  if (rotates()) {
-    const bool newRun = options_.rotateRuns && isStart && !runsInFile_.contains(key);
-    const bool full = options_.rotateBytes && message.isEvent() && fileHasEvents_ &&
-                      writer_->bytes() + message.body.size() > *options_.rotateBytes;
-    if (newRun || full) close();
-    if (!writer_) openNextFile(message);
-    if (runsInFile_.insert(key).second && !isStart && start) writer_->write(*start);
-    fileHasEvents_ = fileHasEvents_ || message.isEvent();
+  const bool isNew = note(message);
+  if (isNew) {
+    OpenFile& file = fileFor(message);
+    const bool firstOfRun = rotates() && file.runs.insert(key).second;
+    if (firstOfRun && start && message.topic() != v1::TOPIC_RUN_START) file.writer.write(*start);
+    file.writer.write(message);
+    file.hasEvents = file.hasEvents || message.isEvent();
+    file.committed = false;
+    file.lastUse = ++uses_;
   }
-  writer_->write(message);
-  if (options_.rotateRuns && message.topic() == v1::TOPIC_RUN_END) close();
-  return true;
+  if (options_.rotateRuns && message.topic() == v1::TOPIC_RUN_END) finishIfEnded(message.run());
+  return isNew;
 }
 
-void Archive::openNextFile(const Message& first) {
+Archive::OpenFile& Archive::fileFor(const Message& message) {
+  const RunId run = options_.rotateRuns ? message.run() : RunId();
+  if (const auto open = files_.find(run); open != files_.end()) {
+    const bool full = options_.rotateBytes && message.isEvent() && open->second.hasEvents &&
+                      open->second.writer.bytes() + message.body.size() > *options_.rotateBytes;
+    if (!full) return open->second;
+    finish(open);
+  }
+  if (files_.size() == kMaxOpenFiles) {
+    finish(std::ranges::min_element(files_, {}, [](const auto& entry) { return entry.second.lastUse; }));
+  }
+  const fs::path path = nextPath(message);
+  OpenFile& file = files_.emplace(run, OpenFile{RecordingWriter(path, 0, options_.compress)}).first->second;
+  logInfo("writing " + path.string());
+  return file;
+}
+
+fs::path Archive::nextPath(const Message& first) {
   fs::path file = options_.path;
   file.replace_filename(fmt::format("{}-{:06}-run{}{}", file.stem().string(), ++lastNumber_, first.envelope.run(),
                                     file.extension().string()));
   if (fs::exists(file)) throw std::runtime_error("cannot write " + file.string() + ": another program has made it");
-  writer_.emplace(file, 0, options_.compress);
-  logInfo("writing " + file.string());
+  return file;
+}
+
+void Archive::commit(OpenFile& file) const {
+  if (!std::exchange(file.committed, true)) options_.noSync ? file.writer.flush() : file.writer.sync();
 }
 
 void Archive::commit() {
-  if (writer_) options_.noSync ? writer_->flush() : writer_->sync();
+  for (auto& entry : files_) commit(entry.second);
+}
+
+void Archive::finish(OpenFiles::iterator file) {
+  file->second.writer.finish();
+  file->second.committed = false;
+  commit(file->second);
+  files_.erase(file);
+}
+
+void Archive::finishIfEnded(RunId run) {
+  const auto file = files_.find(run);
+  const auto ended = [&](const RunKey& key) { return runs_.at(key).ended; };
+  if (file != files_.end() && std::ranges::all_of(file->second.runs, ended)) finish(file);
 }
 
 void Archive::close() {
-  if (writer_) writer_->finish();
-  commit();
-  writer_.reset();
-  runsInFile_.clear();
-  fileHasEvents_ = false;
+  while (!files_.empty()) finish(files_.begin());
 }
 
 std::optional<std::uint64_t> Archive::eventsOfRun(const Message& message) {

@@ -43,6 +43,16 @@ class Archive {
     NumberSet numbers{kMaxRanges};
   };
 
+  struct OpenFile {
+    RecordingWriter writer;
+    /// Those that it has a message of.
+    std::set<RunKey> runs = {};
+    bool hasEvents = false;
+    bool committed = false;
+    std::uint64_t lastUse = 0;
+  };
+  using OpenFiles = std::map<RunId, OpenFile>;
+
   static RunKey keyOfRun(const Message& message) { return {message.run(), message.slices().first}; }
   [[nodiscard]] bool rotates() const { return options_.rotateRuns || options_.rotateBytes; }
   /// False for a duplicate.
@@ -52,18 +62,21 @@ class Archive {
   std::pair<std::uint64_t, bool> read(const std::filesystem::path& file);
   void openOneFile();
   void openSeries();
-  void openNextFile(const Message& first);
+  /// Opens it, if need be.
+  OpenFile& fileFor(const Message& message);
+  std::filesystem::path nextPath(const Message& first);
+  void commit(OpenFile& file) const;
+  void finish(OpenFiles::iterator file);
+  void finishIfEnded(RunId run);
 
   const RecordOptions& options_;
   std::map<RunKey, Run> runs_;
   /// Those that have ended and still have their event numbers, oldest first, with their counts of ranges.
   std::deque<std::pair<RunKey, std::size_t>> endedRuns_;
   std::size_t endedRanges_ = 0;
-  /// Empty between the files of a series.
-  std::optional<RecordingWriter> writer_;
-  /// The runs that the open file has a start of, and whether it holds an event.
-  std::set<RunKey> runsInFile_;
-  bool fileHasEvents_ = false;
+  /// With --rotate-runs one for each run, since runs may overlap. Otherwise at most one, under the empty RunId.
+  OpenFiles files_;
+  std::uint64_t uses_ = 0;
   std::uint64_t lastNumber_ = 0;
 };
 

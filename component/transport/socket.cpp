@@ -1,7 +1,11 @@
 #include "component/transport/socket.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
+#include <unistd.h>
 
+#include <cerrno>
 #include <stdexcept>
 #include <zmq.hpp>
 
@@ -53,9 +57,38 @@ std::optional<v1::Refusal> readEnvelope(const zmq::message_t& frame, v1::Envelop
   return std::nullopt;
 }
 
+/// ZeroMQ binds an ipc:// path by replacing whatever is there, even a live socket. The system frees this lock when its
+/// process ends, in whatever way. The file stays: if it were removed, two programs could each lock one of that name.
+class IpcLock {
+ public:
+  IpcLock() = default;
+  IpcLock(const IpcLock&) = delete;
+  IpcLock& operator=(const IpcLock&) = delete;
+  ~IpcLock() {
+    if (descriptor_ >= 0) close(descriptor_);
+  }
+
+  void take(const std::string& endpoint) {
+    constexpr std::string_view kScheme = "ipc://";
+    if (!endpoint.starts_with(kScheme)) return;
+    const std::string path = endpoint.substr(kScheme.size());
+    // The system itself guards an abstract name, and a wildcard gives a new path each time.
+    if (path.empty() || path.starts_with('@') || path.starts_with('*')) return;
+    descriptor_ = open((path + ".lock").c_str(), O_RDONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0666);
+    if (descriptor_ < 0 || flock(descriptor_, LOCK_EX | LOCK_NB) != 0) {
+      throw zmq::error_t(errno == EWOULDBLOCK ? EADDRINUSE : errno);
+    }
+  }
+
+ private:
+  int descriptor_ = -1;
+};
+
 }  // namespace
 
 struct Socket::State {
+  /// First, so that it is held until the socket has closed.
+  IpcLock lock;
   zmq::context_t context;
   zmq::socket_t socket;
   std::optional<Handshakes> handshakes;
@@ -89,6 +122,7 @@ struct Socket::State {
     if (!bound) return socket.connect(endpoint);
     // Only here: a connected socket that met this limit would never dial again.
     socket.set(zmq::sockopt::maxmsgsize, static_cast<std::int64_t>(options.maxFrameBytes));
+    lock.take(endpoint);
     socket.bind(endpoint);
     endpoint = socket.get(zmq::sockopt::last_endpoint);
     if (!options.keys.any() && !isLocal(endpoint)) {

@@ -35,7 +35,7 @@ struct SocketOptions {
   int publishedMessages = 0;
 };
 
-/// For sockets that are sent only receipts, subscriptions or requests.
+/// For sockets that are sent only receipts.
 inline constexpr std::size_t kMaxUpstreamFrameBytes = 16U << 20U;
 
 struct Subscription {

@@ -6,7 +6,7 @@ import pytest
 import zmq
 from peers import SimpleConsumer, SimpleSender, all_blocks, connect, envelope, read_recording, results_in
 from processes import ANY_PORT, free_endpoint, until
-from tpctrack.v1 import control_pb2, envelope_pb2, run_pb2
+from tpctrack.v1 import control_pb2, envelope_pb2, event_pb2, run_pb2
 
 OTHER_SETTINGS = "[tracking.model]\nmin_field = 0.01\n"
 
@@ -153,6 +153,23 @@ def test_a_reload_within_a_run_takes_force_and_starts_the_run_again(chain):
     head, result = consumer.result()
     assert (head.event, result.summary.flags, result.summary.settings_hash) == (1, 0, settings)
     assert len(result.tracks.chi2) == 2 and not result.slice_outputs
+
+
+def test_a_forced_reload_of_a_paused_daemon_closes_its_open_events_flagged(start):
+    daemon = start(event_timeout_seconds=600)
+    sender, consumer = SimpleSender(daemon.input), SimpleConsumer(daemon.output)
+    sender.send_event(0, all_blocks(60, but=[3]))
+    daemon.wait_for_metric("open_events", 1)
+    old = daemon.ctl("pause")["settings_hash"]
+    daemon.configure(thread=2)
+    daemon.ctl("reload", "--force", status=2)
+    daemon.configure(OTHER_SETTINGS)
+    assert "has not ended" in daemon.ctl("reload", status=1)
+    assert daemon.metrics()["open_events"] == 1
+    assert daemon.ctl("reload", "--force")["settings_hash"] != old
+    summary = consumer.result()[1].summary
+    assert (summary.flags, summary.tracks, summary.settings_hash) == (event_pb2.EVENT_FLAG_INCOMPLETE, 35, int(old, 16))
+    assert [daemon.metrics()[f'reloads_total{{outcome="{one}"}}'] for one in ("applied", "refused")] == [1, 2]
 
 
 @pytest.mark.parametrize("change, cause", [({"more": OTHER_SETTINGS}, "its settings hash is"),

@@ -3,12 +3,13 @@
 import os
 import signal
 import socket
+import uuid
 from pathlib import Path
 
 import pytest
 from peers import SimpleConsumer, SimpleSender, all_blocks, block, read_recording, results_in
 from processes import ANY_PORT, free_endpoint, until
-from tpctrack.v1 import envelope_pb2
+from tpctrack.v1 import envelope_pb2, run_pb2
 
 
 @pytest.fixture
@@ -68,6 +69,32 @@ def test_a_second_daemon_names_the_port_that_is_taken(chain, place):
     log = chain.start_daemon(**{place: taken}).ends(1)
     assert taken in log and "in use" in log
     assert first.get("/readyz")[0] == 200
+
+
+@pytest.mark.parametrize("name", ["in", "@{unique}"], ids=["path", "abstract"])
+def test_an_ipc_endpoint_is_taken_for_as_long_as_its_daemon_lives(chain, tmp_path, name):
+    places = {"input": "ipc://" + name.format(unique=f"tpctrack-test-{uuid.uuid4()}"), "output": "ipc://*"}
+    first = chain.serve(**places)
+    log = chain.start_daemon(**places).ends(1)
+    assert places["input"] in log and "in use" in log
+    sender = SimpleSender(places["input"].replace("//in", f"//{tmp_path}/in"))
+    sender.send_event(0, all_blocks())
+    first.wait_for_metric("events_total", 1)
+    first.crash()
+    chain.serve(**places)
+    assert [file.name for file in tmp_path.glob("*.lock")] == ["in.lock"] * (name == "in")
+
+
+@pytest.mark.parametrize("farm", [False, True], ids=["serve", "dispatch"])
+def test_a_run_ends_although_one_source_s_end_went_to_an_earlier_daemon(chain, farm):
+    settings = {"event_timeout_seconds": 0.1}
+    daemon = chain.dispatch([chain.serve()], **settings) if farm else chain.serve(**settings)
+    record, sender = chain.record(daemon.output), SimpleSender(daemon.input)
+    sources = [{"id": 0, "slices": range(18)}, {"id": 1, "slices": range(18, 36)}]
+    sender.send(envelope_pb2.TOPIC_RUN_START, run_pb2.RunStart(sources=sources))
+    sender.send(envelope_pb2.TOPIC_RUN_END, run_pb2.RunEnd(sources=[1], events=4))
+    assert "run 3 had 4 events" in record.ends()
+    assert "not all its sources have ended it" in daemon.log and daemon.metrics()["open_runs"] == 0
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,15 @@ import signal
 from pathlib import Path
 
 import pytest
+import zmq
 from conftest import PROGRAM
-from peers import SimpleConsumer, SimpleSender, all_blocks, block, envelope, read_recording
-from processes import until
+from peers import SimpleConsumer, SimpleSender, Subscriber, all_blocks, block, connect, envelope, read_recording
+from processes import ANY_PORT, PATIENCE, until
 from tpctrack.v1 import envelope_pb2, event_pb2, run_pb2
+
+
+def start(chain, farm, **settings):
+    return chain.dispatch([chain.serve(**settings)], **settings) if farm else chain.serve(**settings)
 
 
 @pytest.mark.parametrize("farm", [False, True], ids=["serve", "dispatch"])
@@ -17,7 +22,7 @@ from tpctrack.v1 import envelope_pb2, event_pb2, run_pb2
 def test_an_event_at_a_limit_passes_and_one_past_it_is_refused(chain, limit, farm):
     fits = event_pb2.Event(bz=0.5, blocks=all_blocks(60))
     settings = {limit: fits.ByteSize() if limit == "max_message_bytes" else 36 * 60}
-    daemon = chain.dispatch([chain.serve(**settings)], **settings) if farm else chain.serve(**settings)
+    daemon = start(chain, farm, **settings)
     sender, consumer = SimpleSender(daemon.input), SimpleConsumer(daemon.output)
     sender.send_event(0, [*all_blocks(60, but=[35]), block(35, 61)], whole_event=True)
     refusal, = consumer.result()[1].summary.refusals
@@ -27,15 +32,50 @@ def test_an_event_at_a_limit_passes_and_one_past_it_is_refused(chain, limit, far
     assert (summary.flags, summary.tracks) == (0, 36)
 
 
+@pytest.mark.parametrize("farm", [False, True], ids=["serve", "dispatch"])
 @pytest.mark.parametrize("limit", [{"max_open_events": 3}, {"max_open_bytes": 200_000}], ids=lambda one: [*one][0])
-def test_past_a_limit_on_open_events_the_oldest_leaves_at_once(chain, limit):
-    daemon = chain.serve(event_timeout_seconds=600, **limit)
+def test_past_a_limit_on_open_events_the_oldest_leaves_at_once(chain, limit, farm):
+    blocks = all_blocks(60, but=[3])
+    # A dispatcher holds repeats too, so with them it meets the limit on messages before that on what is parsed.
+    copies = 4 if farm and "max_open_bytes" in limit else 1
+    if copies > 1:
+        limit = {"max_open_bytes": event_pb2.Event(blocks=blocks).ByteSize() * 14}
+    daemon = start(chain, farm, event_timeout_seconds=600, **limit)
     sender, consumer = SimpleSender(daemon.input), SimpleConsumer(daemon.output)
     for number in range(4):
-        sender.send_event(number, all_blocks(60, but=[3]))
+        for _ in range(copies):
+            sender.send_event(number, blocks)
     head, result = consumer.result()
     assert (head.event, [missing.slice for missing in result.summary.missing]) == (0, [3])
     until(lambda: daemon.metrics()["open_events"] == 3)
+
+
+@pytest.mark.parametrize("farm", [False, True], ids=["serve", "dispatch"])
+def test_an_oversized_message_costs_other_open_events_nothing(chain, farm):
+    daemon = start(chain, farm, event_timeout_seconds=600, max_open_bytes=2_000_000, max_message_bytes=1_000_000)
+    sender, consumer = SimpleSender(daemon.input), SimpleConsumer(daemon.output)
+    for number in range(10):
+        sender.send_event(number, all_blocks()[:18])
+    sender.socket.send_multipart([envelope(envelope_pb2.TOPIC_CLUSTERS, event=10), bytes(2_100_000)])
+    for number in range(10):
+        sender.send_event(number, all_blocks()[18:])
+    sender.send_event(10, all_blocks())
+    summaries = {head.event: result.summary for head, result in (consumer.result() for _ in range(11))}
+    assert [summaries[number].flags for number in range(11)] == [0] * 10 + [event_pb2.EVENT_FLAG_REFUSED_INPUT]
+    assert "has 2100000 bytes" in summaries[10].refusals[0].text
+
+
+def test_a_long_subscription_ends_its_connection_and_the_longest_topic_passes(chain):
+    def publishing(topic):
+        return f"[[daemon.outputs]]\nendpoint = '{ANY_PORT}'\nsocket = 'pub'\ntopic = '{topic}'\n"
+
+    daemon = chain.serve(more=publishing("t" * 200))
+    with connect(zmq.SUB, daemon.published) as peer, peer.get_monitor_socket(zmq.EVENT_DISCONNECTED) as ends:
+        peer.subscribe("t" * 1025)
+        assert ends.poll(PATIENCE * 1000)
+        peer.disable_monitor()
+    assert Subscriber(daemon.published, "t" * 200).receive()[0].topic == envelope_pb2.TOPIC_HEARTBEAT
+    assert "over 200 bytes" in chain.start_daemon(more=publishing("t" * 201)).ends(2)
 
 
 def test_a_start_of_run_with_too_many_entries_is_refused(chain):
@@ -44,8 +84,8 @@ def test_a_start_of_run_with_too_many_entries_is_refused(chain):
     for extra in 1, 0:
         starts = [{"sources": [{}] * (4096 + extra)}, {"sources": [{"slices": [0] * (65536 + extra)}]},
                   {"producers": [{}] * (256 + extra)}]
-        for run, start in enumerate(starts):
-            sender.send(envelope_pb2.TOPIC_RUN_START, run_pb2.RunStart(**start), run=run)
+        for run, fields in enumerate(starts):
+            sender.send(envelope_pb2.TOPIC_RUN_START, run_pb2.RunStart(**fields), run=run)
     daemon.wait_for_metric("open_runs", 3)
     daemon.wait_for_metric('refusals_total{reason="too_large"}', 3)
     assert daemon.log.count("a run has at most 4096 sources") == 3
@@ -63,7 +103,7 @@ def test_with_the_reader_stalled_memory_stays_within_the_bound_and_everything_ar
                                 dict(id=0, row=0, x=85.2, y=0, z=0, charge=1).items()}) for slice in range(36)]
     body = event_pb2.Event(bz=0.5, blocks=noise).SerializeToString()
     settings = {"max_queued_bytes": bound << 20, "carries": ["clusters"]}
-    daemon = chain.dispatch([chain.serve(**settings)], **settings) if farm else chain.serve(**settings)
+    daemon = start(chain, farm, **settings)
     record = chain.record(daemon.output, "--follow", "--no-sync")
     senders = [SimpleSender(daemon.input) for _ in range(2)]
 

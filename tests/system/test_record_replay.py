@@ -79,6 +79,53 @@ def test_each_run_s_file_is_finished_when_it_ends_and_a_restart_knows_its_events
     assert [one for one in held if one[1]] == [("run7", 7), ("run8", 8), ("run9", 9)]
 
 
+def test_overlapping_runs_get_a_file_each_and_a_restart_finishes_those_left_open(chain, tpctrack, tmp_path):
+    def held():
+        return [[(head.topic, head.run) for head, _ in read_recording(file)] for file in series(tmp_path)]
+
+    farm = chain.dispatch([chain.serve()])
+    record, sender = chain.record(farm.output, "--rotate-runs", "--follow"), SimpleSender(farm.input)
+    for number in range(3):
+        for run in 1, 2, 3:
+            sender.send_event(number, all_blocks(), run=run)
+    sender.send(TOPIC_RUN_END, run_pb2.RunEnd(), run=2)
+    wanted = [[(TOPIC_RUN_START, run), *[(TOPIC_RESULTS, run)] * 3] for run in (1, 2, 3)]
+    wanted[1].append((TOPIC_RUN_END, 2))
+    until(lambda: sum(map(len, held())) >= 13)
+    assert held() == wanted
+    until(lambda: "cut off" not in tpctrack("inspect", series(tmp_path)[1]).stderr)
+    record.crash()
+
+    record = chain.record(farm.output, "--rotate-runs", "--follow", "--append")
+    for run in range(4, 4 + 17):
+        sender.send_event(0, all_blocks(), run=run)
+    farm.wait_for_metric("acknowledged_events_total", 9 + 17)
+    assert held()[:3] == wanted and all(len({run for _, run in file}) == 1 for file in held())
+    record.crash()
+    assert ["cut off" in tpctrack("inspect", file).stderr for file in series(tmp_path)[:3]] == [False] * 3
+    assert sum("cut off" in tpctrack("inspect", file).stderr for file in series(tmp_path)) == 16
+
+
+def test_append_takes_a_tail_of_zeros_for_a_cut_but_refuses_other_damage(chain, tpctrack, tmp_path):
+    path = tmp_path / "chain.tpc"
+    tpctrack("reco", "events.tpc", "-o", path)
+    whole, records = path.read_bytes(), read_recording(path)
+    inside_last_event = len(whole) - 1000
+    endpoint = chain.serve().output
+    for size, kept in (len(whole), records), (len(whole) - 24, records), (inside_last_event, records[:-2]), (0, []):
+        path.write_bytes(whole[:size] + bytes(70_000))
+        tpctrack("inspect", path, status=1)
+        record = chain.record(endpoint, "--append")
+        record.wait_for_log("has only zeros from byte")
+        until(lambda: 16 <= path.stat().st_size <= max(size, 16))
+        record.crash()
+        assert read_recording(path) == kept
+    for damaged in whole[:-24] + bytes(4096) + b"x", whole[:20] + b"damage" + whole[26:] + bytes(4096):
+        path.write_bytes(damaged)
+        assert "is damaged" in chain.record(endpoint, "--append").ends(1)
+        assert path.read_bytes() == damaged
+
+
 def test_compressed_recordings_are_smaller_and_read_the_same(chain, tpctrack, tmp_path):
     daemon = chain.serve("--keep-clusters")
     record = chain.record(daemon.output, "--compress")

@@ -168,6 +168,21 @@ TEST_F(Builder, EndsARunOnceEverySourceHasAndAfterItsEvents) {
   EXPECT_EQ(output, (Words{"start", "1: 2 missing slice 1 from source 8", "end"}));
 }
 
+TEST_F(Builder, EndsAPartlyEndedRunOnlyAfterATimeOutOfSilence) {
+  const std::chrono::duration<double> most = 0.75 * options().timeout;
+  builder.accept(twoSources());
+  builder.advance(4 * most);
+  builder.accept(endOf(7));
+  builder.advance(most);
+  builder.accept(twoSources());
+  builder.advance(most);
+  EXPECT_EQ(output, Words{"start"});
+  builder.advance(most);
+  EXPECT_EQ(builder.accept(endOf(8)), Admission::kDuplicate);
+  builder.advance(4 * most);
+  EXPECT_EQ(output, (Words{"start", "end"}));
+}
+
 TEST_F(Builder, KeepsRunsAndStreamsApartAndStartsThoseThatNobodyDid) {
   for (const RunId run : {RunId{1, 1}, RunId{1, 2}, RunId{2, 1}}) builder.accept(clusters(0, {{0}, {1}}, 0.5F, run));
   EXPECT_EQ(output, (Words{"start", "0: 2 ", "start", "0: 2 ", "start", "0: 2 "}));
