@@ -42,7 +42,7 @@ void printEvent(const StoredEvent& event) {
              summary.error().empty() ? "" : ", ", printable(summary.error()));
 }
 
-void printText(const EventReader& reader, const std::vector<Counts>& totals) {
+void printContents(const EventReader& reader, const std::vector<Counts>& totals) {
   fmt::print("runs: {}{}\n", totals.size(), reader.cutOff() ? ", cut off" : "");
   for (std::size_t i = 0; i < totals.size(); ++i) {
     const StoredRun& run = reader.runs()[i];
@@ -55,7 +55,7 @@ void printText(const EventReader& reader, const std::vector<Counts>& totals) {
   }
 }
 
-void printJson(const EventReader& reader, const std::vector<Counts>& totals) {
+void printContentsAsJson(const EventReader& reader, const std::vector<Counts>& totals) {
   JsonDocument json;
   json.set("/cut_off", reader.cutOff());
   json.setList("/runs");
@@ -97,7 +97,7 @@ class Inspect : public Command {
       if (events_) printEvent(*event);
     }
     totals.resize(reader.runs().size());
-    (json_ ? printJson : printText)(reader, totals);
+    (json_ ? printContentsAsJson : printContents)(reader, totals);
   }
 
   std::string input_;

@@ -52,7 +52,7 @@ Json occupancyJson(const Occupancy& occupancy) {
                        {"rows", histogramJson(occupancy.rows())}});
 }
 
-Json runJson(const StoredRun& run) {
+Json storedRunJson(const StoredRun& run) {
   const StoredProducer last = run.producers.empty() ? StoredProducer() : run.producers.back();
   return Json::object({{"number", std::to_string(run.number)},
                        {"ended", run.ended},
@@ -67,7 +67,7 @@ Json reportJson(const std::string& file, const std::vector<StoredRun>& runs, con
   const TrackHistograms& tracks = survey.histograms();
   return Json::object({{"file", file},
                        {"detector", survey.detector().name},
-                       {"runs", Json::list(runs, runJson)},
+                       {"runs", Json::list(runs, storedRunJson)},
                        {"survey", figuresJson(survey.figures())},
                        {"pt", histogramJson(tracks.pt)},
                        {"eta", histogramJson(tracks.eta)},
