@@ -85,7 +85,7 @@ class Compare : public Command {
 };
 
 const Registration kCompare("compare", "Find the first stage at which two back ends differ",
-                            "tpctrack compare events.tpc --backend cuda --against cpu-scalar", makeCommand<Compare>);
+                            "tpctrack compare events.tpc --backend auto --against cpu-scalar", makeCommand<Compare>);
 
 }  // namespace
 }  // namespace tpctrack

@@ -1,4 +1,4 @@
-// The --config option of the file tools.
+// The --config option.
 #pragma once
 
 #include <optional>

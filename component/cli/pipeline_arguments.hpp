@@ -1,8 +1,7 @@
 // The options that `reco`, `serve` and `bench` share. They override the configuration.
 #pragma once
 
-#include "component/cli/command.hpp"
-#include "component/config/config.hpp"
+#include "component/cli/config_option.hpp"
 
 namespace tpctrack {
 
@@ -10,7 +9,7 @@ namespace tpctrack {
 class PoolArguments {
  public:
   void declare(Arguments& arguments) {
-    arguments.option("--config", &file_, "TOML that overrides the built-in configuration").valueName("FILE");
+    config_.declare(arguments);
     arguments.option("--backend", &backend_, "auto, or one that 'tpctrack backends' lists").valueName("NAME");
     arguments.option("--device", &device_, "That back end's device, by its number there").valueName("N").range(0, 1023);
     arguments.option("--threads", &threads_, "Threads that share the work of one event")
@@ -23,7 +22,7 @@ class PoolArguments {
   }
 
   [[nodiscard]] Config load() const {
-    Config config = loadConfig(file_);
+    Config config = config_.load();
     DaemonConfig& daemon = config.daemon;
     daemon.backend = backend_.value_or(daemon.backend);
     daemon.device.index = device_.value_or(daemon.device.index);
@@ -34,7 +33,7 @@ class PoolArguments {
   }
 
  private:
-  std::optional<std::string> file_;
+  ConfigOption config_;
   std::optional<std::string> backend_;
   std::optional<int> device_;
   std::optional<int> threads_;

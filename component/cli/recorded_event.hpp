@@ -3,7 +3,6 @@
 
 #include <fmt/core.h>
 
-#include <sstream>
 #include <stdexcept>
 
 #include "component/config/config.hpp"
@@ -12,26 +11,11 @@
 
 namespace tpctrack {
 
-/// Of what toToml() wrote. The other tables may have keys that this build no longer knows.
-inline std::string detectorTables(const std::string& toml) {
-  std::istringstream lines(toml);
-  std::string kept;
-  bool wanted = true;
-  for (std::string line; std::getline(lines, line); kept += '\n') {
-    if (line.starts_with('[')) {
-      wanted = line.starts_with("[detector") || line.starts_with("[[detector") || line.starts_with("[conditions") ||
-               line.starts_with("[[conditions");
-    }
-    if (wanted) kept += line;
-  }
-  return kept;
-}
-
 /// The detector and conditions of the reader's present run, if it says, with the default settings.
 inline std::optional<Config> recordedConfig(const EventReader& reader, const std::string& path) {
   const std::vector<StoredProducer>& producers = reader.runs()[reader.runIndex()].producers;
   for (auto from = producers.rbegin(); from != producers.rend(); ++from) {
-    if (!from->configuration.empty()) return parseConfig(detectorTables(from->configuration), path);
+    if (!from->configuration.empty()) return parseRecordedDetector(from->configuration, path);
   }
   return std::nullopt;
 }

@@ -17,7 +17,7 @@ class RelayArguments {
         .valueName("N")
         .range(1, 1e9);
     arguments.option("--control", &control_, "Where 'tpctrack ctl' connects, or off").valueName("ENDPOINT");
-    arguments.option("--http", &http_, "Where /metrics is served, or off").valueName("HOST:PORT");
+    arguments.option("--http", &http_, "Where the page and /metrics are served, or off").valueName("HOST:PORT");
     declareKeys(arguments, keys_);
     log.declare(arguments);
   }

@@ -36,6 +36,10 @@ Config loadConfig(const std::optional<std::filesystem::path>& file = std::nullop
 /// The defaults, overlaid by `text`. Errors name `origin`, and a detector file is sought beside it.
 Config parseConfig(std::string_view text, const std::filesystem::path& origin);
 
+/// The defaults, with the detector and conditions of a recording's configuration. Its other tables may have keys that
+/// this build does not know.
+Config parseRecordedDetector(std::string_view text, const std::filesystem::path& origin);
+
 /// TOML that names no other file and loads back to the same values.
 std::string toToml(const Config& config);
 

@@ -170,8 +170,7 @@ void readDefaults(const std::string& table, const std::vector<ConfigField>& fiel
 
 }  // namespace
 
-Config parseConfig(std::string_view text, const std::filesystem::path& origin) {
-  const toml::table user = parseToml(text, origin);
+static Config configOf(const toml::table& user, const std::filesystem::path& origin) {
   Config config;
   DetectorDraft draft;
   readDefaults("tracking", trackingFields(config.settings));
@@ -202,6 +201,18 @@ Config parseConfig(std::string_view text, const std::filesystem::path& origin) {
     throw ConfigError(origin.string() + ": " + fault.what());
   }
   return config;
+}
+
+Config parseConfig(std::string_view text, const std::filesystem::path& origin) {
+  return configOf(parseToml(text, origin), origin);
+}
+
+Config parseRecordedDetector(std::string_view text, const std::filesystem::path& origin) {
+  toml::table recorded = parseToml(text, origin);
+  for (auto table = recorded.begin(); table != recorded.end();) {
+    table = table->first == "detector" || table->first == "conditions" ? std::next(table) : recorded.erase(table);
+  }
+  return configOf(recorded, origin);
 }
 
 Config loadConfig(const std::optional<std::filesystem::path>& file) {

@@ -13,7 +13,7 @@ namespace {
 /// That of the last program that stated one; a simple sender states none, and means the default.
 Detector detectorOf(const StoredRun& run, const std::string& recording) {
   for (auto producer = run.producers.rbegin(); producer != run.producers.rend(); ++producer) {
-    if (!producer->configuration.empty()) return parseConfig(producer->configuration, recording).detector;
+    if (!producer->configuration.empty()) return parseRecordedDetector(producer->configuration, recording).detector;
   }
   return loadConfig().detector;
 }

@@ -4,9 +4,9 @@
 
 #include <stdexcept>
 
-#include "component/daemon/state.hpp"
 #include "component/json/json_document.hpp"
 #include "component/loop/loop.hpp"
+#include "component/messages/words.hpp"
 #include "component/transport/delivery.hpp"
 #include "component/transport/socket.hpp"
 

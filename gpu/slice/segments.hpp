@@ -2,8 +2,8 @@
 // the selector cut short, whose ends the follower's fit does not describe.
 #pragma once
 
+#include "gpu/fit/list_fit.hpp"
 #include "gpu/math/plane_parameters.hpp"
-#include "gpu/merger/list_fit.hpp"
 
 namespace tpctrack::kernels {
 

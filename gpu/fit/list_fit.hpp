@@ -4,8 +4,8 @@
 // the hits from k on, of what each added on the way along less what it added on the way back.
 #pragma once
 
-#include "gpu/merger/fit_pass.hpp"
-#include "gpu/merger/notes.hpp"
+#include "gpu/fit/fit_pass.hpp"
+#include "gpu/fit/notes.hpp"
 
 namespace tpctrack::kernels {
 
