@@ -1,6 +1,8 @@
 // Parses the call, runs its command, and turns the outcome into an exit status.
 #include <fmt/core.h>
 
+#include <google/protobuf/stubs/logging.h>
+
 #include <CLI/CLI.hpp>
 #include <charconv>
 #include <csignal>
@@ -166,6 +168,8 @@ Registration::Registration(const char* name, const char* summary, const char* ex
 int main(int argc, char** argv) {
   // A file that reaches its size limit then gives a write error, which names it, instead of ending the process.
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
+  // It would log each bad string that a peer sends, past the rate limit. The refusal names the message.
+  google::protobuf::SetLogHandler(nullptr);
   int status = 0;
   try {
     status = tpctrack::runProgram(argc, argv);

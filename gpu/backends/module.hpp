@@ -1,4 +1,4 @@
-// The C interface between the library and a back end's module, which exports the one function tpctrack_backend_v1.
+// The C interface between the library and a back end's module, which it enters by tpctrack_backend_v1.
 #pragma once
 
 #include <cstddef>
