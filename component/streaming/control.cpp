@@ -28,13 +28,18 @@ v1::ControlReply ask(const ControlOptions& options) {
   const Message message = makeMessage(v1::TOPIC_CONTROL_REQUEST, {}, request);
 
   Loop loop;
-  Socket socket(options.endpoint, Attachment::kConnect, Pattern::kAcknowledged, {options.keys});
+  // A daemon exits as soon as it has answered a drain.
+  Socket socket(options.endpoint, Attachment::kConnect, Pattern::kAcknowledged,
+                {.keys = options.keys, .keepsQueues = true});
   loop.watch(socket.descriptor());
   const auto fail = [&](const std::string& cause) { throw std::runtime_error(options.endpoint + " " + cause); };
   const Clock::time_point start = Clock::now();
   for (bool sent = false;;) {
-    sent = sent || socket.send({}, message.envelope, message.body) == SendResult::kSent;
     if (socket.hasInput()) break;
+    if (!sent && socket.handshakeSucceeded()) {
+      sent = socket.send({}, message.envelope, message.body) == SendResult::kSent;
+      if (sent) continue;
+    }
     const Seconds waited = Clock::now() - start;
     if (socket.handshakeFailure()) fail("cannot be reached");
     if (!sent && waited > std::min(kConnectTimeout, Seconds(options.timeout)))

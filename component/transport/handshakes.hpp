@@ -29,6 +29,9 @@ class Handshakes {
   /// Why the last handshake of a connected socket failed, if it did.
   [[nodiscard]] const std::optional<std::string>& failure() const { return failure_; }
 
+  /// Whether a connected socket's peer has answered its handshake, as of the last tend().
+  [[nodiscard]] bool succeeded() const { return wordless_ < 0 && !failure_; }
+
   /// By all of this program's bound sockets.
   static std::uint64_t refusedConnections();
 

@@ -57,6 +57,8 @@ std::optional<v1::Refusal> readEnvelope(const zmq::message_t& frame, v1::Envelop
   return std::nullopt;
 }
 
+}  // namespace
+
 /// ZeroMQ binds an ipc:// path by replacing whatever is there, even a live socket. The system frees this lock when its
 /// process ends, in whatever way. The file stays: if it were removed, two programs could each lock one of that name.
 class IpcLock {
@@ -84,8 +86,6 @@ class IpcLock {
   int descriptor_ = -1;
 };
 
-}  // namespace
-
 struct Socket::State {
   /// First, so that it is held until the socket has closed.
   IpcLock lock;
@@ -103,7 +103,7 @@ struct Socket::State {
     socket.set(zmq::sockopt::linger, kLingerMs);
     socket.set(zmq::sockopt::reconnect_ivl, kReconnectMs);
     // Nothing queues for a connection that is not there, or stays queued from one that has ended.
-    socket.set(zmq::sockopt::immediate, true);
+    socket.set(zmq::sockopt::immediate, !options.keepsQueues);
     socket.set(zmq::sockopt::rcvhwm, kShortQueue);
     socket.set(zmq::sockopt::sndhwm, pattern == Pattern::kAcknowledged ? kCreditedQueue : kShortQueue);
     socket.set(zmq::sockopt::tcp_keepalive, 1);
@@ -216,6 +216,7 @@ bool Socket::hasInput() {
 }
 
 const std::optional<std::string>& Socket::handshakeFailure() const { return state_->handshakes->failure(); }
+bool Socket::handshakeSucceeded() const { return state_->handshakes->succeeded(); }
 std::uint64_t Socket::refusedConnections() { return Handshakes::refusedConnections(); }
 bool Socket::bound() const { return state_->bound; }
 Pattern Socket::pattern() const { return state_->pattern; }

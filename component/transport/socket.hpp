@@ -33,6 +33,9 @@ struct SocketOptions {
   std::string topic = {};
   /// How many may wait for each of kPub's subscribers.
   int publishedMessages = 0;
+  /// A connected socket keeps its queues when the connection ends, and so the last words of a peer that has exited. It
+  /// then takes messages with no peer there, too: see handshakeSucceeded().
+  bool keepsQueues = false;
 };
 
 /// For sockets that are sent only receipts.
@@ -88,6 +91,7 @@ class Socket {
   bool hasInput();
   /// Why the last handshake of a connected socket failed, if it did.
   [[nodiscard]] const std::optional<std::string>& handshakeFailure() const;
+  [[nodiscard]] bool handshakeSucceeded() const;
   /// By all of this program's bound sockets.
   static std::uint64_t refusedConnections();
 

@@ -82,10 +82,13 @@ def test_drain_answers_when_all_is_delivered_and_cannot_be_undone(start, chain):
     for action in "pause", "resume", "reload":
         assert "it is draining" in daemon.ctl(action, status=1)
     assert drain.poll() is None
+    # The answer and the end of the connection then reach it together.
+    drain.send_signal(signal.SIGSTOP)
     consumer = SimpleConsumer(daemon.output)
     consumer.result()
-    assert "1 acknowledged" in drain.ends()
     daemon.ends()
+    drain.send_signal(signal.SIGCONT)
+    assert "1 acknowledged" in drain.ends()
 
 
 def test_a_drain_that_loses_events_fails(chain):

@@ -157,6 +157,15 @@ def test_a_peer_s_text_stays_within_its_line(chain, form):
         assert json.loads(line)["level"] == "warning" and json.loads(line)["message"].endswith(text)
 
 
+def test_a_string_that_is_not_utf8_leaves_the_log_json(chain):
+    daemon = chain.serve("--log-format", "json")
+    start = run_pb2.RunStart(producers=[{"name": "?"}]).SerializeToString().replace(b"?", b"\xff")
+    sender = SimpleSender(daemon.input)
+    sender.socket.send_multipart([envelope(envelope_pb2.TOPIC_RUN_START), start])
+    daemon.wait_for_log("refused")
+    assert all(json.loads(line)["message"] for line in daemon.log.splitlines())
+
+
 @pytest.mark.parametrize("call", [
     ["serve", "--config"],
     ["dispatch", "--input", "ipc://in", "--output", "ipc://out", "--http", "off", "--workers"],
