@@ -3,6 +3,7 @@ add_executable(gpu_tests
   backends/device_shape.cpp
   backends/device_test.cpp
   backends/identity_test.cpp
+  backends/slot_test.cpp
   math/functions_test.cpp
   math/kalman_test.cpp
   support.cpp

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <map>
 #include <string>
 #include <vector>
@@ -37,5 +38,15 @@ std::map<std::string, double> measure(const Config& config, const SimulationOpti
 
 /// Fails the test unless every number is finite, every covariance positive definite and every list in range.
 void expectSound(const Output& output);
+
+template <class Call>
+std::string failureOf(Call call) {
+  try {
+    call();
+  } catch (const std::exception& failure) {
+    return failure.what();
+  }
+  return "no failure";
+}
 
 }  // namespace tpctrack::testing
