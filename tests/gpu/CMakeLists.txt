@@ -16,6 +16,8 @@ target_link_libraries(gpu_tests PRIVATE
   GTest::gtest_main tpctrack_backend_support tpctrack_config tpctrack_device tpctrack_qa tpctrack_simulation)
 target_compile_options(gpu_tests PRIVATE -O0)
 set_source_files_properties(backends/device_shape.cpp PROPERTIES COMPILE_OPTIONS -O1)
+# They use the kernels' namespace, whose names would clash with those of the other tests.
+set_source_files_properties(backends/device_test.cpp backends/slot_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(backends/device_test.cpp PROPERTIES
   COMPILE_DEFINITIONS TPCTRACK_HAS_OPENCL=$<TARGET_EXISTS:opencl>)
 add_dependencies(gpu_tests tpctrack_backends)

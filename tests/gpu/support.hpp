@@ -49,4 +49,6 @@ std::string failureOf(Call call) {
   return "no failure";
 }
 
+#define EXPECT_SAYS(text, part) EXPECT_PRED_FORMAT2(::testing::IsSubstring, part, text)
+
 }  // namespace tpctrack::testing

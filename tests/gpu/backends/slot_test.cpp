@@ -18,8 +18,6 @@ namespace {
 
 using namespace kernels;
 
-#define EXPECT_SAYS(text, part) EXPECT_PRED_FORMAT2(::testing::IsSubstring, part, text)
-
 template <class T>
 void point(Buffer<T>& buffer, std::vector<T>& values) {
   buffer.offset = reinterpret_cast<std::intptr_t>(values.data()) - reinterpret_cast<std::intptr_t>(&buffer);
