@@ -22,6 +22,10 @@ struct alignas(16) StoredTurn {
   float unused;
 };
 
+/// A row of one slice in one word, so that one load gives a lane several: x, whose low bits are the active share of its
+/// width. That moves x by a part in 8,000 at most.
+enum : int { kActiveShareBits = 1023, kMarksBeforeRows = 4, kMarksPerSlice = int{kRowCapacity} + 2 * kMarksBeforeRows };
+
 /// A sector is the two slices, one on each side, that share a frame.
 struct Geometry {
   RowPlace place[kRowCapacity];
@@ -31,8 +35,10 @@ struct Geometry {
   StoredTurn turnBy[kSectorCapacity];
   /// From the global frame to a sector's.
   StoredTurn frame[kSectorCapacity];
-  /// How far from a row's middle a track leaves a cluster; negative for a dead row.
-  float activeHalfWidth[kSliceCapacity * kRowCapacity];
+  /// The first and the last row's are repeated beyond them.
+  int rowMarks[int{kSliceCapacity} * kMarksPerSlice];
+  /// The bits of each row's x.
+  int rowX[kRowCapacity + 4];
   /// The first row beyond x = index / rowLookupScale.
   int rowBeyond[kRowLookupSize];
   float rowLookupScale;
@@ -46,6 +52,25 @@ struct Geometry {
   float zOffset[2];
   float beamX;
   float beamY;
+};
+
+template <class Integer>
+TPC_INLINE Integer markOfRow(Integer slice, Integer row) {
+  return slice * kMarksPerSlice + row + kMarksBeforeRows;
+}
+
+template <class Real>
+struct RowSpan {
+  Real x;
+  Real halfWidth;
+  /// How far from the row's middle a track leaves a cluster; 0 for a dead row.
+  Real activeHalfWidth;
+
+  RowSpan() = default;
+  TPC_INLINE RowSpan(const Geometry& geometry, Int<Real> mark)
+      : x(realOf(mark)),
+        halfWidth(x * geometry.tanHalfSector),
+        activeHalfWidth(halfWidth * (toReal(mark & kActiveShareBits) * (1 / toReal(kActiveShareBits)))) {}
 };
 
 template <class Integer>

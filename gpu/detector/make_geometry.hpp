@@ -3,8 +3,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <bitset>
 #include <cmath>
 #include <numbers>
+#include <vector>
 
 #include "gpu/api/detector.hpp"
 #include "gpu/detector/geometry.hpp"
@@ -15,6 +17,26 @@ static_assert(kMaxRows < kRowCapacity && kMaxSlicesPerSide <= kSectorCapacity);
 
 inline StoredTurn storedTurn(double angle) {
   return {static_cast<float>(std::sin(angle)), static_cast<float>(std::cos(angle)), static_cast<float>(angle), 0};
+}
+
+inline void markRows(const Detector& detector, Geometry& geometry) {
+  std::vector<std::bitset<kRowCapacity>> isDead(detector.sliceCount());
+  for (const DeadRows& dead : detector.conditions.deadRows) {
+    for (int row = dead.firstRow; row <= dead.lastRow; ++row) isDead[dead.slice].set(row);
+  }
+  geometry.linkReach = 1;
+  for (int slice = 0; slice < detector.sliceCount(); ++slice) {
+    if (static_cast<int>(isDead[slice].count()) > geometry.rows / 8) geometry.linkReach = 3;
+    for (int place = -kMarksBeforeRows; place < kMarksPerSlice - kMarksBeforeRows; ++place) {
+      const int row = std::clamp(place, 0, geometry.rows - 1);
+      const PadRow& pads = detector.rows[row];
+      const float halfWidth = pads.x * geometry.tanHalfSector;
+      const float active = std::min(halfWidth - detector.edgeWidth, static_cast<float>(pads.pads) * pads.padWidth / 2);
+      const float share = isDead[slice][row] ? 0 : std::max(active / halfWidth, 0.0F);
+      geometry.rowMarks[markOfRow(slice, place)] =
+          (bitsOf(pads.x) & ~kActiveShareBits) | static_cast<int>(std::lround(share * toReal(kActiveShareBits)));
+    }
+  }
 }
 
 inline void makeGeometry(const Detector& detector, Geometry& geometry) {
@@ -31,7 +53,6 @@ inline void makeGeometry(const Detector& detector, Geometry& geometry) {
 
   for (int row = 0; row < geometry.rows; ++row) {
     const PadRow& pads = detector.rows[row];
-    const float halfWidth = pads.x * geometry.tanHalfSector;
     const auto isAlike = [&](int other) {
       if (other < 0 || other >= geometry.rows) return false;
       const PadRow& its = detector.rows[other];
@@ -43,22 +64,9 @@ inline void makeGeometry(const Detector& detector, Geometry& geometry) {
     while (isAlike(place.lastRowAlike + 1)) ++place.lastRowAlike;
     geometry.resolutionY[row] = std::bit_cast<StoredQuad>(pads.resolutionY);
     geometry.resolutionZ[row] = std::bit_cast<StoredQuad>(pads.resolutionZ);
-    const float active = std::min(halfWidth - detector.edgeWidth, static_cast<float>(pads.pads) * pads.padWidth / 2);
-    for (int slice = 0; slice < detector.sliceCount(); ++slice) {
-      geometry.activeHalfWidth[slice * kRowCapacity + row] = active;
-    }
+    geometry.rowX[row] = bitsOf(pads.x);
   }
-  const Conditions& conditions = detector.conditions;
-
-  for (const DeadRows& dead : conditions.deadRows) {
-    float* widths = &geometry.activeHalfWidth[dead.slice * std::ptrdiff_t{kRowCapacity}];
-    std::fill(widths + dead.firstRow, widths + dead.lastRow + 1, -1.0F);
-  }
-  geometry.linkReach = 1;
-  for (std::ptrdiff_t slice = 0; slice < detector.sliceCount(); ++slice) {
-    const float* widths = &geometry.activeHalfWidth[slice * kRowCapacity];
-    if (std::count(widths, widths + geometry.rows, -1.0F) > geometry.rows / 8) geometry.linkReach = 3;
-  }
+  markRows(detector, geometry);
 
   geometry.rowLookupScale = (kRowLookupSize - 2) / detector.rows.back().x;
   for (int i = 0; i < kRowLookupSize; ++i) {
@@ -67,6 +75,7 @@ inline void makeGeometry(const Detector& detector, Geometry& geometry) {
     geometry.rowBeyond[i] = static_cast<int>(beyond - detector.rows.begin());
   }
 
+  const Conditions& conditions = detector.conditions;
   std::ranges::copy(conditions.driftScale, geometry.driftScale);
   std::ranges::copy(conditions.zOffset, geometry.zOffset);
   geometry.beamX = conditions.beam[0];

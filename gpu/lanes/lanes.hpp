@@ -43,25 +43,31 @@ struct Quad {
 
 struct alignas(16) StoredQuad : Quad<float> {};
 
-template <class Integer>
-struct Run {
-  Integer start;
-  Integer end;
-};
-
 TPC_INLINE float select(bool mask, float yes, float no) { return mask ? yes : no; }
 TPC_INLINE int select(bool mask, int yes, int no) { return mask ? yes : no; }
 // As x86's vector instructions, these give their second argument when either is NaN.
 TPC_INLINE float min(float a, float b) { return a < b ? a : b; }
 TPC_INLINE float max(float a, float b) { return a > b ? a : b; }
+/// The lowest int stays as it is.
+TPC_INLINE int abs(int a) { return static_cast<int>(a < 0 ? 0U - static_cast<unsigned>(a) : static_cast<unsigned>(a)); }
 TPC_INLINE int min(int a, int b) { return a < b ? a : b; }
 TPC_INLINE int max(int a, int b) { return a > b ? a : b; }
 TPC_INLINE bool any(bool mask) { return mask; }
 TPC_INLINE unsigned laneBits(bool mask) { return mask ? 1 : 0; }
 TPC_INLINE int countLanes(bool mask) { return mask ? 1 : 0; }
 TPC_INLINE float toReal(int a) { return static_cast<float>(a); }
+TPC_INLINE float realOf(int bits) { return __builtin_bit_cast(float, bits); }
 /// The argument must fit an int: what happens otherwise differs between back ends.
 TPC_INLINE int truncate(float a) { return static_cast<int>(a); }
+
+/// Each argument is a pair of 16-bit numbers. Differences wrap round, and `scale` is in units of 2^-15.
+TPC_INLINE int pairDistanceSquared(int a, int b, int scale) {
+  const auto scaled = [&](int shift) {
+    const int difference = static_cast<short>(static_cast<unsigned>(a >> shift) - static_cast<unsigned>(b >> shift));
+    return (difference * static_cast<short>(scale >> shift) + (1 << 14)) >> 15;
+  };
+  return scaled(0) * scaled(0) + scaled(16) * scaled(16);
+}
 
 TPC_INLINE float laneOf(float value, int /*lane*/) { return value; }
 TPC_INLINE int laneOf(int value, int /*lane*/) { return value; }
@@ -69,6 +75,16 @@ TPC_INLINE void setLane(float& target, int /*lane*/, float value) { target = val
 TPC_INLINE void setLane(int& target, int /*lane*/, int value) { target = value; }
 
 TPC_INLINE void store(int* to, int value) { *to = value; }
+/// Stores the chosen lanes side by side. A vector may spoil up to its width after them.
+TPC_INLINE void storeWhere(bool mask, int* to, int value) {
+  if (mask) *to = value;
+}
+/// The same, at the end of a list that the batch's threads share.
+TPC_INLINE void appendWhere(bool mask, int* list, int& count, int value) {
+  if (mask) list[batchAdd(count, 1)] = value;
+}
+/// Each lane's sum of itself and the lanes below.
+TPC_INLINE int runningSum(int value) { return value; }
 TPC_INLINE int gather(const int* base, int index) { return base[index]; }
 TPC_INLINE void scatter(int* base, int index, int value, bool mask) {
   if (mask) base[index] = value;
@@ -84,13 +100,17 @@ TPC_INLINE void scatterFour(int* base, int index, const Quad<int>& values, bool 
   base[index + 2] = values.c;
   base[index + 3] = values.d;
 }
-/// starts[first] and starts[end], where end is not below first. Vectors also read the three after `first`.
-TPC_INLINE Run<int> gatherRun(const int* starts, int first, int end) { return {starts[first], starts[end]}; }
 /// Record is any 16 bytes, aligned to 16.
 template <class Record>
 TPC_INLINE Quad<float> gatherQuad(const Record* base, int index) {
   static_assert(sizeof(Record) == 16 && alignof(Record) == 16);
   return __builtin_bit_cast(Quad<float>, base[index]);
+}
+
+/// `place` is 0 to 3.
+template <class Integer>
+TPC_INLINE Integer pickOfFour(const Quad<Integer>& four, Integer place) {
+  return select(place > 1, select(place > 2, four.d, four.c), select(place > 0, four.b, four.a));
 }
 
 template <class Real>

@@ -4,15 +4,18 @@
 #if defined(__CUDACC__)
 #define TPC_DEVICE __host__ __device__ inline
 #define TPC_INLINE __host__ __device__ __forceinline__
+#define TPC_LAMBDA
 #define TPC_UNROLL _Pragma("unroll")
 #elif defined(__OPENCL_CPP_VERSION__)
 // Only within one function can a compiler tell that a reference is to a thread's own variable, and use a register.
 #define TPC_DEVICE inline __attribute__((always_inline))
 #define TPC_INLINE TPC_DEVICE
+#define TPC_LAMBDA __attribute__((always_inline))
 #define TPC_UNROLL _Pragma("unroll")
 #else
 #define TPC_DEVICE inline
 #define TPC_INLINE inline __attribute__((always_inline))
+#define TPC_LAMBDA __attribute__((always_inline))
 #define TPC_UNROLL _Pragma("GCC unroll 16")
 #endif
 
@@ -74,6 +77,7 @@ TPC_INLINE void eventMin(Key& target, Key value) {
   ::atomicMin(reinterpret_cast<unsigned long long*>(&target), static_cast<unsigned long long>(value));
 }
 TPC_INLINE int batchAdd(int& target, int value) { return eventAdd(target, value); }
+TPC_INLINE int batchOr(int& target, int value) { return ::atomicOr(&target, value); }
 TPC_INLINE void batchMax(unsigned& target, unsigned value) { ::atomicMax(&target, value); }
 
 #elif defined(__OPENCL_CPP_VERSION__)
@@ -85,6 +89,7 @@ TPC_INLINE void eventMin(Key& target, Key value) {
   for (Key seen = target; value < seen;) seen = __sync_val_compare_and_swap(&target, seen, value);
 }
 TPC_INLINE int batchAdd(int& target, int value) { return eventAdd(target, value); }
+TPC_INLINE int batchOr(int& target, int value) { return __sync_fetch_and_or(&target, value); }
 TPC_INLINE void batchMax(unsigned& target, unsigned value) { __sync_fetch_and_umax(&target, value); }
 
 #else
@@ -106,6 +111,11 @@ TPC_INLINE void eventMin(Key& target, Key value) {
   replaceIfBetter(target, value, [](Key a, Key b) { return a < b; });
 }
 TPC_INLINE int batchAdd(int& target, int value) { return (target += value) - value; }
+TPC_INLINE int batchOr(int& target, int value) {
+  const int before = target;
+  target = before | value;
+  return before;
+}
 TPC_INLINE void batchMax(unsigned& target, unsigned value) { target = value > target ? value : target; }
 
 #endif

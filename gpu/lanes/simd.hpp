@@ -80,6 +80,7 @@ struct Simd {
   friend TPC_INLINE Mask operator>(Int a, Int b) { return b < a; }
   friend TPC_INLINE Mask operator==(Int a, Int b) { return {hn::RebindMask(RealTag(), hn::Eq(a.v, b.v))}; }
   friend TPC_INLINE Mask operator!=(Int a, Int b) { return !(a == b); }
+  friend TPC_INLINE Int abs(Int a) { return hn::Abs(a.v); }
   friend TPC_INLINE Int min(Int a, Int b) { return hn::Min(a.v, b.v); }
   friend TPC_INLINE Int max(Int a, Int b) { return hn::Max(a.v, b.v); }
 
@@ -90,7 +91,17 @@ struct Simd {
     return hn::Vec<IntTag>{reinterpret_cast<decltype(hn::Vec<IntTag>::raw)>(__builtin_convertvector(a.v.raw, Whole))};
   }
   friend TPC_INLINE Int bitsOf(Real a) { return hn::BitCast(IntTag(), a.v); }
+  friend TPC_INLINE Real realOf(Int bits) { return hn::BitCast(RealTag(), bits.v); }
   friend TPC_INLINE Int select(Mask mask, Int yes, Int no) { return bitsOf(select(mask, realOf(yes), realOf(no))); }
+
+  friend TPC_INLINE Int pairDistanceSquared(Int a, Int b, Int scale) {
+    const hn::Repartition<std::int16_t, IntTag> halves;
+    const auto scaled =
+        hn::MulFixedPoint15(hn::Sub(hn::BitCast(halves, a.v), hn::BitCast(halves, b.v)), hn::BitCast(halves, scale.v));
+    auto odd = hn::Zero(IntTag());
+    const auto even = hn::ReorderWidenMulAccumulate(IntTag(), scaled, scaled, hn::Zero(IntTag()), odd);
+    return hn::RearrangeToOddPlusEven(even, odd);
+  }
 
   friend TPC_INLINE float laneOf(const Real& value, int lane) { return value.v.raw[lane]; }
   friend TPC_INLINE void setLane(Real& target, int lane, float value) { target.v.raw[lane] = value; }
@@ -104,6 +115,22 @@ struct Simd {
   }
 
   friend TPC_INLINE void store(int* to, Int value) { hn::StoreU(value.v, IntTag(), to); }
+
+  friend TPC_INLINE void storeWhere(Mask mask, int* to, Int value) {
+    // Highway's own compressing store is microcoded on AMD's processors.
+    store(to, Int(hn::Compress(value.v, hn::RebindMask(IntTag(), mask.v))));
+  }
+  friend TPC_INLINE void appendWhere(Mask mask, int* list, int& count, Int value) {
+    storeWhere(mask, list + batchAdd(count, countLanes(mask)), value);
+  }
+  friend TPC_INLINE Int runningSum(Int value) {
+    TPC_UNROLL
+    for (int step = 1; step < Width; step *= 2) {
+      const auto below = hn::IndicesFromVec(IntTag(), ((iota() - step) & (Width - 1)).v);
+      value = select(iota() < step, value, value + hn::TableLookupLanes(value.v, below));
+    }
+    return value;
+  }
 
   /// Plain loads: the gather instruction is microcoded on AMD's processors.
   friend TPC_INLINE Int gather(const int* base, Int index) { return loadEach(IntTag(), base, Spilled(index).lane); }
@@ -138,14 +165,6 @@ struct Simd {
     });
   }
 
-  /// Most runs are short, and then one load a lane holds both ends.
-  friend TPC_INLINE Run<Int> gatherRun(const int* starts, Int first, Int end) {
-    const Quad<Int> near = gatherFour(starts, first);
-    const Int length = end - first;
-    if (any(length > 3)) return {near.a, gather(starts, end)};
-    return {near.a, select(length > 1, select(length > 2, near.d, near.c), select(length > 0, near.b, near.a))};
-  }
-
  private:
   /// A vector's lanes in memory, where scalar code reaches them.
   struct Spilled {
@@ -156,8 +175,6 @@ struct Simd {
       asm("" : "+m"(lane));
     }
   };
-
-  static TPC_INLINE Real realOf(Int bits) { return hn::BitCast(RealTag(), bits.v); }
 
   template <class Visit>
   static TPC_INLINE void forEachLane(Mask mask, Visit visit) {

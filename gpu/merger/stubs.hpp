@@ -4,7 +4,7 @@
 #pragma once
 
 #include "gpu/merger/link.hpp"
-#include "gpu/slice/row_search.hpp"
+#include "gpu/merger/loose_search.hpp"
 #include "gpu/slice/segments.hpp"
 
 namespace tpctrack::kernels {
@@ -18,7 +18,7 @@ TPC_INLINE bool reachesEdge(const Workspace& w, int end) {
       (state.x + (end % 2 == kOuterEnd ? 0.4F : -0.2F)) * geometry.rowLookupScale, 0.0F, toReal(kRowLookupSize - 1)))];
   const int row = clamp(end % 2 == kOuterEnd ? beyond : beyond - 1, 0, geometry.rows - 1);
   const float y = fma(geometry.place[row].x - state.x, state.sinPhi / state.cosPhi, state.y);
-  const float active = geometry.activeHalfWidth[segment.slice * kRowCapacity + row];
+  const float active = RowSpan<float>(geometry, geometry.rowMarks[markOfRow(segment.slice, row)]).activeHalfWidth;
   return active > 0 && abs(y) > active - 0.2F;
 }
 
@@ -106,27 +106,27 @@ class Roamer {
     const Int<Real> row = clamp(row_, Int<Real>(0), Int<Real>(geometry.rows - 1));
     const Mask<Real> active = busy && row == row_ && abs(track_.z) < geometry.driftLength;
 
-    const GridView<Real> grid(w, slice_, row);
+    const GridView<Real> grid(w, slice_);
+    const RowSpan<Real> span(geometry, gather(geometry.rowMarks, markOfRow(slice_, row)));
     region_.enter(geometry, row);
     const Mask<Real> crossesRows = active && abs(track_.sinPhi) < w.settings.model.maxSinPhi;
-    Prediction<Real> on(w, track_, gas_, grid.x + offsetX_, crossesRows);
-    RowSearch<Real, kLooseHits> search(w, on.track, region_, grid);
+    Prediction<Real> on(w, track_, gas_, span.x + offsetX_, crossesRows);
+    RowSearch<Real> search(w, on.track, region_, grid.density / span.halfWidth);
     const Mask<Real> turning = active && roaming && !on.reached;
     const Mask<Real> searching =
-        on.reached && search.isPrecise() && on.arc < pathLeft_ && (roaming || abs(on.track.y) < grid.halfWidth);
-    FoundHit<Real> best = search.noHit();
-    search.tryHitsFrom(search.window(grid, search.path.at, searching), row, 0, best);
+        on.reached && search.isPrecise() && on.arc < pathLeft_ && (roaming || abs(on.track.y) < span.halfWidth);
+    const FoundHit<Real> best = bestLooseHit(w, search, grid, row, searching);
 
-    const Mask<Real> takes = best.index > kNone && best.tag < kOneHolder;
+    const Mask<Real> takes = best.fits && best.tag < kOneHolder;
     misses_ =
-        select(takes, Int<Real>(0), countWhere<Real>(searching && abs(on.track.y) < grid.activeHalfWidth, misses_));
+        select(takes, Int<Real>(0), countWhere<Real>(searching && abs(on.track.y) < span.activeHalfWidth, misses_));
     const Mask<Real> moves = takes || (searching && roaming);
     search.take(best, takes);
     chi2_ = chi2_ + search.filterInto(on.track);
     assignWhere<kSeparate>(moves, track_, on.track);
     scatter(w.segmentEntries.data(), firstEntry_ + found_, best.index, takes);
     found_ = countWhere<Real>(takes, found_);
-    offsetX_ = select(takes, best.x - grid.x, offsetX_);
+    offsetX_ = select(takes, best.x - span.x, offsetX_);
     // Every step uses up some path, so that no track can go back and forth for ever.
     pathLeft_ = pathLeft_ - select(moves, max(on.arc, Real(0.25F)), Real(0.25F));
     row_ = row + select(track_.cosPhi < 0.0F, Int<Real>(-1), Int<Real>(1));
@@ -231,7 +231,7 @@ struct LinkStubs : OverStubs {
 struct ClaimStubHits : OverStubs {
   static TPC_DEVICE void run(Workspace& w, int item) {
     const SegmentData& stub = w.segments[w.counts->segments + item];
-    for (int i = 0; i < stub.hitCount; ++i) addHolder<kInEvent>(w.hits[w.segmentEntries[stub.firstEntry + i]]);
+    for (int i = 0; i < stub.hitCount; ++i) addHolder(w.hits[w.segmentEntries[stub.firstEntry + i]]);
   }
 };
 

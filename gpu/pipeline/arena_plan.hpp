@@ -60,7 +60,7 @@ class ArenaPlanner {
     const std::size_t entries = 2 * hits + std::size_t{kMaxStubHits} * capacity_.stubs;
     place(w.geometry, 1);
     place(w.counts, 1);
-    place(w.grids, std::size_t{kSliceCapacity} * rows_);
+    place(w.grids, kSliceCapacity);
     placeWithMargins(w.hits, hits);
     place(w.sources, hits);
     place(w.looseStart, cellsBefore(size_.hits, kSliceCapacity, rows_) / kCellsPerLooseCell + kMaxLanes);
@@ -95,6 +95,7 @@ class ArenaPlanner {
     const std::size_t seeds = capacity_.seeds;
     place(w.inputId, hits);
     place(w.inputRow, hits);
+    pointAt(w.gridSpots, w.inputRow);
     place(w.inputX, hits);
     place(w.inputY, hits);
     place(w.inputZ, hits);
@@ -103,7 +104,7 @@ class ArenaPlanner {
     place(w.hitKeys, hits);
     placeWithMargins(w.gridHits, hits);
     place(w.gridSources, hits);
-    place(w.cellStart, cellsBefore(size_.batchHits, kSliceCapacity, rows_) + kMaxLanes);
+    place(w.cellStart, cellsBefore(size_.batchHits, kSliceCapacity, rows_) + 2 * kMaxLanes);
     place(w.nodeOfHit, hits);
     place(w.bids, hits);
     for (Buffer<int>* column : {&w.nodeHit, &w.nodeDown, &w.nodeUp, &w.nodeNext, &w.nodeFollows}) place(*column, hits);
@@ -128,6 +129,12 @@ class ArenaPlanner {
     // Idle lanes read the first element, so even an empty buffer has one.
     used_ = start + std::max<std::size_t>(count, 1) * sizeof(T);
     if (fence) used_ += fence(used_);
+  }
+
+  /// For a buffer that is first written when another has been read for the last time.
+  template <class T>
+  static void pointAt(Buffer<T>& buffer, const Buffer<T>& other) {
+    buffer.offset = other.offset + reinterpret_cast<std::intptr_t>(&other) - reinterpret_cast<std::intptr_t>(&buffer);
   }
 
   /// For a buffer that is read a little past either end.

@@ -58,8 +58,7 @@ void findSegments(Executor& run, const Settings& settings) {
 template <class Executor>
 void trackSlices(Executor& run, const EventConstants& event) {
   run.stage(Stage::kIndex);
-  run.eachBlock(ShapeGrids{});
-  run.eachLane(LocateClusters{});
+  run.eachBlock(LocateClusters{});
   run.eachBlock(FillGrids{});
   run.trace(Trace::kHits);
   if (event.segmentsAreGiven == 0) {

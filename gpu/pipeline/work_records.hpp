@@ -12,21 +12,15 @@ struct alignas(16) Hit {
   float x;
   float y;
   float z;
-  /// From the low bits: the row (8), the slice (8), and how many segments hold the hit, up to two.
+  /// From the low bits: the row (8), the slice (8), and, once it is packed, how many segments hold it, up to two.
   int tag;
 };
 
 enum : int { kOneHolder = 1 << 16 };
 
-enum Scope : int { kInBatch, kInEvent };
-
 /// Only none, one and several are told apart, so that no count can outgrow its bits.
-template <Scope Where>
 TPC_INLINE void addHolder(Hit& hit) {
-  const auto add = [&](int amount) {
-    return Where == kInBatch ? batchAdd(hit.tag, amount) : eventAdd(hit.tag, amount);
-  };
-  if (static_cast<unsigned>(add(kOneHolder)) >= 2 * kOneHolder) add(-kOneHolder);
+  if (static_cast<unsigned>(eventAdd(hit.tag, kOneHolder)) >= 2 * kOneHolder) eventAdd(hit.tag, -kOneHolder);
 }
 
 template <class Integer>
@@ -43,13 +37,13 @@ struct alignas(8) HitSource {
   float charge;
 };
 
-/// One row of one slice: strips in y, each cut into bins in z.
-struct alignas(16) RowGrid {
-  float x;
-  float activeHalfWidth;
+/// How each row of a slice is cut: into strips in y, and each of them into bins in z.
+struct alignas(16) SliceGrid {
   int firstCell;
-  /// bins << 8 | strips
-  int shape;
+  int strips;
+  int bins;
+  /// The hits a cm^2 in a row of half width 1 cm.
+  float density;
 };
 
 enum : int { kMaxSeedHits = 6 };

@@ -78,7 +78,10 @@ struct Capacities {
 /// cm, as kMaxCoordinate of the interface. Device code cannot refer to a constant of the host.
 #define TPC_MAX_COORDINATE 1000.0F
 
-enum : int { kCellsPerHit = 2, kMaxStubHits = 32 };
+#ifndef CPH
+#define CPH 2
+#endif
+enum : int { kCellsPerHit = CPH, kMaxStubHits = 32 };
 
 /// Once its segments have taken their hits, a slice's cells are joined in fours.
 enum : int { kLooseCellBits = 2, kCellsPerLooseCell = 1 << kLooseCellBits };
@@ -146,6 +149,8 @@ struct Workspace : EventConstants {
   /// Row by row and cell by cell. gridHits[kNone] may be read.
   Buffer<Hit> gridHits;
   Buffer<HitSource> gridSources;
+  /// As spotOf gives them. They take the place of inputRow.
+  Buffer<int> gridSpots;
   Buffer<int> cellStart;
   Buffer<int> nodeOfHit;
   Buffer<unsigned> bids;
@@ -166,7 +171,7 @@ struct Workspace : EventConstants {
   // The event. Its hits lie as slice/pack.hpp leaves them; hits[kNone] may be read.
   Buffer<Hit> hits;
   Buffer<HitSource> sources;
-  Buffer<RowGrid> grids;
+  Buffer<SliceGrid> grids;
   Buffer<int> looseStart;
   Buffer<SegmentData> sliceSegments;
   Buffer<SegmentData> segments;

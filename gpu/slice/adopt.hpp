@@ -2,7 +2,7 @@
 // the slice's clusters as they were loaded, and become hits here.
 #pragma once
 
-#include "gpu/slice/grid.hpp"
+#include "gpu/slice/spots.hpp"
 
 namespace tpctrack::kernels {
 
@@ -19,7 +19,7 @@ struct AdoptSegments : OverSlices {
       int* entries = &w.segmentEntries[segment.firstEntry];
       for (int k = 0; k < segment.hitCount; ++k) {
         entries[k] = hitOfInput(w, w.firstHitOf(slice) + entries[k]);
-        addHolder<kInBatch>(w.gridHits[entries[k]]);
+        holdSpot(w.gridSpots[entries[k]]);
       }
     }
   }

@@ -2,7 +2,7 @@
 // where it has none belongs to no other track, so it is taken from further away than following dares.
 #pragma once
 
-#include "gpu/slice/grid.hpp"
+#include "gpu/slice/spots.hpp"
 
 namespace tpctrack::kernels {
 
@@ -21,38 +21,35 @@ struct FillHoles : OverHoles {
     const Quad<Real> below = gatherQuad(w.gridHits.data(), gather(w.segmentEntries.data(), hole - 1));
     const Quad<Real> above = gatherQuad(w.gridHits.data(), gather(w.segmentEntries.data(), hole + 1));
     const Int<Real> row = rowOfTag(bitsOf(below.d)) + 1;
-    const GridView<Real> grid(w, sliceOfTag(bitsOf(below.d)), row);
-    const Real belowX = gatherQuad(geometry.place, row - 1).a;
-    const Real perCm = Real(1.0F) / (gatherQuad(geometry.place, row + 1).a - belowX);
+    const GridView<Real> grid(w, sliceOfTag(bitsOf(below.d)));
+    const Quad<Int<Real>> rowX = gatherFour(geometry.rowX, row - 1);
+    const Real pitch = realOf(rowX.b) - realOf(rowX.a);
+    const Real perCm = Real(1.0F) / (realOf(rowX.c) - realOf(rowX.a));
     Crossing<Real> crossing;
     crossing.slopeY = (above.b - below.b) * perCm;
     crossing.slopeZ = (above.c - below.c) * perCm;
-    const PairYz<Real> at{fma(crossing.slopeY, grid.x - belowX, below.b),
-                          fma(crossing.slopeZ, grid.x - belowX, below.c)};
+    const PairYz<Real> at{fma(crossing.slopeY, pitch, below.b), fma(crossing.slopeZ, pitch, below.c)};
     Region<Real> region;
     region.enter(geometry, row);
     const PairYz<Real> variance = region.clusterVariance(geometry, at.z, crossing);
     const PairYz<Real> weight{Real(1.0F) / variance.y, Real(1.0F) / variance.z};
 
-    Real least = w.settings.select.pickUpChi2;
-    const Window<Real> window(w, grid, at, {sqrt(variance.y * least), sqrt(variance.z * least)},
-                              valid && variance.y * variance.z < square(w.settings.select.pickUpArea));
-    Int<Real> best = kNone;
-    for (int i = 0; any(window.has(i)); ++i) {
-      const Quad<Real> hit = gatherQuad(w.gridHits.data(), window.hit(i));
-      const Real chi2 = fma(square(hit.b - at.y), weight.y, square(hit.c - at.z) * weight.z);
-      const Mask<Real> nearer = window.has(i) && bitsOf(hit.d) < kOneHolder && chi2 < least;
-      best = select(nearer, window.hit(i), best);
-      least = select(nearer, chi2, least);
-    }
-    scatter(w.segmentEntries.data(), hole, best, best != kNone);
+    const float maxChi2 = w.settings.select.pickUpChi2;
+    const RowWindow<Real> window{row,
+                                 at,
+                                 {sqrt(variance.y * maxChi2), sqrt(variance.z * maxChi2)},
+                                 valid && variance.y * variance.z < square(w.settings.select.pickUpArea)};
+    const Int<Real> best = NearestHits<Real, 1, kFreeHit>(w, grid, &window).hit[0];
+    const Quad<Real> hit = gatherQuad(w.gridHits.data(), best);
+    const Real chi2 = fma(square(hit.b - at.y), weight.y, square(hit.c - at.z) * weight.z);
+    scatter(w.segmentEntries.data(), hole, best, best != kNone && chi2 < maxChi2);
   }
 };
 
 struct ClaimPickedUp : OverHoles {
   static TPC_DEVICE void run(Workspace& w, int item) {
     const int hit = w.segmentEntries[w.holes[item]];
-    if (hit != kNone) addHolder<kInBatch>(w.gridHits[hit]);
+    if (hit != kNone) holdSpot(w.gridSpots[hit]);
   }
 };
 

@@ -7,6 +7,7 @@
 
 #include "gpu/slice/chains.hpp"
 #include "gpu/slice/row_search.hpp"
+#include "gpu/slice/spots.hpp"
 
 namespace tpctrack::kernels {
 
@@ -72,7 +73,7 @@ template <class Real, int Direction>
 class Follower {
  public:
   TPC_INLINE explicit Follower(Workspace& w)
-      : w_(w), track_(idleState<Real>()), gas_(w.followMaterial, 0.0F), slice_(w.firstSlice) {}
+      : w_(w), track_(idleState<Real>()), gas_(w.followMaterial, 0.0F), grid_(w, w.firstSlice) {}
 
   TPC_DEVICE bool start(int lane, int item) {
     const Tracklet& tracklet = w_.tracklets[item];
@@ -88,7 +89,8 @@ class Follower {
     gas_.setLaneTo(lane, {w_.followMaterial, state.tanLambda});
     setLane(offsetX_, lane, hit.x - w_.geometry->place[rowOfTag(hit.tag)].x);
     setLane(chi2_, lane, 0.0F);
-    setLane(slice_, lane, tracklet.slice);
+    grid_.setLaneTo(lane, {w_, tracklet.slice});
+    setLane(firstMark_, lane, markOfRow(tracklet.slice, Direction > 0 ? 0 : 1 - kRowsPerStep));
     setLane(row_, lane, rowOfTag(hit.tag) + (Direction > 0 ? 1 : 0));
     setLane(misses_, lane, 0);
     // The way back starts with the run of claimed hits that ended the way out.
@@ -113,55 +115,52 @@ class Follower {
     const Workspace& w = w_;
     const Settings::Follow& cuts = w.settings.follow;
     const Int<Real> lastRow = w.geometry->rows - 1;
-    GridView<Real> grids[kRowsPerStep];
-    TPC_UNROLL
-    for (int k = 0; k < kRowsPerStep; ++k) grids[k] = {w, slice_, clamp(row_ + k * Direction, Int<Real>(0), lastRow)};
+    const Quad<Int<Real>> marks = gatherFour(w.geometry->rowMarks, firstMark_ + clamp(row_, Int<Real>(0), lastRow));
+    const RowSpan<Real> spans[kRowsPerStep] = {{*w.geometry, Direction > 0 ? marks.a : marks.c},
+                                               {*w.geometry, marks.b},
+                                               {*w.geometry, Direction > 0 ? marks.c : marks.a}};
     region_.enter(*w.geometry, clamp(row_ + kRowsPerStep / 2 * Direction, Int<Real>(0), lastRow));
     // Recorded clusters lie off their row's x by an amount that changes slowly.
-    Prediction<Real> on(w, track_, gas_, fma(grids[0].x + grids[kRowsPerStep - 1].x, Real(0.5F), offsetX_), busy);
-    RowSearch<Real> search(w, on.track, region_, grids[0]);
+    Prediction<Real> on(w, track_, gas_, fma(spans[0].x + spans[kRowsPerStep - 1].x, Real(0.5F), offsetX_), busy);
+    RowSearch<Real> search(w, on.track, region_, grid_.density / spans[0].halfWidth);
 
-    // All windows are opened, and their first hits tried, before any is looked through, so that their loads overlap.
-    Window<Real> windows[kRowsPerStep];
-    Mask<Real> inside[kRowsPerStep];
+    RowWindow<Real> windows[kRowsPerStep];
     Mask<Real> expected[kRowsPerStep];
     Mask<Real> active = on.reached && search.isPrecise();
     TPC_UNROLL
     for (int k = 0; k < kRowsPerStep; ++k) {
       const Int<Real> row = row_ + k * Direction;
-      const PairYz<Real> at = search.path.on(grids[k].x + offsetX_);
-      inside[k] = active =
-          active && (Direction > 0 ? row < lastRow + 1 : row > -1) && abs(at.y) < grids[k].halfWidth + 1.0F;
-      expected[k] = abs(at.y) < grids[k].activeHalfWidth;
-      windows[k] = search.window(grids[k], at, active);
+      const PairYz<Real> at = search.path.on(spans[k].x + offsetX_);
+      active = active && (Direction > 0 ? row < lastRow + 1 : row > -1) && abs(at.y) < spans[k].halfWidth + 1.0F;
+      expected[k] = abs(at.y) < spans[k].activeHalfWidth;
+      windows[k] = {row, at, search.reach(), active};
     }
-
+    const NearestHits<Real, kRowsPerStep, kAnyHit> nearest(w, grid_, windows);
     FoundHit<Real> bests[kRowsPerStep];
     TPC_UNROLL
-    for (int k = 0; k < kRowsPerStep; ++k)
-      search.tryHit(windows[k], row_ + k * Direction, 0, bests[k] = search.noHit());
+    for (int k = 0; k < kRowsPerStep; ++k) bests[k] = search.tryHit(w.gridHits.data(), nearest.hit[k]);
 
     const Int<Real> latestBefore = latest_;
     const Int<Real> entryBefore = entry_;
     Int<Real> entries[kRowsPerStep];
     TPC_UNROLL
     for (int k = 0; k < kRowsPerStep; ++k) {
-      FoundHit<Real>& best = bests[k];
-      search.tryHitsFrom(windows[k], row_ + k * Direction, 1, best);
-      const Mask<Real> found = best.index > kNone;
-      const Mask<Real> claimed = best.tag > kOneHolder - 1;
+      const FoundHit<Real>& best = bests[k];
+      const Mask<Real> found = best.fits;
+      const Mask<Real> claimed = found && nearest.isHeld(k);
       search.take(best, found);
       misses_ = select(found, Int<Real>(0), countWhere<Real>(expected[k], misses_));
       claimedRun_ = select(found && !claimed, Int<Real>(0), countWhere<Real>(claimed, claimedRun_));
-      offsetX_ = select(found, best.x - grids[k].x, offsetX_);
+      offsetX_ = select(found, best.x - spans[k].x, offsetX_);
       if (Direction < 0) {
-        entries[k] = best.index | bitWhere<Real>(claimed, kEntryClaimed);
-        entry_ = countWhere<Real>(inside[k], entry_);
+        entries[k] = select(found, best.index | bitWhere<Real>(claimed, kEntryClaimed), Int<Real>(kNone));
+        entry_ = countWhere<Real>(windows[k].wanted, entry_);
       }
       latest_ = select(found, Direction > 0 ? best.index : entry_, latest_);
     }
     if (Direction < 0) {
-      scatterFour(w.trackletEntries.data(), entryBefore, {entries[0], entries[1], entries[2], entries[2]}, inside[0]);
+      scatterFour(w.trackletEntries.data(), entryBefore, {entries[0], entries[1], entries[2], entries[2]},
+                  windows[0].wanted);
     }
 
     chi2_ = chi2_ + search.filterInto(on.track);
@@ -180,7 +179,9 @@ class Follower {
   Region<Real> region_;
   Real offsetX_ = 0.0F;
   Real chi2_ = 0.0F;
-  Int<Real> slice_;
+  GridView<Real> grid_;
+  /// The first of the marks that a step at row 0 would load.
+  Int<Real> firstMark_ = kMarksBeforeRows;
   Int<Real> row_ = 0;
   Int<Real> misses_ = 0;
   Int<Real> claimedRun_ = 0;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "gpu/slice/locate.hpp"
+#include "gpu/slice/spots.hpp"
 
 namespace tpctrack::kernels {
 
@@ -17,8 +18,7 @@ class SliceIndexer : SliceInput {
     int endCell;
     int firstHit;
     int endHit;
-    /// All the cells' counts, ORed: no cell is fuller.
-    int countBits;
+    bool hasOverfullCell;
   };
 
   TPC_INLINE SliceIndexer(Workspace& w, BlockThread t)
@@ -46,20 +46,25 @@ class SliceIndexer : SliceInput {
     shared.partialSum[t_.thread] = sum;
   }
 
+  template <class Real>
   TPC_INLINE void startCells(const Shared& shared, Private& own) const {
     int* counter = counters();
     int start = firstInput_;
     if (t_.thread == 0) cellStart_[firstCell_] = start;
     for (int thread = 0; thread < t_.thread; ++thread) start += shared.partialSum[thread];
     const int firstHit = start;
-    int countBits = 0;
-    for (int cell = own.firstCell, end = own.endCell; cell < end; ++cell) {
-      const int hits = counter[cell];
-      counter[cell] = start;
-      start += hits;
-      countBits |= hits;
+    using L = Lanes<Real>;
+    Int<Real> fullest = 0;
+    for (int cell = own.firstCell, end = own.endCell; cell < end; cell += L::kWidth) {
+      const Mask<Real> valid = L::iota() + cell < end;
+      const Int<Real> counted = L::load(counter + cell);
+      const Int<Real> hits = select(valid, counted, Int<Real>(0));
+      const Int<Real> upTo = runningSum(hits);
+      store(counter + cell, select(valid, upTo - hits + start, counted));
+      start += laneOf(upTo, L::kWidth - 1);
+      fullest = max(fullest, hits);
     }
-    own = {own.firstCell, own.endCell, firstHit, start, countBits};
+    own = {own.firstCell, own.endCell, firstHit, start, any(fullest > kMaxCellHits)};
   }
 
   TPC_INLINE void fillCells() const {
@@ -94,7 +99,7 @@ class SliceIndexer : SliceInput {
   }
 
   TPC_INLINE void sortCells(const Private& own) const {
-    if (own.countBits > kMaxCellHits) blankOverfullCells(own);
+    if (own.hasOverfullCell) blankOverfullCells(own);
     Key* keys = w_.hitKeys.data();
     for (int hit = own.firstHit + 1, end = own.endHit; hit < end; ++hit) {
       if (keys[hit - 1] < keys[hit]) continue;
@@ -103,6 +108,16 @@ class SliceIndexer : SliceInput {
         exchange(w_.gridHits[at], w_.gridHits[at - 1]);
         exchange(w_.gridSources[at], w_.gridSources[at - 1]);
       }
+    }
+  }
+
+  TPC_INLINE void spotHits() const {
+    const Hit* __restrict hits = w_.gridHits.data();
+    int* __restrict spots = w_.gridSpots.data();
+    unsigned* __restrict bids = w_.bids.data();
+    for (int hit = firstInput_ + t_.thread; hit < endInput_; hit += t_.threads) {
+      spots[hit] = spotOf<float>({hits[hit].y, hits[hit].z}) | hits[hit].tag >> 16;
+      bids[hit] = 0;
     }
   }
 
@@ -137,11 +152,12 @@ class SliceIndexer : SliceInput {
 };
 
 struct FillGrids : OverSlices {
-  enum : int { kPhases = 6 };
+  enum : int { kPhases = 7 };
   using Shared = SliceIndexer::Shared;
   using Private = SliceIndexer::Private;
 
   /// Each phase reads what other threads wrote in the one before.
+  template <class Real = float>
   static TPC_INLINE void phase(int number, Workspace& w, BlockThread t, Shared& shared, Private& own) {
     const SliceIndexer slice(w, t);
     switch (number) {
@@ -152,11 +168,13 @@ struct FillGrids : OverSlices {
       case 2:
         return slice.sumOwnCells(shared, own);
       case 3:
-        return slice.startCells(shared, own);
+        return slice.template startCells<Real>(shared, own);
       case 4:
         return slice.fillCells();
-      default:
+      case 5:
         return slice.sortCells(own);
+      default:
+        return slice.spotHits();
     }
   }
 };

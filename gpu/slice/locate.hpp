@@ -1,4 +1,4 @@
-// Checks a batch's clusters, shapes each row's grid to the number that it has, and finds each cluster's cell.
+// Checks a batch's clusters, shapes each slice's grid to the number that it has, and finds each cluster's cell.
 #pragma once
 
 #include "gpu/slice/grid.hpp"
@@ -24,7 +24,8 @@ class SliceInput {
         firstCell_(w.firstCellOf(slice_)) {}
 
   /// Also applies the drift conditions. A bad cluster fails the event; until then it is only kept from doing harm.
-  TPC_INLINE void check() const {
+  TPC_INLINE void locate() const {
+    const GridView<float> grid(w_, slice_);
     const Geometry& geometry = *w_.geometry;
     const int side = slice_ < geometry.sectors ? 0 : 1;
     const float padPlane = side == 0 ? geometry.driftLength : -geometry.driftLength;
@@ -36,7 +37,7 @@ class SliceInput {
     float* __restrict y = w_.inputY.data();
     float* __restrict z = w_.inputZ.data();
     const float* __restrict charge = w_.inputCharge.data();
-    unsigned* __restrict bids = w_.bids.data();
+    int* __restrict cell = w_.cellOfInput.data();
     const auto within = [](float value, float lowest, float highest) {
       return static_cast<int>(value >= lowest) & static_cast<int>(value <= highest);
     };
@@ -47,47 +48,14 @@ class SliceInput {
                         within(y[i], -TPC_MAX_COORDINATE, TPC_MAX_COORDINATE) &
                         within(z[i], -TPC_MAX_COORDINATE, TPC_MAX_COORDINATE);
       allSound &= sound;
-      row[i] = (row[i] & -sound) | slice_ << 8;
       z[i] = fma(z[i] - padPlane, stretch, z[i]) + offset;
-      bids[i] = 0;
+      cell[i] =
+          grid.firstCellOf(row[i] & -sound) + grid.cellsBeforeStrip(GridView<float>::stripAt(y[i])) + grid.bin(z[i]);
+      row[i] = (row[i] & -sound) | slice_ << 8;
     }
     if (allSound != 0) return;
     eventOr(w_.counts->exceeded, kBadCluster);
     for (int i = firstInput_ + t_.thread; i < endInput_; i += t_.threads) x[i] = y[i] = z[i] = 0;
-  }
-
-  /// Clusters mostly come row by row, so a run of them is counted at once.
-  TPC_INLINE void countRows(int* rowHits) const {
-    const int* tags = w_.inputRow.data();
-    // Short runs would cost more in wrong guesses of their ends.
-    constexpr int kLongRun = 16;
-    if (endInput_ - firstInput_ < kLongRun * w_.geometry->rows) {
-      for (int i = firstInput_ + t_.thread; i < endInput_; i += t_.threads) batchAdd(rowHits[rowOfTag(tags[i])], 1);
-      return;
-    }
-    int row = 0;
-    int run = 0;
-    for (int i = firstInput_ + t_.thread; i < endInput_; i += t_.threads, ++run) {
-      if (rowOfTag(tags[i]) == row) continue;
-      batchAdd(rowHits[row], run);
-      row = rowOfTag(tags[i]);
-      run = 0;
-    }
-    batchAdd(rowHits[row], run);
-  }
-
-  TPC_INLINE void shapeGrids(const int* rowHits) const {
-    const Geometry& geometry = *w_.geometry;
-    const int rows = geometry.rows;
-    RowGrid* grids = &w_.grids[slice_ * rows];
-    const float* activeHalfWidth = &geometry.activeHalfWidth[slice_ * kRowCapacity];
-    const float tanHalfSector = geometry.tanHalfSector;
-    for (int row = 0, cell = firstCell_; row < rows; ++row) {
-      const float x = geometry.place[row].x;
-      const int shape = shapeOfGrid(x * tanHalfSector, rowHits[row]);
-      grids[row] = {x, activeHalfWidth[row], cell, shape};
-      cell += cellsOfShape(shape);
-    }
   }
 
  protected:
@@ -99,44 +67,20 @@ class SliceInput {
   int firstCell_;
 };
 
-struct ShapeGrids : OverSlices {
-  enum : int { kPhases = 3 };
-  struct Shared {
-    int rowHits[kRowCapacity];
-  };
+struct LocateClusters : OverSlices {
+  enum : int { kPhases = 2 };
+  struct Shared {};
   struct Private {};
 
-  /// The counters are cleared before any is counted in, and counted in before any is read.
-  static TPC_INLINE void phase(int number, Workspace& w, BlockThread t, Shared& shared, Private& /*own*/) {
-    const SliceInput slice(w, t);
-    if (number == 0) {
-      for (int row = t.thread; row < kRowCapacity; row += t.threads) shared.rowHits[row] = 0;
-      if (t.block == 0 && t.thread == 0) {
-        w.gridHits[kNone] = {};
-        w.holeCount = 0;
-        w.firstCell = w.firstCellOf(w.firstSlice);
-      }
-      slice.check();
-    } else if (number == 1) {
-      slice.countRows(shared.rowHits);
-    } else if (t.thread == 0) {
-      slice.shapeGrids(shared.rowHits);
-    }
-  }
-};
-
-struct LocateClusters {
-  static TPC_DEVICE int bound(const Workspace& w) { return w.batchHits(); }
-  static TPC_DEVICE int count(const Workspace& w) { return w.batchHits(); }
-
-  template <class Real>
-  static TPC_INLINE void run(Workspace& w, int first) {
-    const Int<Real> tag = select(Lanes<Real>::iota() + first < count(w), Lanes<Real>::load(&w.inputRow[first]),
-                                 Int<Real>(w.inputRow[first]));
-    const GridView<Real> grid(w, sliceOfTag(tag), rowOfTag(tag));
-    store(&w.cellOfInput[first], grid.firstCell +
-                                     grid.stripAt(grid.inStrips(Lanes<Real>::load(&w.inputY[first]))) * grid.bins +
-                                     grid.bin(Lanes<Real>::load(&w.inputZ[first])));
+  /// The grid is shaped before it is used.
+  static TPC_INLINE void phase(int number, Workspace& w, BlockThread t, Shared& /*shared*/, Private& /*own*/) {
+    if (number == 1) return SliceInput(w, t).locate();
+    if (t.thread > 0) return;
+    w.grids[w.firstSlice + t.block] = gridOfSlice(w, w.firstSlice + t.block);
+    if (t.block > 0) return;
+    w.gridHits[kNone] = {};
+    w.holeCount = 0;
+    w.firstCell = w.firstCellOf(w.firstSlice);
   }
 };
 

@@ -6,7 +6,7 @@
 //   row - 1    .  o     .
 #pragma once
 
-#include "gpu/slice/grid.hpp"
+#include "gpu/slice/spots.hpp"
 
 namespace tpctrack::kernels {
 
@@ -24,70 +24,56 @@ struct ListNodes : OverSlices {
   struct Private {};
   int round;
 
+  template <class Real = float>
   TPC_INLINE void phase(int /*number*/, Workspace& w, BlockThread t, Shared& /*shared*/, Private& /*own*/) const {
     const SeedingRound& bands = w.settings.seeding.round[round];
     const int slice = w.firstSlice + t.block;
     if (w.hitsOf(slice) - w.counts->slice[slice].ownedHits < w.settings.select.minClusters) return;
     const int rows = w.geometry->rows;
-    const Hit* hits = w.gridHits.data();
+    const int* spots = w.gridSpots.data();
     int* nodeHit = w.nodeHit.data();
-    const RowGrid* grids = &w.grids[slice * rows];
+    const GridView<float> grid(w, slice);
     const int* cellStarts = w.cellStarts();
-    int* nodeOfHit = w.nodeOfHit.data();
     int firstRow = rows - 1;
     for (int band = 0; band < bands.bands; ++band) {
       const float depth = fma(toReal(band), bands.bandSpacing, bands.firstBand);
       const int endRow = min(rows - 1 - truncate(depth * toReal(rows)), firstRow);
       if (endRow <= 1) break;
       firstRow = max(endRow - bands.bandRows, 1);
-      const int end = cellStarts[grids[endRow].firstCell];
-      // Free and claimed hits alternate at random, so they are told apart without a branch, some at a time.
-      constexpr int kAtOnce = 32;
-      for (int first = cellStarts[grids[firstRow].firstCell] + t.thread * kAtOnce; first < end;
-           first += t.threads * kAtOnce) {
-        int freeHits[kAtOnce];
-        int count = 0;
-        for (int hit = first, last = min(first + kAtOnce, end); hit < last; ++hit) {
-          freeHits[count] = hit;
-          count += hits[hit].tag < kOneHolder ? 1 : 0;
-        }
-        for (int i = 0, node = batchAdd(w.nodeCount, count); i < count; ++i, ++node) {
-          nodeHit[node] = freeHits[i];
-          nodeOfHit[freeHits[i]] = node;
-        }
+      const int end = cellStarts[grid.firstCellOf(endRow)];
+      using L = Lanes<Real>;
+      for (int first = cellStarts[grid.firstCellOf(firstRow)] + t.thread * L::kWidth; first < end;
+           first += t.threads * L::kWidth) {
+        const Int<Real> hit = L::iota() + first;
+        appendWhere(hit < end && (L::load(spots + first) & kSpotHeld) == 0, nodeHit, w.nodeCount, hit);
       }
     }
   }
 };
 
-/// The free hits near a node in a neighbouring row, as steps for each cm of x.
+/// The last few free hits that a node's window in one row holds; it seldom holds more.
 template <class Real>
-struct NeighbourRow {
-  Real inversePitch;
-  PairYz<Real> centre;
-  PairYz<Real> reach;
-  Window<Real> window;
+struct Neighbours {
+  enum : int { kKept = 4 };
+  Int<Real> hit[kKept];
+  /// From the window's centre, as a difference of spots.
+  Int<Real> offset[kKept];
 
-  TPC_INLINE NeighbourRow(const Workspace& w, const SeedingRound& cuts, const GridView<Real>& grid, Real pitch,
-                          const Quad<Real>& node, Real slopeToVertex, Mask<Real> wanted)
-      : inversePitch(Real(1.0F) / pitch),
-        centre{node.b, fma(slopeToVertex, pitch, node.c)},
-        reach{abs(pitch) * cuts.maxSlopeY, abs(pitch) * cuts.maxSlopeZ},
-        window(w, grid, centre, reach, wanted) {}
+  TPC_INLINE Neighbours() {
+    TPC_UNROLL
+    for (int k = 0; k < kKept; ++k) hit[k] = offset[k] = kNone;
+  }
 
-  TPC_INLINE Mask<Real> candidate(const Workspace& w, int i, const Quad<Real>& node, Int<Real>& hit,
-                                  PairYz<Real>& slope) const {
-    hit = window.hit(i);
-    const Quad<Real> other = gatherQuad(w.gridHits.data(), hit);
-    slope = {(other.b - node.b) * inversePitch, (other.c - node.c) * inversePitch};
-    return window.has(i) && bitsOf(other.d) < kOneHolder && abs(other.b - centre.y) < reach.y &&
-           abs(other.c - centre.z) < reach.z;
+  TPC_INLINE void keepWhere(Mask<Real> fits, Int<Real> itsHit, Int<Real> itsOffset) {
+    TPC_UNROLL
+    for (int k = kKept - 1; k >= 0; --k) {
+      hit[k] = select(fits, k > 0 ? hit[k - 1] : itsHit, hit[k]);
+      offset[k] = select(fits, k > 0 ? offset[k - 1] : itsOffset, offset[k]);
+    }
   }
 };
 
 struct FindNeighbours {
-  /// How many of the hits above are paired. A window seldom holds more that are free.
-  enum : int { kKept = 4 };
   int round;
 
   static TPC_DEVICE int bound(const Workspace& w) { return w.batchHits(); }
@@ -101,52 +87,65 @@ struct FindNeighbours {
     const Quad<Real> node = gatherQuad(w.gridHits.data(), own);
     const Int<Real> slice = sliceOfTag(bitsOf(node.d));
     const Int<Real> row = rowOfTag(bitsOf(node.d));
-    const Real x = gatherQuad(w.geometry->place, row).a;
+    const Quad<Int<Real>> rowX = gatherFour(w.geometry->rowX, row - 1);
+    const Real x = realOf(rowX.b);
     const Real slopeToVertex = node.c / x;
-    const GridView<Real> gridAbove(w, slice, row + 1);
-    const GridView<Real> gridBelow(w, slice, row - 1);
-    const NeighbourRow<Real> above(w, cuts, gridAbove, gridAbove.x - x, node, slopeToVertex, valid);
-    const NeighbourRow<Real> below(w, cuts, gridBelow, gridBelow.x - x, node, slopeToVertex,
-                                   valid && above.window.has(0));
-
-    Int<Real> keptHit[kKept];
-    PairYz<Real> keptSlope[kKept];
+    const Real pitch[2] = {realOf(rowX.a) - x, realOf(rowX.c) - x};
+    RowWindow<Real> windows[2];
+    Int<Real> centre[2];
+    PairYz<Int<Real>> reach[2];
     TPC_UNROLL
-    for (int k = 0; k < kKept; ++k) {
-      keptHit[k] = kNone;
-      keptSlope[k] = {1e6F, 1e6F};
-    }
-    for (int i = 0; any(above.window.has(i) && below.window.has(0)); ++i) {
-      Int<Real> hit;
-      PairYz<Real> slope;
-      const Mask<Real> fits = above.candidate(w, i, node, hit, slope);
-      TPC_UNROLL
-      for (int k = kKept - 1; k >= 0; --k) {
-        keptHit[k] = select(fits, k > 0 ? keptHit[k - 1] : hit, keptHit[k]);
-        keptSlope[k].y = select(fits, k > 0 ? keptSlope[k - 1].y : slope.y, keptSlope[k].y);
-        keptSlope[k].z = select(fits, k > 0 ? keptSlope[k - 1].z : slope.z, keptSlope[k].z);
-      }
+    for (int k = 0; k < 2; ++k) {
+      windows[k] = {row + (2 * k - 1),
+                    {node.b, fma(slopeToVertex, pitch[k], node.c)},
+                    {abs(pitch[k]) * cuts.maxSlopeY, abs(pitch[k]) * cuts.maxSlopeZ},
+                    valid};
+      centre[k] = spotOf(windows[k].centre);
+      const auto steps = [](Real cm) { return truncate(min(cm, Real(100.0F)) * toReal(kSpotStepsPerCm << 16)); };
+      reach[k] = {steps(windows[k].reach.y), steps(windows[k].reach.z)};
     }
 
+    Neighbours<Real> near[2];
+    const auto visit = [&](int k, Int<Real> firstHit, Int<Real> left, const Quad<Int<Real>>& four) TPC_LAMBDA {
+      const Int<Real> spots[4] = {four.a, four.b, four.c, four.d};
+      TPC_UNROLL
+      for (int place = 0; place < 4; ++place) {
+        const Int<Real> offset = spots[place] - centre[k];
+        near[k].keepWhere(left > place && (spots[place] & kSpotHeld) == 0 && abs(offset << 16) < reach[k].y &&
+                              abs(offset) < reach[k].z,
+                          firstHit + place, offset);
+      }
+    };
+    SpotSearch<Real, 2>::run(w, GridView<Real>(w, slice), windows, visit);
+
+    const Real inversePitch[2] = {Real(1.0F) / pitch[0], Real(1.0F) / pitch[1]};
+    const auto slopeOf = [&](int k, int i) TPC_LAMBDA {
+      const PairYz<Real> offset = offsetOfSpots<Real>(near[k].offset[i]);
+      return PairYz<Real>{select(near[k].hit[i] > kNone, offset.y * inversePitch[k], Real(1e6F)),
+                          fma(offset.z, inversePitch[k], slopeToVertex)};
+    };
     // Clusters are less precise on inclined tracks, so a bend is measured against 1 + slope^2.
     Real leastBend = square(w.settings.seeding.maxBend);
     Int<Real> down = kNone;
     Int<Real> up = kNone;
-    for (int i = 0; any(below.window.has(i) && keptHit[0] != kNone); ++i) {
-      Int<Real> hit;
-      PairYz<Real> slope;
-      const Mask<Real> fits = below.candidate(w, i, node, hit, slope);
-      const PairYz<Real> weight{Real(1.0F) / fma(slope.y, slope.y, Real(1.0F)),
-                                Real(1.0F) / fma(slope.z, slope.z, Real(1.0F))};
+    TPC_UNROLL
+    for (int i = 0; i < Neighbours<Real>::kKept; ++i) {
+      const Mask<Real> has = near[0].hit[i] > kNone;
+      if (i > 0 && !any(has && near[1].hit[0] > kNone)) break;
+      const PairYz<Real> below = slopeOf(0, i);
+      const PairYz<Real> weight{Real(1.0F) / fma(below.y, below.y, Real(1.0F)),
+                                Real(1.0F) / fma(below.z, below.z, Real(1.0F))};
       TPC_UNROLL
-      for (int k = 0; k < kKept; ++k) {
-        const Real bend = fma(square(keptSlope[k].y - slope.y), weight.y, square(keptSlope[k].z - slope.z) * weight.z);
-        const Mask<Real> straighter = fits && bend < leastBend;
+      for (int j = 0; j < Neighbours<Real>::kKept; ++j) {
+        const PairYz<Real> above = slopeOf(1, j);
+        const Real bend = fma(square(above.y - below.y), weight.y, square(above.z - below.z) * weight.z);
+        const Mask<Real> straighter = has && bend < leastBend;
         leastBend = select(straighter, bend, leastBend);
-        down = select(straighter, hit, down);
-        up = select(straighter, keptHit[k], up);
+        down = select(straighter, near[0].hit[i], down);
+        up = select(straighter, near[1].hit[j], up);
       }
     }
+    scatter(w.nodeOfHit.data(), own, Lanes<Real>::iota() + first, valid);
     store(&w.nodeDown[first], down);
     store(&w.nodeUp[first], up);
     store(&w.nodeFollows[first], Int<Real>(0));

@@ -6,7 +6,7 @@
 // A loose hit is free or shared. Stubs are sought among those, by coarser cells. Entries become places in this order.
 #pragma once
 
-#include "gpu/slice/grid.hpp"
+#include "gpu/slice/spots.hpp"
 
 namespace tpctrack::kernels {
 
@@ -25,10 +25,11 @@ struct PackHits : OverSlices {
   };
 
   /// Each phase reads what other threads wrote in the one before.
+  template <class Real = float>
   static TPC_INLINE void phase(int number, Workspace& w, BlockThread t, Shared& shared, Private& own) {
     const int slice = w.firstSlice + t.block;
     if (number == 0) return countLoose(w, slice, t, shared, own);
-    if (number == 1) return packLoose(w, slice, t, shared, own);
+    if (number == 1) return packLoose<Real>(w, slice, t, shared, own);
     SegmentData* segments = &w.sliceSegments[w.firstSegmentOf(slice)];
     for (int i = t.thread, count = w.counts->slice[slice].segments; i < count; i += t.threads) {
       warmLine(&segments[min(i + 4, count - 1)].firstEntry);
@@ -39,8 +40,11 @@ struct PackHits : OverSlices {
  private:
   enum : int { kAhead = 128 };
 
-  static TPC_INLINE int isLoose(const Hit& hit) { return hit.tag >> 16 != 1 ? 1 : 0; }
-  /// For each hit, the place of the first loose one from there on. This scratch and the bids' are free by now.
+  template <class Integer>
+  static TPC_INLINE auto isLoose(Integer spot) {
+    return (spot & kSpotFlags) != kSpotHeld;
+  }
+  /// For each hit, the place of the first loose one from there on. This scratch and the nodes' are free by now.
   static TPC_INLINE int* loosePlaces(const Workspace& w) { return w.nodeOfHit.data(); }
 
   static TPC_INLINE void countLoose(Workspace& w, int slice, BlockThread t, Shared& shared, Private& own) {
@@ -56,10 +60,11 @@ struct PackHits : OverSlices {
     // No thread needs the last one's count.
     if (t.thread == t.threads - 1) return;
     int loose = 0;
-    for (int hit = own.firstHit; hit < own.endHit; ++hit) loose += isLoose(w.gridHits[hit]);
+    for (int hit = own.firstHit; hit < own.endHit; ++hit) loose += isLoose(w.gridSpots[hit]) ? 1 : 0;
     shared.looseHits[t.thread] = loose;
   }
 
+  template <class Real>
   static TPC_INLINE void packLoose(Workspace& w, int slice, BlockThread t, Shared& shared, const Private& own) {
     const Hit* from = w.gridHits.data();
     const HitSource* fromSources = w.gridSources.data();
@@ -69,18 +74,22 @@ struct PackHits : OverSlices {
     int place = w.sliceStart[slice];
     for (int thread = 0; thread < t.thread; ++thread) place += shared.looseHits[thread];
 
-    // Without a branch: every hit is listed, and the next loose one overwrites those that are not.
-    unsigned* list = &w.bids[own.firstHit];
+    using L = Lanes<Real>;
+    const int* spots = w.gridSpots.data();
+    int* list = &w.nodeHit[own.firstHit];
     const int end = own.endHit;
     int loose = 0;
-    for (int hit = own.firstHit; hit < end; ++hit) {
-      places[hit] = place + loose;
-      list[loose] = static_cast<unsigned>(hit);
-      loose += isLoose(from[hit]);
+    for (int first = own.firstHit; first < end; first += L::kWidth) {
+      const Mask<Real> listed = L::iota() + first < end && isLoose(L::load(spots + first));
+      const Int<Real> one = bitWhere<Real>(listed, 1);
+      store(places + first, runningSum(one) - one + (place + loose));
+      storeWhere(listed, list + loose, L::iota() + first);
+      loose += countLanes(listed);
     }
     if (w.outgrowsCache()) warm(fromSources + own.firstHit, end - own.firstHit);
     for (int i = 0; i < loose; ++i, ++place) {
       to[place] = from[list[i]];
+      to[place].tag += (spots[list[i]] & kSpotShared) * kOneHolder;
       toSources[place] = fromSources[list[i]];
     }
 
@@ -100,18 +109,21 @@ struct PackHits : OverSlices {
     Hit* to = w.hits.data();
     HitSource* toSources = w.sources.data();
     int* entries = &w.segmentEntries[segment.firstEntry];
+    const int* spots = w.gridSpots.data();
     const int count = segment.hitCount;
+    const int tag = kOneHolder | segment.slice << 8;
     int kept = 0;
     int place = 0;
     for (int i = 0; i < count; ++i) {
       const int hit = entries[i];
       if (hit == kNone) continue;
-      if (isLoose(from[hit]) != 0) {
+      if (isLoose(spots[hit])) {
         entries[kept++] = loosePlaces(w)[hit];
         continue;
       }
       place = entries[kept++] = batchAdd(shared.nextPlace, 1);
       to[place] = from[hit];
+      to[place].tag = tag | rowOfTag(from[hit].tag);
       toSources[place] = fromSources[hit];
     }
     segment.hitCount = kept;

@@ -3,7 +3,7 @@
 
 #include "gpu/math/hit_group.hpp"
 #include "gpu/math/transport.hpp"
-#include "gpu/slice/grid.hpp"
+#include "gpu/pipeline/workspace.hpp"
 
 namespace tpctrack::kernels {
 
@@ -25,7 +25,8 @@ struct Prediction {
 
 template <class Real>
 struct FoundHit {
-  /// kNone if there is none.
+  /// The rest means nothing without this.
+  Mask<Real> fits;
   Int<Real> index;
   Real chi2;
   PairYz<Real> residual;
@@ -33,15 +34,15 @@ struct FoundHit {
   Int<Real> tag;
 };
 
-template <class Real, Searched Among = kGridHits>
+template <class Real>
 class RowSearch {
   Crossing<Real> crossing_;
 
  public:
   NearbyPath<Real> path;
 
-  TPC_INLINE RowSearch(const Workspace& w, const TrackState<Real>& track, const Region<Real>& region,
-                       const GridView<Real>& grid)
+  /// `density` is of hits, in 1/cm^2.
+  TPC_INLINE RowSearch(const Workspace& w, const TrackState<Real>& track, const Region<Real>& region, Real density)
       : crossing_(track), path(track, crossing_, w.bend), w_(w) {
     const Settings::Follow& cuts = w.settings.follow;
     clusterError_ = region.clusterVariance(*w.geometry, track.z, crossing_);
@@ -51,7 +52,6 @@ class RowSearch {
     weight_ = {variance.z * inverse, variance.y * inverse};
     // A vague track among many hits would find one by chance, so it must find it nearer.
     constexpr float kTightest = 6;
-    const Real density = grid.stripsPerCm() * grid.binsPerCm * (1 / toReal(kCellsPerHit));
     maxChi2_ = clamp(Real(cuts.crowdedChi2) - roughLog(product * square(density)), Real(kTightest), Real(cuts.maxChi2));
     reach_ = {sqrt(variance.y * maxChi2_), sqrt(variance.z * maxChi2_)};
     isPrecise_ = product < square(cuts.maxArea);
@@ -60,34 +60,19 @@ class RowSearch {
   /// Whether the track is known well enough to look for hits.
   [[nodiscard]] TPC_INLINE Mask<Real> isPrecise() const { return isPrecise_; }
 
-  [[nodiscard]] TPC_INLINE Window<Real, Among> window(const GridView<Real>& grid, PairYz<Real> at,
-                                                      Mask<Real> wanted) const {
-    return {w_, grid, at, reach_, wanted};
-  }
+  [[nodiscard]] TPC_INLINE PairYz<Real> reach() const { return reach_; }
 
-  [[nodiscard]] TPC_INLINE FoundHit<Real> noHit() const { return {kNone, maxChi2_, {0.0F, 0.0F}, 0.0F, 0}; }
-
-  /// Takes the i-th hit of a window on `row` for the best, if it is better.
-  TPC_INLINE void tryHit(const Window<Real, Among>& window, Int<Real> row, int i, FoundHit<Real>& best) const {
-    const Int<Real> index = window.hit(i);
-    const Quad<Real> hit = gatherQuad(Among == kGridHits ? w_.gridHits.data() : w_.hits.data(), index);
+  /// The hit `index`, which may be kNone, if it fits.
+  [[nodiscard]] TPC_INLINE FoundHit<Real> tryHit(const Hit* hits, Int<Real> index) const {
+    const Quad<Real> hit = gatherQuad(hits, index);
     const PairYz<Real> off = path.residual(hit);
     const Real chi2 = fma(square(off.y), weight_.y, square(off.z) * weight_.z);
-    Mask<Real> better = window.has(i) && chi2 < best.chi2;
-    if (Among == kLooseHits) better = better && rowOfTag(bitsOf(hit.d)) == row;
-    best = {select(better, index, best.index),
-            select(better, chi2, best.chi2),
-            {select(better, off.y, best.residual.y), select(better, off.z, best.residual.z)},
-            select(better, hit.a, best.x),
-            select(better, bitsOf(hit.d), best.tag)};
-  }
-
-  TPC_INLINE void tryHitsFrom(const Window<Real, Among>& window, Int<Real> row, int first, FoundHit<Real>& best) const {
-    for (int i = first; any(window.has(i)); ++i) tryHit(window, row, i, best);
+    return {index > kNone && chi2 < maxChi2_, index, chi2, off, hit.a, bitsOf(hit.d)};
   }
 
   TPC_INLINE void take(const FoundHit<Real>& hit, Mask<Real> taken) {
-    group_.add(hit.residual, select(taken, tailWeight(hit.chi2, w_.settings.model.kneeChi2), Real(0.0F)));
+    group_.add({select(taken, hit.residual.y, Real(0.0F)), select(taken, hit.residual.z, Real(0.0F))},
+               select(taken, tailWeight(hit.chi2, w_.settings.model.kneeChi2), Real(0.0F)));
   }
 
   /// Adds the hits taken, and gives their chi2.

@@ -106,12 +106,12 @@ struct SelectTracklets : OverSeeds {
         w.firstEntryOf(tracklet.slice) + batchAdd(counts.entries, stretch.own + stretch.shared + holes);
     int* kept = &w.segmentEntries[firstEntry];
     int hitCount = 0;
-    Hit* hits = w.gridHits.data();
+    int* spots = w.gridSpots.data();
     for (int step = stretch.last; step >= stretch.first; --step) {
       const int entry = entries[step];
       if (entry != kNone) {
         kept[hitCount++] = entry & kHitBits;
-        addHolder<kInBatch>(hits[entry & kHitBits]);
+        holdSpot(spots[entry & kHitBits]);
       } else if (isHole(step) && holes-- > 0) {
         w.holes[batchAdd(w.holeCount, 1)] = firstEntry + hitCount;
         kept[hitCount++] = kNone;

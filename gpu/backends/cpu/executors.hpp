@@ -35,14 +35,19 @@ class StageClock {
 };
 
 /// Runs a phase for all of a block's threads before the next, and keeps each thread's state in between.
-template <int Threads, class Kernel>
+template <int Threads, class Real, class Kernel>
 [[gnu::noinline]] void runBlock(const Kernel& kernel, Workspace& w, int block) {
   typename Kernel::Shared shared;
   typename Kernel::Private own[Threads] = {};
   TPC_UNROLL
   for (int phase = 0; phase < Kernel::kPhases; ++phase) {
     for (int thread = Threads - 1; thread >= 0; --thread) {
-      kernel.phase(phase, w, {block, thread, Threads}, shared, own[thread]);
+      const BlockThread t{block, thread, Threads};
+      if constexpr (requires { kernel.template phase<Real>(phase, w, t, shared, own[thread]); }) {
+        kernel.template phase<Real>(phase, w, t, shared, own[thread]);
+      } else {
+        kernel.phase(phase, w, t, shared, own[thread]);
+      }
     }
   }
 }
@@ -79,7 +84,7 @@ class BatchExecutor {
   template <class Kernel>
   void eachBlock(const Kernel& kernel) {
     for (int i = 0, blocks = kernel.blocks(w_); i < blocks; ++i) {
-      runBlock<Shape::kBlockThreads>(kernel, w_, Shape::pick(i, blocks));
+      runBlock<Shape::kBlockThreads, typename Shape::Real>(kernel, w_, Shape::pick(i, blocks));
     }
   }
 
