@@ -78,6 +78,11 @@ TPC_INLINE Integer sectorOf(const Geometry& geometry, Integer slice) {
   return select(slice < geometry.sectors, slice, slice - geometry.sectors);
 }
 
+template <class Integer>
+TPC_INLINE auto onOneSide(const Geometry& geometry, Integer slice, Integer other) {
+  return slice - sectorOf(geometry, slice) == other - sectorOf(geometry, other);
+}
+
 /// `sector` may be up to one lap out of range.
 template <class Integer>
 TPC_INLINE Integer wrapSector(const Geometry& geometry, Integer sector) {

@@ -116,7 +116,7 @@ class FitPass {
     const Mask<Real> changes = left_ > 0 && to != slice_;
     if (any(changes)) {
       turnFrameWhere(changes, on_, turnBetween<Real>(geometry, slice_, to));
-      const Mask<Real> changesSide = to - sectorOf(geometry, to) != slice_ - sectorOf(geometry, slice_);
+      const Mask<Real> changesSide = !onOneSide(geometry, to, slice_);
       Real& varianceZ = on_.cov(kZ, kZ);
       varianceZ = select(changes && changesSide, varianceZ + square(w_.settings.link.electrodeSigmaZ), varianceZ);
     }

@@ -128,15 +128,15 @@ class WayBack {
   Int<Real> kink_ = 0;
 };
 
-/// The end of the ranks from `first` on whose items the latest sort has not left at its end.
-TPC_INLINE int endOfSorted(const Workspace& w, int first, int end) {
-  return first + countBelow(&w.sortedKeys[first], end - first, lastKey());
-}
+/// The base of a kernel over the items that the latest sort, by Order, has not left at its end.
+template <class Order>
+struct OverSorted {
+  static TPC_DEVICE int bound(const Workspace& w) { return Order::bound(w); }
+  static TPC_DEVICE int count(const Workspace& w) { return sortedItems(w, Order::count(w)); }
+};
 
 template <class Real, class Lists>
 TPC_INLINE void fitLists(Workspace& w, int first, int end, Stage stage) {
-  end = endOfSorted(w, first, end);
-  if (end == first) return;
   LaneUse& laneUse = w.counts->laneUse[static_cast<int>(stage)];
   WayAlong<Real, Lists> along(w, end);
   walkItems<Real>(along, first, end, laneUse);

@@ -86,6 +86,7 @@ TPC_INLINE void appendWhere(bool mask, int* list, int& count, int value) {
 /// Each lane's sum of itself and the lanes below.
 TPC_INLINE int runningSum(int value) { return value; }
 TPC_INLINE int gather(const int* base, int index) { return base[index]; }
+TPC_INLINE float gather(const float* base, int index) { return base[index]; }
 TPC_INLINE void scatter(int* base, int index, int value, bool mask) {
   if (mask) base[index] = value;
 }
@@ -93,7 +94,11 @@ TPC_INLINE void scatter(int* base, int index, int value, bool mask) {
 TPC_INLINE Quad<int> gatherFour(const int* base, int index) {
   return {base[index], base[index + 1], base[index + 2], base[index + 3]};
 }
-TPC_INLINE void scatterFour(int* base, int index, const Quad<int>& values, bool mask) {
+TPC_INLINE Quad<float> gatherFour(const float* base, int index) {
+  return {base[index], base[index + 1], base[index + 2], base[index + 3]};
+}
+template <class Word, class Value>
+TPC_INLINE void scatterFour(Word* base, int index, const Quad<Value>& values, bool mask) {
   if (!mask) return;
   base[index] = values.a;
   base[index + 1] = values.b;

@@ -134,6 +134,7 @@ struct Simd {
 
   /// Plain loads: the gather instruction is microcoded on AMD's processors.
   friend TPC_INLINE Int gather(const int* base, Int index) { return loadEach(IntTag(), base, Spilled(index).lane); }
+  friend TPC_INLINE Real gather(const float* base, Int index) { return loadEach(RealTag(), base, Spilled(index).lane); }
 
   friend TPC_INLINE void scatter(int* base, Int index, Int value, Mask mask) {
     const Spilled at(index);
@@ -149,19 +150,25 @@ struct Simd {
     return loadFours(reinterpret_cast<const float*>(base), index << 2);
   }
 
+  friend TPC_INLINE Quad<Real> gatherFour(const float* base, Int index) { return loadFours(base, index); }
   friend TPC_INLINE Quad<Int> gatherFour(const int* base, Int index) {
     const Quad<Real> four = loadFours(reinterpret_cast<const float*>(base), index);
     return {bitsOf(four.a), bitsOf(four.b), bitsOf(four.c), bitsOf(four.d)};
   }
 
   friend TPC_INLINE void scatterFour(int* base, Int index, const Quad<Int>& values, Mask mask) {
-    const Quad<Real> rows = transposed({realOf(values.a), realOf(values.b), realOf(values.c), realOf(values.d)});
+    scatterFour(reinterpret_cast<float*>(base), index,
+                Quad<Real>{realOf(values.a), realOf(values.b), realOf(values.c), realOf(values.d)}, mask);
+  }
+  friend TPC_INLINE void scatterFour(float* base, Int index, const Quad<Real>& values, Mask mask) {
+    const Quad<Real> rows = transposed(values);
     const Spilled byLane[] = {Spilled(bitsOf(rows.a)), Spilled(bitsOf(rows.b)), Spilled(bitsOf(rows.c)),
                               Spilled(bitsOf(rows.d))};
     const Spilled at(index);
     forEachLane(mask, [&](int lane) {
-      const hn::FixedTag<int, 4> four;
-      hn::StoreU(hn::LoadU(four, byLane[lane & 3].lane + (lane & -4)), four, base + at.lane[lane]);
+      const hn::FixedTag<float, 4> four;
+      hn::StoreU(hn::LoadU(four, reinterpret_cast<const float*>(byLane[lane & 3].lane) + (lane & -4)), four,
+                 base + at.lane[lane]);
     });
   }
 
@@ -188,9 +195,9 @@ struct Simd {
   }
 
   template <class Tag>
-  static TPC_INLINE hn::Vec<Tag> loadEach(Tag tag, const int* base, const int* index) {
+  static TPC_INLINE hn::Vec<Tag> loadEach(Tag tag, const hn::TFromD<Tag>* base, const int* index) {
     if constexpr (hn::MaxLanes(Tag()) == 4) {
-      using Four = int __attribute__((vector_size(16)));
+      using Four [[gnu::vector_size(16)]] = hn::TFromD<Tag>;
       return {reinterpret_cast<decltype(hn::Vec<Tag>::raw)>(
           Four{base[index[0]], base[index[1]], base[index[2]], base[index[3]]})};
     } else {

@@ -6,20 +6,18 @@
 
 namespace tpctrack::kernels {
 
-/// `lender` is an end of the same track, about `length` away, that flies the other way.
-TPC_DEVICE void borrowMomentum(TrackState<float>& end, TrackState<float> lender, float length, const Material& material,
+/// `lender` is an end of the same track, in the same frame, that flies the other way.
+template <class Real>
+TPC_INLINE void borrowMomentum(TrackState<Real>& end, TrackState<Real> lender, const Material& material,
                                float kneeChi2) {
-  const MaterialAtDip<float> gas(material, lender.tanLambda);
-  const Slowness<float> slowness(lender, material, gas);
+  // The arc between two points of one leg, to within a half: enough to size errors by.
+  const Real length = abs(end.x - lender.x) + abs(end.y - lender.y);
+  const MaterialAtDip<Real> gas(material, lender.tanLambda);
+  const Slowness<Real> slowness(lender, material, gas);
   addScattering<kSeparate>(lender, slowness, gas, length);
-  const float loss = slowness.momentumLoss(length, material) * lender.qOverPt;
+  const Real loss = slowness.momentumLoss(length, material) * lender.qOverPt;
   constrain<kQOverPt>(end, -lender.qOverPt - end.qOverPt, fma(loss, loss, lender.cov(kQOverPt, kQOverPt)), kneeChi2);
   constrain<kTanLambda>(end, -lender.tanLambda - end.tanLambda, lender.cov(kTanLambda, kTanLambda), kneeChi2);
-}
-
-/// The arc between two points of one leg, to within a half: enough to size errors by.
-TPC_INLINE float roughLength(const TrackState<float>& a, const TrackState<float>& b) {
-  return abs(a.x - b.x) + abs(a.y - b.y);
 }
 
 }  // namespace tpctrack::kernels

@@ -5,25 +5,29 @@
 
 namespace tpctrack::kernels {
 
+template <class Real>
 struct Compatibility {
-  bool positiveDefinite;
-  float chi2;
-  float logDeterminant;
+  /// The rest means nothing without this.
+  Mask<Real> positiveDefinite;
+  Real chi2;
+  Real logDeterminant;
 };
 
 /// By Gaussian elimination, which overwrites both arguments.
-TPC_DEVICE Compatibility compatibilityOf(float (&covariance)[kCovariances], float (&residual)[kParameters]) {
-  Compatibility result{true, 0, 0};
+template <class Real>
+TPC_INLINE Compatibility<Real> compatibilityOf(Plain<Real> (&covariance)[kCovariances],
+                                               Plain<Real> (&residual)[kParameters]) {
+  Compatibility<Real> result{covariance[0] > 0.0F, 0.0F, 0.0F};
   TPC_UNROLL
   for (int k = 0; k < kParameters; ++k) {
-    const float pivot = covariance[packed(k, k)];
-    if (!(pivot > 0 && isFinite(pivot))) return {false, 0, 0};
-    const float inverse = 1 / pivot;
+    const Real pivot = covariance[packed(k, k)];
+    result.positiveDefinite = result.positiveDefinite && pivot > 0.0F && isFinite(pivot);
+    const Real inverse = Real(1.0F) / pivot;
     result.chi2 = fma(square(residual[k]), inverse, result.chi2);
-    result.logDeterminant += roughLog(pivot);
+    result.logDeterminant = result.logDeterminant + roughLog(pivot);
     TPC_UNROLL
     for (int i = k + 1; i < kParameters; ++i) {
-      const float factor = covariance[packed(i, k)] * inverse;
+      const Real factor = covariance[packed(i, k)] * inverse;
       residual[i] = fma(-factor, residual[k], residual[i]);
       TPC_UNROLL
       for (int j = k + 1; j <= i; ++j) {
@@ -34,11 +38,13 @@ TPC_DEVICE Compatibility compatibilityOf(float (&covariance)[kCovariances], floa
   return result;
 }
 
-TPC_DEVICE bool isPositiveDefinite(const float (&covariance)[kCovariances]) {
-  float copy[kCovariances];
+template <class Real>
+TPC_INLINE Mask<Real> isPositiveDefinite(const Plain<Real> (&covariance)[kCovariances]) {
+  Real copy[kCovariances];
+  TPC_UNROLL
   for (int i = 0; i < kCovariances; ++i) copy[i] = covariance[i];
-  float none[kParameters] = {};
-  return compatibilityOf(copy, none).positiveDefinite;
+  Real none[kParameters] = {0.0F, 0.0F, 0.0F, 0.0F, 0.0F};
+  return compatibilityOf<Real>(copy, none).positiveDefinite;
 }
 
 }  // namespace tpctrack::kernels

@@ -47,18 +47,20 @@ TPC_INLINE SinCos<Real> sinCos(Real angle) {
 }
 
 /// Good to 1e-6, and to as many digits near 0.
-TPC_DEVICE float arcTangent(float y, float x) {
-  const float ratio = min(abs(x), abs(y)) / max(max(abs(x), abs(y)), 1e-30F);
+template <class Real>
+TPC_DEVICE Real arcTangent(Real y, Plain<Real> x) {
+  const Real low = min(abs(x), abs(y));
+  const Real high = max(max(abs(x), abs(y)), Real(1e-30F));
   // Past tan(pi/8), the series is taken about pi/4.
-  const bool shifted = ratio > 0.41421356F;
-  const float t = shifted ? (ratio - 1) / (ratio + 1) : ratio;
-  const float t2 = t * t;
-  float series = fma(t2, fma(t2, 1.0F / 13, -1.0F / 11), 1.0F / 9);
-  series = fma(t2, fma(t2, fma(t2, series, -1.0F / 7), 1.0F / 5), -1.0F / 3);
-  float angle = fma(t * t2, series, t) + (shifted ? TPC_PI / 4 : 0);
-  if (abs(y) > abs(x)) angle = TPC_PI / 2 - angle;
-  if (x < 0) angle = TPC_PI - angle;
-  return y < 0 ? -angle : angle;
+  const Mask<Real> shifted = low > high * 0.41421356F;
+  const Real t = select(shifted, low - high, low) / select(shifted, low + high, high);
+  const Real t2 = t * t;
+  Real series = fma(t2, fma(t2, Real(1.0F / 13), Real(-1.0F / 11)), Real(1.0F / 9));
+  series = fma(t2, fma(t2, fma(t2, series, Real(-1.0F / 7)), Real(1.0F / 5)), Real(-1.0F / 3));
+  Real angle = fma(t * t2, series, t) + select(shifted, Real(TPC_PI / 4), Real(0.0F));
+  angle = select(abs(y) > abs(x), Real(TPC_PI / 2) - angle, angle);
+  angle = select(x < 0.0F, Real(TPC_PI) - angle, angle);
+  return select(y < 0.0F, -angle, angle);
 }
 
 /// The natural logarithm of a positive number, to 0.03: enough to rank by likelihood.
@@ -73,6 +75,9 @@ TPC_INLINE unsigned sortableBits(float a) {
   return (bits & 0x80000000U) != 0 ? ~bits : bits | 0x80000000U;
 }
 
-TPC_INLINE bool isFinite(float a) { return abs(a) < 1e30F; }
+template <class Real>
+TPC_INLINE Mask<Real> isFinite(Real a) {
+  return abs(a) < 1e30F;
+}
 
 }  // namespace tpctrack::kernels

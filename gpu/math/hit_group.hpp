@@ -53,14 +53,12 @@ struct HitGroup {
   /// `variance` is an ordinary hit's. Gives the chi2 of the prediction, with 2 degrees of freedom for each hit.
   template <Coupling Form>
   TPC_INLINE Real filterInto(TrackState<Real>& track, const Crossing<Real>& crossing, PairYz<Real> variance) const {
-    const Mask<Real> holdsHits = weight > 0.0F;
-    const Real share = Real(1.0F) / select(holdsHits, weight, Real(1.0F));
+    const Real share = Real(1.0F) / select(weight > 0.0F, weight, Real(1.0F));
     const PairYz<Real> mean{sum.y * share, sum.z * share};
     const Real spread =
         fma(fma(-mean.y, sum.y, sumOfSquares.y), variance.z, fma(-mean.z, sum.z, sumOfSquares.z) * variance.y) /
         (variance.y * variance.z);
-    return spread + filter<Form>(track, crossing, mean, {variance.y * share, variance.z * share},
-                                 select(holdsHits, Real(1.0F), Real(0.0F)));
+    return fma(filter<Form>(track, crossing, sum, variance, weight), share, spread);
   }
 };
 

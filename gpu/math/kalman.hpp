@@ -36,23 +36,26 @@ TPC_INLINE PairYz<Real> residualVariance(const TrackState<Real>& track, const Cr
   return {fma(square(crossing.yByU), track.cov(kU, kU), cluster.y), fma(k, zByK, track.cov(kZ, kZ) + cluster.z)};
 }
 
-/// One scalar measurement of the parameter Which, whose covariance with each parameter is `with`. It counts if `used`
-/// is 1, and not if it is 0. Adds to `shift`, and gives the chi2.
+/// A measurement of the parameter Which, whose covariance with each parameter is `with`, that counts `weight` times.
+/// `residual`, and the track's part of `variance`, are multiplied by that weight, as is the chi2 given. Adds to
+/// `shift`.
 template <Coupling Form, int Which, class Real>
 TPC_INLINE Real filterOne(TrackState<Real>& track, const Plain<Real> (&with)[kParameters], Real residual, Real variance,
-                          Real used, Plain<Real> (&shift)[kParameters]) {
-  const Real weight = used / variance;
+                          Real weight, Plain<Real> (&shift)[kParameters]) {
+  const Real inverse = Real(1.0F) / variance;
+  const Real pull = residual * inverse;
+  const Real share = weight * inverse;
   TPC_UNROLL
   for (int i = 0; i < kParameters; ++i) {
     if (!areCoupled(Form, Which, i)) continue;
-    const Real gain = with[i] * weight;
-    shift[i] = fma(gain, residual, shift[i]);
+    shift[i] = fma(with[i], pull, shift[i]);
+    const Real gain = with[i] * share;
     TPC_UNROLL
     for (int j = 0; j <= i; ++j) {
       if (areCoupled(Form, i, j)) track.cov(i, j) = fma(-gain, with[j], track.cov(i, j));
     }
   }
-  return square(residual) * weight;
+  return residual * pull;
 }
 
 template <class Real>
@@ -70,11 +73,11 @@ TPC_INLINE void applyShift(TrackState<Real>& track, const Plain<Real> (&shift)[k
   track.sinPhi = track.sinPhi * scale;
 }
 
-/// Adds a cluster that lies `residual` from the track on its plane. Gives the chi2 of the prediction, with 2 degrees of
-/// freedom.
+/// Adds `weight` clusters, which may be none, whose distances from the track on its plane add up to `residual`. Gives
+/// the weight times the chi2 of their mean, which has 2 degrees of freedom.
 template <Coupling Form, class Real>
 TPC_INLINE Real filter(TrackState<Real>& track, const Crossing<Real>& crossing, PairYz<Real> residual,
-                       PairYz<Real> variance, Real used) {
+                       PairYz<Real> variance, Real weight) {
   Real shift[kParameters];
   Real with[kParameters];
   TPC_UNROLL
@@ -83,7 +86,7 @@ TPC_INLINE Real filter(TrackState<Real>& track, const Crossing<Real>& crossing, 
     if (areCoupled(Form, kU, i)) with[i] = track.cov(kU, i);
   }
   const Real chi2Y = filterOne<Form, kU>(track, with, residual.y * track.cosPhi,
-                                         fma(variance.y, square(track.cosPhi), with[kU]), used, shift);
+                                         fma(weight, with[kU], variance.y * square(track.cosPhi)), weight, shift);
   const Real k = crossing.zByU(track);
   TPC_UNROLL
   for (int i = 0; i < kParameters; ++i) {
@@ -93,22 +96,25 @@ TPC_INLINE Real filter(TrackState<Real>& track, const Crossing<Real>& crossing, 
       with[i] = areCoupled(Form, kZ, i) ? track.cov(kZ, i) : k * track.cov(kU, i);
     }
   }
-  const Real chi2Z = filterOne<Form, kZ>(track, with, residual.z - fma(k, shift[kU], shift[kZ]),
-                                         fma(k, with[kU], with[kZ]) + variance.z, used, shift);
+  const Real chi2Z = filterOne<Form, kZ>(track, with, fma(-weight, fma(k, shift[kU], shift[kZ]), residual.z),
+                                         fma(weight, fma(k, with[kU], with[kZ]), variance.z), weight, shift);
   applyShift(track, shift);
   return chi2Y + chi2Z;
 }
 
 /// Adds a measurement of tanLambda or qOverPt that lies `residual` from the track's. Past kneeChi2 its error is taken
 /// to be larger.
-template <int Which>
-TPC_INLINE void constrain(TrackState<float>& track, float residual, float variance, float kneeChi2) {
-  float shift[kParameters] = {};
-  float with[kParameters];
+template <int Which, class Real>
+TPC_INLINE void constrain(TrackState<Real>& track, Real residual, Real variance, float kneeChi2) {
+  Real shift[kParameters];
+  Real with[kParameters];
   TPC_UNROLL
-  for (int i = 0; i < kParameters; ++i) with[i] = track.cov(Which, i);
-  filterOne<kCoupled, Which>(track, with, residual, max(with[Which] + variance, square(residual) / kneeChi2), 1.0F,
-                             shift);
+  for (int i = 0; i < kParameters; ++i) {
+    shift[i] = 0.0F;
+    with[i] = track.cov(Which, i);
+  }
+  filterOne<kCoupled, Which>(track, with, residual, max(with[Which] + variance, square(residual) * (1 / kneeChi2)),
+                             Real(1.0F), shift);
   applyShift(track, shift);
 }
 

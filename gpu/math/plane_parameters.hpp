@@ -6,18 +6,39 @@
 
 namespace tpctrack::kernels {
 
+/// TrackParameters, in lanes.
+template <class Real>
+struct PlaneParameters {
+  Real alpha;
+  Real x;
+  Real y;
+  Real z;
+  Real sinPhi;
+  Real tanLambda;
+  Real qOverPt;
+  Real covariance[kCovariances];
+};
+
 /// `alpha` is the angle of the state's frame.
-TPC_DEVICE TrackParameters planeParameters(TrackState<float> track, float alpha, float bend) {
-  if (track.cosPhi < 0) {
-    turnFrame(track, {0.0F, -1.0F});
-    alpha += TPC_PI;
-  }
+template <class Real>
+TPC_INLINE PlaneParameters<Real> planeParameters(const TrackState<Real>& track, Plain<Real> alpha, float bend) {
+  // A track that flies inward is given in the opposite frame.
+  const Mask<Real> inward = track.cosPhi < 0.0F;
+  const auto turned = [inward](Real value) { return select(inward, -value, value); };
+  const Real cosPhi = turned(track.cosPhi);
+  const Real sinPhi = turned(track.sinPhi);
   // An offset u meets the plane x a little further along the track, where z and phi have moved on.
-  const float arcByU = track.sinPhi / track.cosPhi;
-  const float byU[kParameters] = {1 / track.cosPhi, track.tanLambda * arcByU, track.qOverPt * bend * track.sinPhi, 0,
-                                  0};
-  const float byOwn[kParameters] = {0, 1, track.cosPhi, 1, 1};
-  TrackParameters plane{alpha, track.x, track.y, track.z, track.sinPhi, track.tanLambda, track.qOverPt, {}};
+  const Real secant = Real(1.0F) / cosPhi;
+  const Real byU[kParameters] = {secant, track.tanLambda * sinPhi * secant, track.qOverPt * bend * sinPhi, 0.0F, 0.0F};
+  const Real byOwn[kParameters] = {0.0F, 1.0F, cosPhi, 1.0F, 1.0F};
+  PlaneParameters<Real> plane{select(inward, alpha + TPC_PI, alpha),
+                              turned(track.x),
+                              turned(track.y),
+                              track.z,
+                              sinPhi,
+                              track.tanLambda,
+                              track.qOverPt,
+                              {}};
   TPC_UNROLL
   for (int i = 0; i < kParameters; ++i) {
     TPC_UNROLL
@@ -29,9 +50,21 @@ TPC_DEVICE TrackParameters planeParameters(TrackState<float> track, float alpha,
   return plane;
 }
 
-TPC_DEVICE bool isSound(const TrackParameters& plane) {
+template <class Real>
+TPC_INLINE Mask<Real> isSound(const PlaneParameters<Real>& plane) {
   return isFinite(abs(plane.x) + abs(plane.y) + abs(plane.z) + abs(plane.tanLambda) + abs(plane.qOverPt)) &&
-         abs(plane.sinPhi) < 1 && isPositiveDefinite(plane.covariance);
+         abs(plane.sinPhi) < 1.0F && isPositiveDefinite<Real>(plane.covariance);
+}
+
+/// As scatterState.
+template <class Real>
+TPC_INLINE void scatterParameters(TrackParameters& first, Int<Real> wordsOn, const PlaneParameters<Real>& plane,
+                                  Mask<Real> mask) {
+  Real words[kStateWords] = {plane.alpha, plane.x, plane.y, plane.z, plane.sinPhi, plane.tanLambda, plane.qOverPt};
+  TPC_UNROLL
+  for (int i = 0; i < kCovariances; ++i) words[kStateWords - kCovariances + i] = plane.covariance[i];
+  static_assert(sizeof first == kStateWords * sizeof(float));
+  scatterWords<kStateWords, Real>(&first.alpha, wordsOn, words, mask);
 }
 
 }  // namespace tpctrack::kernels

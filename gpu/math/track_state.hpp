@@ -9,12 +9,13 @@
 // the track runs along a row, so one filter serves for slice borders, inward legs and the turns of loopers.
 #pragma once
 
+#include "gpu/lanes/records.hpp"
 #include "gpu/math/functions.hpp"
 
 namespace tpctrack::kernels {
 
 enum Parameter : int { kU, kZ, kPhi, kTanLambda, kQOverPt, kParameters };
-enum : int { kCovariances = 15 };
+enum : int { kCovariances = 15, kStateWords = 22 };
 
 /// Following keeps the bending plane (u, phi, qOverPt) and the dip (z, tanLambda) apart, for a third of the arithmetic.
 /// It then neither reads nor writes the elements between them.
@@ -76,6 +77,27 @@ TPC_INLINE TrackState<float> stateOfLane(const TrackState<Real>& lanes, int lane
 template <Coupling Form, class Real>
 TPC_INLINE void setStateOfLane(TrackState<Real>& lanes, int lane, const TrackState<float>& one) {
   forEachField<Form>(lanes, one, [lane](Real& to, const float& from) { setLane(to, lane, from); });
+}
+
+/// Each lane's state lies `wordsOn` from `first`.
+template <class Real>
+TPC_INLINE TrackState<Real> gatherState(const TrackState<float>& first, Int<Real> wordsOn) {
+  Real words[kStateWords];
+  gatherWords<kStateWords, Real>(&first.x, wordsOn, words);
+  TrackState<Real> state;
+  int word = 0;
+  forEachField<kCoupled>(state, state, [&](Real& to, Real& /*same*/) TPC_LAMBDA { to = words[word++]; });
+  return state;
+}
+
+template <class Real>
+TPC_INLINE void scatterState(TrackState<float>& first, Int<Real> wordsOn, const TrackState<Real>& state,
+                             Mask<Real> mask) {
+  Real words[kStateWords];
+  int word = 0;
+  forEachField<kCoupled>(state, state,
+                         [&](const Real& from, const Real& /*same*/) TPC_LAMBDA { words[word++] = from; });
+  scatterWords<kStateWords, Real>(&first.x, wordsOn, words, mask);
 }
 
 /// A harmless state for lanes without work: garbage there could be denormal, which is slow.

@@ -127,26 +127,29 @@ TPC_INLINE void advance(TrackState<Real>& track, Real arc, float bend) {
   turnFrame(track.cosPhi, track.sinPhi, back);
 }
 
+template <class Real>
 struct Approach {
   /// Within half a turn, either way.
-  float arc;
+  Real arc;
   /// How far to the track's left the point lies.
-  float miss;
+  Real miss;
 };
 
 /// Where a circle comes closest to a point, which lies `ahead` and `left` of its start.
-TPC_DEVICE Approach closestApproach(float ahead, float left, float curvature) {
-  const float sinLike = curvature * ahead;
-  const float cosLike = fma(-curvature, left, 1.0F);
-  const float arc = abs(curvature) < 1e-9F ? ahead : arcTangent(sinLike, cosLike) / curvature;
-  return {arc, (2 * left - curvature * fma(ahead, ahead, left * left)) /
-                   (1 + sqrt(fma(sinLike, sinLike, cosLike * cosLike)))};
+template <class Real>
+TPC_INLINE Approach<Real> closestApproach(Real ahead, Real left, Real curvature) {
+  const Real sinLike = curvature * ahead;
+  const Real cosLike = fma(-curvature, left, Real(1.0F));
+  return {select(abs(curvature) < 1e-9F, ahead, arcTangent(sinLike, cosLike) / curvature),
+          (left + left - curvature * fma(ahead, ahead, left * left)) /
+              (sqrt(fma(sinLike, sinLike, cosLike * cosLike)) + 1.0F)};
 }
 
-TPC_DEVICE Approach closestApproach(const TrackState<float>& track, float x, float y, float bend) {
-  float ahead = x - track.x;
-  float left = y - track.y;
-  turnFrame(ahead, left, SinCos<float>{track.sinPhi, track.cosPhi});
+template <class Real>
+TPC_INLINE Approach<Real> closestApproach(const TrackState<Real>& track, Real x, Real y, float bend) {
+  Real ahead = x - track.x;
+  Real left = y - track.y;
+  turnFrame(ahead, left, SinCos<Real>{track.sinPhi, track.cosPhi});
   return closestApproach(ahead, left, track.qOverPt * bend);
 }
 

@@ -11,7 +11,8 @@ struct OrderTracks : OverTracks {
     warm(&w.tracks[item + 4]);
     const TrackData& data = w.tracks[item];
     const Settings::Fit& cuts = w.settings.fit;
-    if (!isSound(data.track.first) || !isSound(data.track.last) || !isFinite(data.track.chi2)) {
+    const auto isBad = [](TrackParameters at) { return !isSound(__builtin_bit_cast(PlaneParameters<float>, at)); };
+    if (isBad(data.track.first) || isBad(data.track.last) || !isFinite(data.track.chi2)) {
       eventAdd(w.counts->failedFits, 1);
       return lastKey();
     }
@@ -125,7 +126,7 @@ struct DescribeTracks : OverTracks {
     ahead -= at.x;
     left -= at.y;
     turnFrame(ahead, left, SinCos<float>{at.sinPhi, sqrt(fma(-at.sinPhi, at.sinPhi, 1.0F))});
-    const Approach approach = closestApproach(ahead, left, at.qOverPt * w.bend);
+    const Approach<float> approach = closestApproach(ahead, left, at.qOverPt * w.bend);
     track.dcaXy = -approach.miss;
     track.dcaZ = fma(approach.arc, at.tanLambda, at.z);
   }

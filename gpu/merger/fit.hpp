@@ -19,7 +19,7 @@ struct OrderFits : OverTracks {
   }
 };
 
-struct FitTracks : OverTracks {
+struct FitTracks : OverSorted<OrderFits> {
   template <class Real>
   static TPC_DEVICE void run(Workspace& w, int first, int end) {
     fitLists<Real, FitTracks>(w, first, end, Stage::kFit);
@@ -40,12 +40,12 @@ struct FitTracks : OverTracks {
   }
 
   static TPC_INLINE void keepLast(Workspace& w, int item, const FittedEnd& end) {
-    w.tracks[item].track.last = publishedParameters(w, end.track, end.slice);
+    w.tracks[item].track.last = __builtin_bit_cast(TrackParameters, publishedParameters(w, end.track, end.slice));
   }
   static TPC_INLINE void keepFirst(Workspace& w, int item, FittedEnd end, const FitQuality& quality) {
     TrackData& data = w.tracks[item];
     reverse(end.track);
-    data.track.first = publishedParameters(w, end.track, end.slice);
+    data.track.first = __builtin_bit_cast(TrackParameters, publishedParameters(w, end.track, end.slice));
     data.track.chi2 = quality.chi2;
     data.usedHits = quality.usedHits;
     data.track.ndf = 2 * data.usedHits - (w.bend == 0 ? 4 : 5);

@@ -14,11 +14,9 @@ struct OrderKinks : OverTracks {
 
 /// What is left of a real detector's distortions also lowers chi2 when a track is cut in two. So both parts are fitted
 /// up to the kink, which stands only if they differ in direction or momentum by more than distortions explain.
-struct ConfirmKinks : OverTracks {
+struct ConfirmKinks : OverSorted<OrderKinks> {
   template <class Real>
   static TPC_DEVICE void run(Workspace& w, int first, int end) {
-    end = endOfSorted(w, first, end);
-    if (end == first) return;
     LaneUse& laneUse = w.counts->laneUse[static_cast<int>(Stage::kFit)];
     Part<Real, 1> before(w);
     walkItems<Real>(before, first, end, laneUse);

@@ -21,13 +21,17 @@ TPC_INLINE void warmEnd(const Workspace& w, int end) {
 }
 
 /// Whether a track's circle is small enough to bring it back to the rows after it has left them.
-TPC_INLINE bool curls(const Geometry& geometry, float curvature) {
-  return abs(curvature) * geometry.place[geometry.rows - 1].x * 0.75F > 1;
+template <class Real>
+TPC_INLINE Mask<Real> curls(const Geometry& geometry, Real curvature) {
+  return abs(curvature) * (geometry.place[geometry.rows - 1].x * 0.75F) > 1.0F;
 }
 
 /// Whether an end is about to leave the rows, inward or outward.
-TPC_INLINE bool facesWall(const Geometry& geometry, const TrackState<float>& end, float margin) {
-  return end.cosPhi < 0 ? end.x < geometry.place[0].x + margin : end.x > geometry.place[geometry.rows - 1].x - margin;
+template <class Real>
+TPC_INLINE Mask<Real> facesWall(const Geometry& geometry, const TrackState<Real>& end, float margin) {
+  const Mask<Real> inward = end.cosPhi < 0.0F;
+  return (inward && end.x < geometry.place[0].x + margin) ||
+         (!inward && end.x > geometry.place[geometry.rows - 1].x - margin);
 }
 
 /// cm. Ends this near a wall may belong to a track that left through it.
@@ -37,10 +41,12 @@ TPC_INLINE bool facesWall(const Geometry& geometry, const TrackState<float>& end
 TPC_INLINE float longestGap(const Workspace& w) { return w.settings.link.maxGap * toReal(w.geometry->linkReach); }
 
 /// The arc from `from` to where it passes `to`, forward unless they overlap.
-TPC_INLINE float arcBetween(const Workspace& w, const TrackState<float>& from, const TrackState<float>& to) {
-  const float arc = closestApproach(from, to.x, to.y, w.bend).arc;
-  const float curvature = from.qOverPt * w.bend;
-  return arc < -w.settings.link.maxOverlap && curls(*w.geometry, curvature) ? arc + 2 * TPC_PI / abs(curvature) : arc;
+template <class Real>
+TPC_INLINE Real arcBetween(const Workspace& w, const TrackState<Real>& from, const TrackState<Real>& to) {
+  const Real arc = closestApproach(from, to.x, to.y, w.bend).arc;
+  const Real curvature = from.qOverPt * w.bend;
+  return select(arc < -w.settings.link.maxOverlap && curls(*w.geometry, curvature),
+                arc + Real(2 * TPC_PI) / abs(curvature), arc);
 }
 
 /// Whether an end heads back to where collisions happen. Two such tracks often lie on one helix by chance.
@@ -50,65 +56,90 @@ TPC_INLINE bool pointsAtCollisions(const Workspace& w, const TrackState<float>& 
   float beamX = geometry.beamX;
   float beamY = geometry.beamY;
   turnFrame(beamX, beamY, SinCos<float>{frame.sin, frame.cos});
-  const Approach approach = closestApproach(end, beamX, beamY, w.bend);
+  const Approach<float> approach = closestApproach(end, beamX, beamY, w.bend);
   return end.cosPhi < 0 && abs(approach.miss) < w.settings.link.originRadius &&
          abs(fma(approach.arc, end.tanLambda, end.z)) < w.settings.link.originZ;
 }
 
-TPC_INLINE void addWall(const Workspace& w, const Settings::Wall& wall, TrackState<float>& track) {
-  Material material = w.fitMaterial;
-  material.scattering = square(0.0136F) * wall.thickness;
-  material.energyLoss = wall.energyLoss;
-  material.maxInverseBetaSquared = 1 / square(w.settings.link.wallMinBeta);
-  const MaterialAtDip<float> atDip(material, track.tanLambda);
-  const Slowness<float> slowness(track, material, atDip);
-  addScattering<kSeparate>(track, slowness, atDip, 1.0F);
-  track.cov(kQOverPt, kQOverPt) += square(min(slowness.momentumLoss(1.0F, material), 0.5F) * track.qOverPt);
+/// `thickness` is in radiation lengths, and `energyLoss` in GeV; both are 0 in lanes that meet no wall.
+template <class Real>
+TPC_INLINE void addWall(const Workspace& w, Real thickness, Real energyLoss, TrackState<Real>& track) {
+  Material unit = w.fitMaterial;
+  unit.scattering = square(0.0136F);
+  unit.energyLoss = 1;
+  unit.maxInverseBetaSquared = 1 / square(w.settings.link.wallMinBeta);
+  const MaterialAtDip<Real> atDip(unit, track.tanLambda);
+  const Slowness<Real> slowness(track, unit, atDip);
+  addScattering<kSeparate>(track, slowness, atDip, thickness);
+  Real& variance = track.cov(kQOverPt, kQOverPt);
+  variance = variance + square(min(slowness.momentumLoss(energyLoss, unit), Real(0.5F)) * track.qOverPt);
 }
 
-/// -2 ln(likelihood) of the link, up to a constant; false if the ends do not match. `precise` is carried to `other`.
-TPC_DEVICE bool linkCost(const Workspace& w, int precise, int other, float& cost) {
+template <class Real>
+struct LinkCost {
+  Mask<Real> matches;
+  /// -2 ln(likelihood), up to a constant.
+  Real cost;
+};
+
+/// The end `precise` is carried to `other`.
+template <class Real>
+TPC_DEVICE LinkCost<Real> linkCost(const Workspace& w, Int<Real> precise, Int<Real> other) {
   const Geometry& geometry = *w.geometry;
   const Settings::Link& cuts = w.settings.link;
-  TrackState<float> a = stateOfEnd(w, precise);
-  TrackState<float> b = stateOfEnd(w, other);
-  const bool turnsBack = precise % 2 == other % 2;
-  const bool throughWall =
+  const auto stateOf = [&](Int<Real> end) TPC_LAMBDA {
+    return gatherState<Real>(w.segments->end[0], (end >> 1) * wordsOf<SegmentData>() + (end & 1) * kStateWords);
+  };
+  const Int<Real> fromSlice = gather(&w.segments->slice, (precise >> 1) * wordsOf<SegmentData>());
+  const Int<Real> toSlice = gather(&w.segments->slice, (other >> 1) * wordsOf<SegmentData>());
+  TrackState<Real> a = stateOf(precise);
+  TrackState<Real> b = stateOf(other);
+  const Mask<Real> turnsBack = (precise & 1) == (other & 1);
+  const Mask<Real> throughWall =
       turnsBack && facesWall(geometry, a, TPC_WALL_MARGIN) && facesWall(geometry, b, TPC_WALL_MARGIN);
-  const Settings::Wall& wall = precise % 2 == kInnerEnd ? cuts.innerWall : cuts.outerWall;
-  turnFrame(a, turnBetween<float>(geometry, sliceOfEnd(w, precise), sliceOfEnd(w, other)));
+  const auto ofWall = [&](float inner, float outer) {
+    return select(throughWall, select((precise & 1) == kInnerEnd, Real(inner), Real(outer)), Real(0.0F));
+  };
+  const Real thickness = ofWall(cuts.innerWall.thickness, cuts.outerWall.thickness);
+  const Real wallLoss = ofWall(cuts.innerWall.energyLoss, cuts.outerWall.energyLoss);
+  turnFrame(a, turnBetween<Real>(geometry, fromSlice, toSlice));
   reverse(b);
 
   // In the gas a looper leaves no clusters only while it runs along the rows, which is for less than a third of a turn.
-  const float arc = arcBetween(w, a, b);
-  const bool tooFar = arc > longestGap(w) && !(turnsBack && (arc - cuts.maxGap / 4) * abs(a.qOverPt * w.bend) < 2);
-  if (!(arc > -cuts.maxOverlap) || (tooFar && !throughWall)) return false;
+  const Real arc = arcBetween(w, a, b);
+  const Mask<Real> tooFar =
+      arc > longestGap(w) && !(turnsBack && (arc - cuts.maxGap / 4) * abs(a.qOverPt * w.bend) < 2.0F);
+  const Mask<Real> inReach = arc > -cuts.maxOverlap && (!tooFar || throughWall);
 
   // Which way the particle flew is not known yet, so its loss of energy counts as an error.
-  const MaterialAtDip<float> gas(w.followMaterial, a.tanLambda);
-  const Slowness<float> slowness(a, w.followMaterial, gas);
-  a.cov(kQOverPt, kQOverPt) += square(slowness.momentumLoss(arc, w.followMaterial) * a.qOverPt);
-  if (throughWall) addWall(w, wall, a);
+  const MaterialAtDip<Real> gas(w.followMaterial, a.tanLambda);
+  const Slowness<Real> slowness(a, w.followMaterial, gas);
+  a.cov(kQOverPt, kQOverPt) =
+      a.cov(kQOverPt, kQOverPt) + square(slowness.momentumLoss(arc, w.followMaterial) * a.qOverPt);
+  addWall(w, thickness, wallLoss, a);
   advance<kCoupled>(a, arc, w.bend);
   addSpreadScattering<kSeparate>(a, slowness, gas, arc);
-  if (throughWall) addWall(w, wall, a);
-  if ((sliceOfEnd(w, precise) < geometry.sectors) != (sliceOfEnd(w, other) < geometry.sectors)) {
-    a.cov(kZ, kZ) += square(cuts.electrodeSigmaZ);
-  }
+  addWall(w, thickness, wallLoss, a);
+  a.cov(kZ, kZ) =
+      select(onOneSide(geometry, fromSlice, toSlice), a.cov(kZ, kZ), a.cov(kZ, kZ) + square(cuts.electrodeSigmaZ));
 
-  if (!(fma(a.cosPhi, b.cosPhi, a.sinPhi * b.sinPhi) > 0.5F)) return false;
-  float residual[kParameters] = {fma(b.y - a.y, a.cosPhi, (a.x - b.x) * a.sinPhi), b.z - a.z,
-                                 fma(b.sinPhi, a.cosPhi, -b.cosPhi * a.sinPhi), b.tanLambda - a.tanLambda,
-                                 b.qOverPt - a.qOverPt};
-  for (int i = 0; i < kCovariances; ++i)
+  const Mask<Real> aligned = fma(a.cosPhi, b.cosPhi, a.sinPhi * b.sinPhi) > 0.5F;
+  Real residual[kParameters] = {fma(b.y - a.y, a.cosPhi, (a.x - b.x) * a.sinPhi), b.z - a.z,
+                                fma(b.sinPhi, a.cosPhi, -b.cosPhi * a.sinPhi), b.tanLambda - a.tanLambda,
+                                b.qOverPt - a.qOverPt};
+  TPC_UNROLL
+  for (int i = 0; i < kCovariances; ++i) {
     a.covariance[i] = (a.covariance[i] + b.covariance[i]) * square(cuts.errorScale);
-  const Compatibility match = compatibilityOf(a.covariance, residual);
+  }
+  const Compatibility<Real> match = compatibilityOf<Real>(a.covariance, residual);
   // Merged clusters and hard scatters give residuals the tails of Student's distribution.
-  cost = (cuts.tailDegrees + 5) * roughLog(1 + match.chi2 / cuts.tailDegrees) + match.logDeterminant;
+  Real cost = roughLog(match.chi2 / cuts.tailDegrees + 1.0F) * (cuts.tailDegrees + 5) + match.logDeterminant;
   // What counts is how well the curvatures are known, in any field: the unit is that of 1/GeV in 0.5 T.
-  if (w.bend != 0) cost += roughLog(square(w.bend / 0.0015F));
-  return match.positiveDefinite && match.chi2 < (turnsBack ? cuts.maxTurnChi2 : cuts.maxChi2) &&
-         cost < (throughWall ? cuts.maxWallCost : cuts.maxCost);
+  if (w.bend != 0) cost = cost + roughLog(square(w.bend / 0.0015F));
+  return {inReach && aligned && match.positiveDefinite &&
+              match.chi2 < select(turnsBack, Real(cuts.maxTurnChi2), Real(cuts.maxChi2)) &&
+              cost < select(throughWall, Real(cuts.maxWallCost), Real(cuts.maxCost)),
+          cost};
 }
 
 }  // namespace tpctrack::kernels

@@ -42,10 +42,11 @@ TPC_INLINE float stubPath(const Workspace& w, int end) {
 }
 
 struct ListStubs : OverEnds {
-  static TPC_DEVICE int amount(const Workspace& w, int end) {
+  static TPC_DEVICE int amount(Workspace& w, int end) {
     warmEnd(w, end + kEndsAhead);
     if (const int other = w.partner[min(end + kEndsAhead, count(w) - 1)]; other > end) warmEnd(w, other);
-    return stubPath(w, end) > 0 ? 1 : 0;
+    w.stubPath[end] = stubPath(w, end);
+    return w.stubPath[end] > 0 ? 1 : 0;
   }
   static TPC_DEVICE void run(Workspace& w, int end) {
     if (w.sums[end + 1] > w.sums[end] && w.sums[end] < w.capacity.stubs) w.stubParent[w.sums[end]] = end;
@@ -69,7 +70,6 @@ class Roamer {
     const int last = w_.counts->stubs - 1;
     const int later = w_.stubParent[min(item + 6, last)];
     warm(&w_.segments[later / 2]);
-    if (w_.partner[later] != kNone) warmEnd(w_, w_.partner[later]);
     warm(entryOfParent(min(item + 4, last)));
     warm(&w_.hits[*entryOfParent(min(item + 2, last))]);
 
@@ -78,7 +78,7 @@ class Roamer {
     const Hit& hit = w_.hits[*entryOfParent(item)];
     setStateOfLane<kSeparate>(track_, lane, stateOfEnd(w_, end));
     gas_.setLaneTo(lane, {w_.followMaterial, stateOfEnd(w_, end).tanLambda});
-    setLane(pathLeft_, lane, stubPath(w_, end));
+    setLane(pathLeft_, lane, w_.stubPath[end]);
     setLane(offsetX_, lane, hit.x - w_.geometry->place[rowOfTag(hit.tag)].x);
     setLane(chi2_, lane, 0.0F);
     setLane(slice_, lane, parent.slice);
@@ -94,8 +94,16 @@ class Roamer {
     stub.hitCount = laneOf(found_, lane);
     if (stub.hitCount == 0) return;
     const TrackState<float> far = stateOfLane<kSeparate>(track_, lane);
-    stub = {{far, far},    laneOf(chi2_, lane),     0, laneOf(slice_, lane), laneOf(firstEntry_, lane),
-            stub.hitCount, w_.stubParent[item] / 2, 0};
+    stub = {{far, far},
+            laneOf(chi2_, lane),
+            0,
+            laneOf(slice_, lane),
+            laneOf(firstEntry_, lane),
+            stub.hitCount,
+            w_.stubParent[item] / 2,
+            0,
+            {},
+            0};
   }
 
   TPC_INLINE Mask<Real> step(Mask<Real> busy) {
@@ -217,7 +225,7 @@ struct LinkStubs : OverStubs {
     transport<kSeparate>(near, w.hits[entries[0]].x, true, w.bend, w.settings.model.maxSinPhi, arc);
     reverse(near);
     for (int i = 0, j = stub.hitCount - 1; farEnd == kInnerEnd && i < j; ++i, --j) exchange(entries[i], entries[j]);
-    DescribeSegments::run(w, index);
+    describeSegment(w, index, stub.end[kInnerEnd], true);
 
     const int parentEnd = w.stubParent[item];
     const int beyond = w.partner[parentEnd];

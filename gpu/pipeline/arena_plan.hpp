@@ -71,10 +71,13 @@ class ArenaPlanner {
     for (Buffer<float>* column : {&w.endX, &w.endY, &w.endZ, &w.endCurvature, &w.endVariance}) {
       place(*column, 2 * ends + kMaxLanes);
     }
-    place(w.endKey, 2 * ends + kMaxLanes);
+    place(w.endListings, 2 * ends);
+    place(w.endPlace, 2 * ends + kMaxLanes);
+    place(w.endKey, 2 * (ends + kMaxLanes));
     place(w.offers, 2 * ends);
     place(w.bestOffer, ends);
     place(w.partner, 2 * pieces);
+    place(w.stubPath, ends);
     place(w.stubParent, capacity_.stubs);
     place(w.tracks, capacity_.tracks);
     placeWithMargins(w.trackEntries, entries);

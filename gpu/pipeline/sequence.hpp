@@ -139,7 +139,7 @@ void finishEvent(Executor& run, bool merge) {
   run.each(OrderSegments{});
   run.sort(OrderRefits{});
   run.eachRange(RefitSegments{});
-  run.each(DescribeSegments{});
+  run.eachLane(DescribeSegments{});
   run.trace(Trace::kSegments);
   if (merge) linkSegments(run);
 

@@ -83,6 +83,10 @@ struct SegmentData {
   int hitCount;
   int parent;
   int needsRefit;
+  /// Of the end hits. The follower's states lie up to a row from them.
+  float endX[2];
+  /// 1 once it has parameters that may be published.
+  int isSound;
 };
 
 /// A segment's end in the global frame, for a quick look at whether two may meet.
@@ -94,6 +98,21 @@ struct EndPoint {
   Real z;
   Real curvature;
   Real varianceTanLambda;
+};
+
+/// What a search for links knows of an end. Ends lie at places on a ring round the beam, and are of a few kinds.
+struct alignas(64) EndListing {
+  EndPoint<float> point;
+  float tanLambda;
+  int place;
+  int kind;
+  /// Its partner is of this kind, at one of these places, and this near to the opposite tanLambda.
+  int soughtKind;
+  int firstPlace;
+  int places;
+  float reach;
+  /// For the search's own quick look.
+  float look[3];
 };
 
 enum : int { kOffersPerEnd = 3 };

@@ -78,10 +78,7 @@ struct Capacities {
 /// cm, as kMaxCoordinate of the interface. Device code cannot refer to a constant of the host.
 #define TPC_MAX_COORDINATE 1000.0F
 
-#ifndef CPH
-#define CPH 2
-#endif
-enum : int { kCellsPerHit = CPH, kMaxStubHits = 32 };
+enum : int { kCellsPerHit = 2, kMaxStubHits = 32 };
 
 /// Once its segments have taken their hits, a slice's cells are joined in fours.
 enum : int { kLooseCellBits = 2, kCellsPerLooseCell = 1 << kLooseCellBits };
@@ -177,16 +174,20 @@ struct Workspace : EventConstants {
   Buffer<SegmentData> segments;
   Buffer<TrackParameters> segmentParameters;
   Buffer<int> segmentEntries;
-  /// EndPoint, field by field, and the low bits of the key, in the order of the ends' sort.
+  Buffer<EndListing> endListings;
+  /// EndPoint, field by field, the place, and the low bits of the key, in the order of the ends' sort.
   Buffer<float> endX;
   Buffer<float> endY;
   Buffer<float> endZ;
   Buffer<float> endCurvature;
   Buffer<float> endVariance;
+  Buffer<int> endPlace;
   Buffer<int> endKey;
   Buffer<Offers> offers;
   Buffer<Key> bestOffer;
   Buffer<int> partner;
+  /// For each end, as stubPath gives it.
+  Buffer<float> stubPath;
   Buffer<int> stubParent;
   Buffer<TrackData> tracks;
   Buffer<int> trackEntries;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "gpu/fit/list_fit.hpp"
+#include "gpu/math/borrow.hpp"
 #include "gpu/math/plane_parameters.hpp"
 
 namespace tpctrack::kernels {
@@ -58,7 +59,7 @@ struct OrderRefits : OverSegments {
   }
 };
 
-struct RefitSegments : OverSegments {
+struct RefitSegments : OverSorted<OrderRefits> {
   template <class Real>
   static TPC_DEVICE void run(Workspace& w, int first, int end) {
     fitLists<Real, RefitSegments>(w, first, end, Stage::kSegments);
@@ -82,19 +83,43 @@ struct RefitSegments : OverSegments {
   }
 };
 
-TPC_INLINE TrackParameters publishedParameters(const Workspace& w, TrackState<float> state, int slice) {
-  if (w.bend == 0) state.qOverPt = 0;
-  return planeParameters(state, w.geometry->frame[sectorOf(*w.geometry, slice)].angle, w.bend);
+template <class Real>
+TPC_INLINE PlaneParameters<Real> publishedParameters(const Workspace& w, TrackState<Real> state, Int<Real> slice) {
+  if (w.bend == 0) state.qOverPt = 0.0F;
+  return planeParameters(state, gatherQuad(w.geometry->frame, sectorOf(*w.geometry, slice)).c, w.bend);
 }
 
-/// Runs before the merger changes the segments' ends, so that a slice's output is its own.
+template <class Real>
+TPC_INLINE void describeSegment(Workspace& w, Int<Real> item, TrackState<Real> innerEnd, Mask<Real> mask) {
+  const Int<Real> at = item * wordsOf<SegmentData>();
+  reverse(innerEnd);
+  const PlaneParameters<Real> plane = publishedParameters(w, innerEnd, gather(&w.segments->slice, at));
+  scatterParameters(*w.segmentParameters, item * wordsOf<TrackParameters>(), plane, mask);
+  scatter(&w.segments->isSound, at, bitWhere<Real>(isSound(plane), 1), mask);
+}
+
+/// Finishes the ends that the follower left. Runs before the merger changes them, so that a slice's output is its own.
 struct DescribeSegments : OverSegments {
-  static TPC_DEVICE void run(Workspace& w, int item) {
-    warm(&w.segments[item + kSegmentsAhead]);
-    warm(&w.segmentParameters[item + kSegmentsAhead]);
-    TrackState<float> outward = w.segments[item].end[kInnerEnd];
-    reverse(outward);
-    w.segmentParameters[item] = publishedParameters(w, outward, w.segments[item].slice);
+  template <class Real>
+  static TPC_DEVICE void run(Workspace& w, int first) {
+    const ItemLanes<Real> lanes(first, count(w));
+    const Int<Real> at = lanes.item * wordsOf<SegmentData>();
+    if (w.outgrowsCache()) warm(&w.segments[first + Lanes<Real>::kWidth], Lanes<Real>::kWidth);
+    const Mask<Real> followed = lanes.valid && gather(&w.segments->needsRefit, at) == 0;
+    const auto settle = [&](End end, TrackState<Real> state) TPC_LAMBDA {
+      Real arc;
+      transport<kSeparate>(state, gather(&w.segments->endX[end], at), followed, w.bend, w.settings.model.maxSinPhi,
+                           arc);
+      scatterState(w.segments->end[end], at, state, followed);
+      return state;
+    };
+    TrackState<Real> inner = gatherState<Real>(w.segments->end[kInnerEnd], at);
+    // The outer end was fitted from the seed outward only.
+    TrackState<Real> outer = gatherState<Real>(w.segments->end[kOuterEnd], at);
+    borrowMomentum(outer, inner, w.followMaterial, w.settings.model.kneeChi2);
+    settle(kOuterEnd, outer);
+    assignWhere<kSeparate>(followed, inner, settle(kInnerEnd, inner));
+    describeSegment(w, lanes.item, inner, lanes.valid);
   }
 };
 

@@ -2,7 +2,6 @@
 // stretch as a segment, if enough of that is its own; hits that it shares within the stretch stay on it.
 #pragma once
 
-#include "gpu/math/borrow.hpp"
 #include "gpu/slice/follow.hpp"
 
 namespace tpctrack::kernels {
@@ -90,12 +89,6 @@ struct SelectTracklets : OverSeeds {
     float score;
   };
 
-  static TPC_INLINE TrackState<float> atHit(const Workspace& w, TrackState<float> track, int entry) {
-    float arc = 0;
-    transport<kSeparate>(track, w.gridHits[entry & kHitBits].x, true, w.bend, w.settings.model.maxSinPhi, arc);
-    return track;
-  }
-
   TPC_INLINE void keep(Workspace& w, const Tracklet& tracklet, const int* entries, const Stretch& stretch) const {
     SliceCounts& counts = w.counts->slice[tracklet.slice];
     batchAdd(counts.ownedHits, stretch.own);
@@ -117,22 +110,20 @@ struct SelectTracklets : OverSeeds {
         kept[hitCount++] = kNone;
       }
     }
-    // The outer end was fitted from the seed outward only.
-    const TrackState<float>& inner = tracklet.end[kInnerEnd];
-    TrackState<float> outer = tracklet.end[kOuterEnd];
-    borrowMomentum(outer, inner, roughLength(inner, outer), w.followMaterial, w.settings.model.kneeChi2);
     int outermost = 0;
     while (entries[outermost] == kNone) ++outermost;
     const bool trimmed = stretch.first > outermost || stretch.last < tracklet.steps - 1;
     w.sliceSegments[w.firstSegmentOf(tracklet.slice) + batchAdd(counts.segments, 1)] = {
-        {atHit(w, inner, entries[tracklet.steps - 1]), atHit(w, outer, entries[outermost])},
+        {tracklet.end[kInnerEnd], tracklet.end[kOuterEnd]},
         tracklet.chi2,
         round << 20 | tracklet.name,
         tracklet.slice,
         firstEntry,
         hitCount,
         kNone,
-        trimmed ? 1 : 0};
+        trimmed ? 1 : 0,
+        {w.gridHits[kept[0]].x, w.gridHits[kept[hitCount - 1]].x},
+        0};
   }
 };
 

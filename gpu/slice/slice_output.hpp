@@ -1,7 +1,6 @@
 // Publishes the segments and stubs, slice by slice.
 #pragma once
 
-#include "gpu/math/plane_parameters.hpp"
 #include "gpu/pipeline/workspace.hpp"
 
 namespace tpctrack::kernels {
@@ -14,11 +13,9 @@ struct OverSegmentsAndStubs {
 struct OrderSliceOutput : OverSegmentsAndStubs {
   static TPC_DEVICE Key key(const Workspace& w, int item) {
     warmLine(&w.segments[item + 2 * kSegmentsAhead].hitCount);
-    warm(&w.segmentParameters[item + kSegmentsAhead]);
     const SegmentData& segment = w.segments[item];
     if (segment.hitCount == 0) return lastKey();
-    if (isSound(w.segmentParameters[item]) &&
-        (segment.parent == kNone || isSound(w.segmentParameters[segment.parent]))) {
+    if (segment.isSound != 0 && (segment.parent == kNone || w.segments[segment.parent].isSound != 0)) {
       return static_cast<Key>(segment.slice);
     }
     eventAdd(w.counts->failedFits, 1);

@@ -52,6 +52,13 @@ template <int Threads, class Real, class Kernel>
   }
 }
 
+template <class Real, class Kernel>
+[[gnu::noinline]] void runVector(const Kernel& kernel, Workspace& w, int vector) {
+  kernel.template run<Real>(w, vector * Lanes<Real>::kWidth);
+}
+
+inline int partsOf(int items, int perPart) { return (items + perPart - 1) / perPart; }
+
 /// Shape gives the lane types Real and NarrowReal, the threads of a block, and the order in which items are taken.
 template <class Shape>
 class BatchExecutor {
@@ -72,8 +79,9 @@ class BatchExecutor {
   void eachLane(const Kernel& kernel) {
     const int count = kernel.count(w_);
     withLanesFor(count, [&]<class Real>() {
-      for (int i = 0, vectors = vectorsOf<Real>(count); i < vectors; ++i)
-        runVector<Real>(kernel, Shape::pick(i, vectors));
+      for (int i = 0, vectors = partsOf(count, Lanes<Real>::kWidth); i < vectors; ++i) {
+        runVector<Real>(kernel, w_, Shape::pick(i, vectors));
+      }
     });
   }
   template <class Kernel>
@@ -92,17 +100,9 @@ class BatchExecutor {
   /// Items differ in length, so a few would leave a wide vector mostly idle.
   template <class Work>
   static void withLanesFor(int items, const Work& work) {
-    constexpr int kFewItems = 64;
+    constexpr int kFewItems = 32;
     if (items < kFewItems) return work.template operator()<typename Shape::NarrowReal>();
     work.template operator()<typename Shape::Real>();
-  }
-  template <class Real>
-  static int vectorsOf(int items) {
-    return (items + Lanes<Real>::kWidth - 1) / Lanes<Real>::kWidth;
-  }
-  template <class Real, class Kernel>
-  [[gnu::noinline]] void runVector(const Kernel& kernel, int vector) {
-    kernel.template run<Real>(w_, vector * Lanes<Real>::kWidth);
   }
 
   Workspace& w_;
@@ -129,13 +129,26 @@ class EventExecutor : private BatchExecutor<Shape> {
     share(kernel.count(w_), kItemsPerTask, [&](int item) { kernel.run(w_, item); });
   }
   template <class Kernel>
+  void eachLane(const Kernel& kernel) {
+    using Real = typename Shape::Real;
+    constexpr int kWidth = Lanes<Real>::kWidth;
+    share(partsOf(kernel.count(w_), kWidth), kItemsPerTask / kWidth,
+          [&](int vector) { runVector<Real>(kernel, w_, vector); });
+  }
+  template <class Kernel>
   void eachRange(const Kernel& kernel) {
     const int count = kernel.count(w_);
+    if (count == 0) return;
+    // A step of one lane waits for no transpositions.
+    constexpr int kLoneItems = 2;
+    if (count <= kLoneItems) return kernel.template run<float>(w_, 0, count);
     // Long enough to keep lanes full, and short enough for threads to end together and for a range to stay in the
     // cache.
-    const int length = std::clamp(count / (16 * team_.size()), 64, 160);
+    constexpr int kLongestRange = 192;
+    const int longest = team_.size() == 1 ? kLongestRange : std::clamp(count / (8 * team_.size()), 64, kLongestRange);
+    const int length = partsOf(count, partsOf(count, longest));
     Base::withLanesFor(count, [&]<class Real>() {
-      share((count + length - 1) / length, 1,
+      share(partsOf(count, length), 1,
             [&](int range) { kernel.template run<Real>(w_, range * length, std::min((range + 1) * length, count)); });
     });
   }
@@ -160,7 +173,7 @@ class EventExecutor : private BatchExecutor<Shape> {
 
   template <class Work>
   void share(int count, int perTask, const Work& work) {
-    team_.share((count + perTask - 1) / perTask, [&](int /*thread*/, int task) {
+    team_.share(partsOf(count, perTask), [&](int /*thread*/, int task) {
       for (int i = task * perTask, end = std::min(i + perTask, count); i < end; ++i) work(Shape::pick(i, count));
     });
   }

@@ -23,7 +23,7 @@ struct Reference {
   Matrix c;
 
   explicit Reference(const TrackState<float>& state) {
-    const TrackParameters plane = planeParameters(state, 0, kBend);
+    const PlaneParameters<float> plane = planeParameters(state, 0, kBend);
     x = plane.x;
     p = {plane.y, plane.z, plane.sinPhi, plane.tanLambda, plane.qOverPt};
     for (int i = 0; i < 25; ++i) c[i / 5][i % 5] = plane.covariance[packed(i / 5, i % 5)];
