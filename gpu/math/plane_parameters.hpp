@@ -43,8 +43,9 @@ TPC_INLINE PlaneParameters<Real> planeParameters(const TrackState<Real>& track, 
   for (int i = 0; i < kParameters; ++i) {
     TPC_UNROLL
     for (int j = 0; j <= i; ++j) {
+      // Adding 0 makes -0 into 0: compilers differ in the sign that they give an exact cancellation.
       plane.covariance[packed(i, j)] = byU[i] * fma(byU[j], track.cov(kU, kU), byOwn[j] * track.cov(kU, j)) +
-                                       byOwn[i] * fma(byU[j], track.cov(i, kU), byOwn[j] * track.cov(i, j));
+                                       byOwn[i] * fma(byU[j], track.cov(i, kU), byOwn[j] * track.cov(i, j)) + 0.0F;
     }
   }
   return plane;

@@ -12,7 +12,7 @@ struct alignas(16) Hit {
   float x;
   float y;
   float z;
-  /// From the low bits: the row (8), the slice (8), and, once it is packed, how many segments hold it, up to two.
+  /// From the low bits: the row (8), the slice (8) and, if packing left it loose, how many segments hold it, up to two.
   int tag;
 };
 

@@ -159,7 +159,7 @@ class Follower {
       latest_ = select(found, Direction > 0 ? best.index : entry_, latest_);
     }
     if (Direction < 0) {
-      scatterFour(w.trackletEntries.data(), entryBefore, {entries[0], entries[1], entries[2], entries[2]},
+      scatterFour(w.trackletEntries.data(), entryBefore, Quad<Int<Real>>{entries[0], entries[1], entries[2], entries[2]},
                   windows[0].wanted);
     }
 

@@ -111,7 +111,6 @@ struct PackHits : OverSlices {
     int* entries = &w.segmentEntries[segment.firstEntry];
     const int* spots = w.gridSpots.data();
     const int count = segment.hitCount;
-    const int tag = kOneHolder | segment.slice << 8;
     int kept = 0;
     int place = 0;
     for (int i = 0; i < count; ++i) {
@@ -123,7 +122,6 @@ struct PackHits : OverSlices {
       }
       place = entries[kept++] = batchAdd(shared.nextPlace, 1);
       to[place] = from[hit];
-      to[place].tag = tag | rowOfTag(from[hit].tag);
       toSources[place] = fromSources[hit];
     }
     segment.hitCount = kept;
