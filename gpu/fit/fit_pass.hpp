@@ -32,11 +32,24 @@ struct HitList {
   float qOverPt;
 };
 
-/// Where a pass ends: at the last hit that it came to, in the frame of that hit's slice, flying the way it went.
+/// Of a segment or a track, whose ends fly away from the rest.
+template <class Piece>
+TPC_INLINE HitList listFrom(const Piece& piece, int end) {
+  return {piece.firstEntry, piece.hitCount, -piece.end[end].tanLambda, -piece.end[end].qOverPt};
+}
+
+/// Where a pass ends, flying the way it went: near the last hit that it came to, whose x and slice these are.
 struct FittedEnd {
   TrackState<float> track;
+  float x;
   int slice;
 };
+
+template <class Real>
+TPC_INLINE void moveToHit(const Workspace& w, TrackState<Real>& end, Real x) {
+  Real arc;
+  transport<kCoupled>(end, x, isFinite(x), w.bend, w.settings.model.maxSinPhi, arc);
+}
 
 /// Direction is 1 along the list, which is the way of flight, or -1.
 template <class Real, int Direction>
@@ -61,11 +74,8 @@ class FitPass {
     startLeg(lane, track, 0);
   }
 
-  [[nodiscard]] TPC_DEVICE FittedEnd finish(int lane) const {
-    FittedEnd end{stateOfLane<kCoupled>(on_, lane), laneOf(slice_, lane)};
-    float arc = 0;
-    transport<kCoupled>(end.track, laneOf(farX_, lane), true, w_.bend, w_.settings.model.maxSinPhi, arc);
-    return end;
+  [[nodiscard]] TPC_INLINE FittedEnd finish(int lane) const {
+    return {stateOfLane<kCoupled>(on_, lane), laneOf(farX_, lane), laneOf(slice_, lane)};
   }
 
   /// sizeOf(place, hits that could be grouped there) gives a group's size.

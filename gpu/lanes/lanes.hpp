@@ -87,7 +87,8 @@ TPC_INLINE void appendWhere(bool mask, int* list, int& count, int value) {
 TPC_INLINE int runningSum(int value) { return value; }
 TPC_INLINE int gather(const int* base, int index) { return base[index]; }
 TPC_INLINE float gather(const float* base, int index) { return base[index]; }
-TPC_INLINE void scatter(int* base, int index, int value, bool mask) {
+template <class Word, class Value>
+TPC_INLINE void scatter(Word* base, int index, Value value, bool mask) {
   if (mask) base[index] = value;
 }
 /// base[index] and the three after it.

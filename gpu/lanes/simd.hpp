@@ -142,6 +142,11 @@ struct Simd {
     forEachLane(mask, [&](int lane) { base[at.lane[lane]] = values.lane[lane]; });
   }
 
+  friend TPC_INLINE void scatter(float* base, Int index, Real value, Mask mask) {
+    const Spilled at(index);
+    forEachLane(mask, [&](int lane) { base[at.lane[lane]] = laneOf(value, lane); });
+  }
+
   /// One load a lane and a transposition: several times faster than four gathers.
   template <class Record>
   friend TPC_INLINE Quad<Real> gatherQuad(const Record* base, Int index) {

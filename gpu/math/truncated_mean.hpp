@@ -10,50 +10,49 @@ namespace tpctrack::kernels {
 class TruncatedMean {
  public:
   TPC_INLINE explicit TruncatedMean(float typical)
-      : lowestBin_(clamp((bitsOf(abs(typical)) >> kFineBits) - kBins / 2, 0, int{kHighestBin})),
-        lowest_(lowestOf(0)),
-        highest_(lowestOf(kBins - 1)),
+      : lowestBin_(clamp((bitsOf(abs(typical)) >> kFineBits) - kBins / 2, int{kLowestBin}, int{kHighestBin})),
+        lowest_(realOf(lowestBin_ << kFineBits)),
+        highest_(realOf((lowestBin_ + kBins - 1) << kFineBits)),
+        stepsPerUnit_(4096 / lowest_),
+        isZero_(typical == 0),
         bins_{} {}
 
   TPC_INLINE void add(float value) {
-    const auto bits = static_cast<unsigned>(bitsOf(clamp(value, lowest_, highest_)));
-    bins_[(bits >> kFineBits) % kBins] += Key{1} << kCountShift | (bits & ((1U << kFineBits) - 1));
+    const float held = clamp(value, lowest_, highest_);
+    bins_[(bitsOf(held) >> kFineBits) - lowestBin_] +=
+        Key{1} << kCountShift | static_cast<unsigned>(truncate(held * stepsPerUnit_));
   }
 
-  /// 0 if there are no values.
+  /// 0 if there are no values, or the typical one is 0.
   [[nodiscard]] TPC_INLINE float ofLowest(float fraction) const {
     Key all = 0;
     for (const Key bin : bins_) all += bin;
+    if (all == 0 || isZero_) return 0;
     const float wanted = fraction * countOf(all);
-    float left = wanted;
-    float sum = 0;
-    for (int bin = 0; bin < kBins && left > 0; ++bin) {
-      const Key held = bins_[(lowestBin_ + bin) % kBins];
-      if (held == 0) continue;
-      const float count = countOf(held);
-      const float widths =
-          static_cast<float>(static_cast<long>(held & ((Key{1} << kCountShift) - 1))) * (1.0F / (1 << kFineBits));
-      // A bin is 9% wide, so its lowest values are 4.5% below its mean.
-      const float part = count > left ? left / count : 1;
-      sum += fma(widths, lowestOf(bin + 1) - lowestOf(bin), count * lowestOf(bin)) * part * fma(part - 1, 0.045F, 1.0F);
-      left -= count;
-    }
-    return all > 0 ? sum / wanted : 0;
+    const Key enough = static_cast<Key>(truncate(wanted) + 1) << kCountShift;
+    Key below = 0;
+    int cut = 0;
+    while (cut < kBins - 1 && below + bins_[cut] < enough) below += bins_[cut++];
+    // A bin is 9% wide, so its lowest values are 4.5% below its mean.
+    const float part = (wanted - countOf(below)) / max(countOf(bins_[cut]), 1.0F);
+    return fma(stepsOf(bins_[cut]), part * fma(part - 1, 0.045F, 1.0F), stepsOf(below)) / wanted / stepsPerUnit_;
   }
 
  private:
-  /// The highest bin is at about 1e20, so that no sum overflows.
-  enum : int { kBins = 64, kFineBits = 20, kCountShift = 42, kHighestBin = 1480 };
+  /// The bins lie from about 1e-26 to 1e20, so that nothing overflows.
+  enum : int { kBins = 64, kFineBits = 20, kCountShift = 42, kLowestBin = 320, kHighestBin = 1480 };
 
-  [[nodiscard]] TPC_INLINE float lowestOf(int bin) const {
-    return __builtin_bit_cast(float, (lowestBin_ + bin) << kFineBits);
-  }
   static TPC_INLINE float countOf(Key held) { return toReal(static_cast<int>(held >> kCountShift)); }
+  static TPC_INLINE float stepsOf(Key held) {
+    return static_cast<float>(static_cast<long>(held & ((Key{1} << kCountShift) - 1)));
+  }
 
   int lowestBin_;
   float lowest_;
   float highest_;
-  /// A ring. Each holds a count, above the sum of its values' bits below the bin's, so that one addition serves both.
+  float stepsPerUnit_;
+  bool isZero_;
+  /// Each holds a count, above the sum of its values in fixed point, so that one addition serves both.
   Key bins_[kBins];
 };
 

@@ -126,10 +126,10 @@ struct CollectTracks : OverSegments {
     if (count < fewestTrackHits(w.settings)) return;
 
     TrackData data{};
-    data.track.firstCluster = static_cast<unsigned>(firstEntry);
-    data.track.clusterCount = static_cast<unsigned>(count);
-    data.track.first.tanLambda = -start->tanLambda;
-    data.track.first.qOverPt = -start->qOverPt;
+    data.firstEntry = firstEntry;
+    data.hitCount = count;
+    data.end[kFirstEnd].tanLambda = start->tanLambda;
+    data.end[kFirstEnd].qOverPt = start->qOverPt;
     // The low bits are for the parts of a track that is split.
     data.name = leader * 8 + 1;
     data.pending = 1;

@@ -1,4 +1,4 @@
-// Sorts the tracks by qOverPt, gives each shared cluster one owner, and publishes them with what a trigger cuts on.
+// Sorts the tracks by qOverPt, gives each shared cluster one owner, and publishes their clusters, flags and dE/dx.
 #pragma once
 
 #include "gpu/math/truncated_mean.hpp"
@@ -8,21 +8,20 @@ namespace tpctrack::kernels {
 
 struct OrderTracks : OverTracks {
   static TPC_DEVICE Key key(const Workspace& w, int item) {
-    warm(&w.tracks[item + 4]);
     const TrackData& data = w.tracks[item];
     const Settings::Fit& cuts = w.settings.fit;
-    const auto isBad = [](TrackParameters at) { return !isSound(__builtin_bit_cast(PlaneParameters<float>, at)); };
-    if (isBad(data.track.first) || isBad(data.track.last) || !isFinite(data.track.chi2)) {
+    if (data.isSound == 0) {
       eventAdd(w.counts->failedFits, 1);
       return lastKey();
     }
-    const bool soft = abs(data.track.first.qOverPt) * cuts.softPt > 1;
+    const float qOverPt = w.bend == 0 ? 0 : -data.end[kFirstEnd].qOverPt;
+    const bool soft = abs(qOverPt) * cuts.softPt > 1;
     if (data.usedHits < (soft ? cuts.minSoftClusters : cuts.minClusters)) return lastKey();
-    return makeKey(sortableBits(data.track.first.qOverPt), static_cast<unsigned>(data.name));
+    return makeKey(sortableBits(qOverPt + 0.0F), static_cast<unsigned>(data.name));
   }
 
   static TPC_DEVICE int amount(const Workspace& w, int rank) {
-    return w.sortedKeys[rank] != lastKey() ? static_cast<int>(w.tracks[w.order[rank]].track.clusterCount) : 0;
+    return w.sortedKeys[rank] != lastKey() ? w.tracks[w.order[rank]].hitCount : 0;
   }
 
   static TPC_DEVICE void run(Workspace& w, int rank) {
@@ -44,16 +43,15 @@ struct DescribeTracks : OverTracks {
     TrackData& data = w.tracks[item];
     data.sharedHits = 0;
     if (data.rank == kNone) return;
-    Track track = data.track;
-    const int* entries = &w.trackEntries[static_cast<int>(track.firstCluster)];
-    int* notes = &w.notes[static_cast<int>(track.firstCluster)];
-    const auto count = static_cast<int>(track.clusterCount);
-    track.firstCluster = static_cast<unsigned>(w.sums[data.rank]);
+    const int* entries = &w.trackEntries[data.firstEntry];
+    int* notes = &w.notes[data.firstEntry];
+    const int count = data.hitCount;
+    const int firstCluster = w.sums[data.rank];
 
     const HitSource* sources = w.sources.data();
     const int firstOfSecondSide = w.sliceStart[w.geometry->sectors];
-    unsigned* ids = &w.outTrackIds[static_cast<int>(track.firstCluster)];
-    unsigned char* flags = &w.outTrackFlags[static_cast<int>(track.firstCluster)];
+    unsigned* ids = &w.outTrackIds[firstCluster];
+    unsigned char* flags = &w.outTrackFlags[firstCluster];
     int onSecondSide = 0;
     int marks = 0;
     for (int i = 0; i < count; ++i) onSecondSide += (entries[i] & kHitBits) >= firstOfSecondSide ? 1 : 0;
@@ -91,12 +89,16 @@ struct DescribeTracks : OverTracks {
         if (own == kClusterUsed) chargePerCm.add(chargeOf(i) * perCm);
       }
     }
+    Track& track = w.outTracks[data.rank];
+    track.chi2 = data.chi2;
+    track.ndf = 2 * data.usedHits - (w.bend == 0 ? 4 : 5);
+    track.firstCluster = static_cast<unsigned>(firstCluster);
+    track.clusterCount = static_cast<unsigned>(count);
+    track.flags = data.flags;
     if (w.bend == 0) track.flags |= kMomentumNotMeasured;
     if (onSecondSide > 0 && onSecondSide < count) track.flags |= kCrossesCentralElectrode;
     if ((marks & kEntryTurnsBack) != 0) track.flags |= kLooper;
     track.dEdx = chargePerCm.ofLowest(w.settings.fit.dEdxFraction);
-    approachBeam(w, track);
-    w.outTracks[data.rank] = track;
     for (int i = 0; i < data.sharedHits; ++i) {
       eventMax(w.hits[entries[notes[i]] & kHitBits].tag, ownershipBid(data, flags[notes[i]]));
     }
@@ -104,31 +106,19 @@ struct DescribeTracks : OverTracks {
 
  private:
   static TPC_INLINE void warmLater(const Workspace& w, int item) {
-    warm(&w.tracks[item + 4]);
-    const Track& later = w.tracks[min(item + 2, count(w) - 1)].track;
-    warm(w.trackEntries.data() + later.firstCluster, static_cast<int>(later.clusterCount));
-    warm(w.notes.data() + later.firstCluster, static_cast<int>(later.clusterCount));
+    warmLine(&w.tracks[item + 4].firstEntry);
+    warmLine(&w.tracks[item + 4].rank);
+    const TrackData& later = w.tracks[min(item + 2, count(w) - 1)];
+    warm(&w.trackEntries[later.firstEntry], later.hitCount);
+    warm(&w.notes[later.firstEntry], later.hitCount);
     const TrackData& next = w.tracks[min(item + 1, count(w) - 1)];
     if (next.rank == kNone) return;
-    const auto hits = static_cast<int>(next.track.clusterCount);
-    const int* entries = w.trackEntries.data() + next.track.firstCluster;
+    const int hits = next.hitCount;
+    const int* entries = w.trackEntries.data() + next.firstEntry;
     for (int i = 0; i < hits; i += 4) warmLine(&w.sources[entries[i] & kHitBits]);
     warm(&w.outTrackIds[w.sums[next.rank]], hits);
     warm(&w.outTrackFlags[w.sums[next.rank]], hits);
-    warm(&w.outTracks[next.rank]);
-  }
-
-  static TPC_INLINE void approachBeam(const Workspace& w, Track& track) {
-    const TrackParameters& at = track.first;
-    float ahead = w.geometry->beamX;
-    float left = w.geometry->beamY;
-    turnFrame(ahead, left, sinCos(at.alpha));
-    ahead -= at.x;
-    left -= at.y;
-    turnFrame(ahead, left, SinCos<float>{at.sinPhi, sqrt(fma(-at.sinPhi, at.sinPhi, 1.0F))});
-    const Approach<float> approach = closestApproach(ahead, left, at.qOverPt * w.bend);
-    track.dcaXy = -approach.miss;
-    track.dcaZ = fma(approach.arc, at.tanLambda, at.z);
+    warmLine(&w.outTracks[next.rank].ndf);
   }
 };
 
@@ -148,18 +138,18 @@ struct FlagOwners : OverTracks {
 
  private:
   static TPC_INLINE int placeOf(const Workspace& w, const TrackData& data, int shared) {
-    return w.notes[static_cast<int>(data.track.firstCluster) + shared];
+    return w.notes[data.firstEntry + shared];
   }
   static TPC_INLINE int hitOf(const Workspace& w, const TrackData& data, int shared) {
-    return w.trackEntries[static_cast<int>(data.track.firstCluster) + placeOf(w, data, shared)] & kHitBits;
+    return w.trackEntries[data.firstEntry + placeOf(w, data, shared)] & kHitBits;
   }
   static TPC_INLINE void warmLater(const Workspace& w, int item) {
     const auto ahead = [&](int items) -> const TrackData& { return w.tracks[min(item + items, count(w) - 1)]; };
-    warmLine(&ahead(12).track.firstCluster);
+    warmLine(&ahead(12).firstEntry);
     warmLine(&ahead(12).sharedHits);
-    warmLine(w.notes.data() + ahead(8).track.firstCluster);
+    warmLine(w.notes.data() + ahead(8).firstEntry);
     for (int i = 0; i < ahead(4).sharedHits; ++i) {
-      warmLine(w.trackEntries.data() + ahead(4).track.firstCluster + placeOf(w, ahead(4), i));
+      warmLine(w.trackEntries.data() + ahead(4).firstEntry + placeOf(w, ahead(4), i));
       warmLine(&w.outTrackFlags[w.sums[ahead(4).rank] + placeOf(w, ahead(4), i)]);
     }
     for (int i = 0; i < ahead(2).sharedHits; ++i) warmLine(&w.hits[hitOf(w, ahead(2), i)]);

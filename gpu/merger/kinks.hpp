@@ -48,7 +48,9 @@ struct ConfirmKinks : OverSorted<OrderKinks> {
 
     TPC_INLINE void finish(int lane, int rank) {
       TrackData& data = w_.tracks[w_.order[rank]];
-      TrackState<float> track = pass_.finish(lane).track;
+      FittedEnd end = pass_.finish(lane);
+      TrackState<float>& track = end.track;
+      moveToHit(w_, track, end.x);
       if (Direction < 0) reverse(track);
       const Heading heading{track.cosPhi,
                             track.sinPhi,
@@ -94,22 +96,23 @@ struct SplitAtKinks {
   static TPC_DEVICE void run(Workspace& w, int item) {
     TrackData& whole = w.tracks[item];
     if (whole.kink == 0) return;
-    const auto kink = static_cast<unsigned>(whole.kink);
+    const int kink = whole.kink;
     whole.kink = 0;
     whole.pending = 1;
-    whole.track.flags |= kSplitAtKink;
+    whole.flags |= kSplitAtKink;
     whole.name += whole.name % 8;
     TrackData after = whole;
     after.name += 1;
-    after.track.first = whole.track.last;
-    after.track.firstCluster += kink;
-    after.track.clusterCount -= kink;
-    whole.track.clusterCount = kink;
+    after.end[kFirstEnd] = whole.end[kLastEnd];
+    reverse(after.end[kFirstEnd]);
+    after.firstEntry += kink;
+    after.hitCount -= kink;
+    whole.hitCount = kink;
 
-    const auto fewest = static_cast<unsigned>(fewestTrackHits(w.settings));
+    const int fewest = fewestTrackHits(w.settings);
     if (kink < fewest) {
       whole = after;
-    } else if (after.track.clusterCount >= fewest) {
+    } else if (after.hitCount >= fewest) {
       w.tracks[eventAdd(w.counts->tracks, 1)] = after;
     }
   }

@@ -15,6 +15,7 @@
 
 #include "gpu/merger/finalise.hpp"
 #include "gpu/merger/stubs.hpp"
+#include "gpu/merger/track_ends.hpp"
 #include "gpu/pipeline/stages.hpp"
 #include "gpu/slice/adopt.hpp"
 #include "gpu/slice/fill_holes.hpp"
@@ -122,11 +123,12 @@ void makeTracks(Executor& run) {
   run.trace(Trace::kFitted);
 
   run.stage(Stage::kFinalise);
+  run.eachLane(CheckEnds{});
   run.sort(OrderTracks{});
   run.scan(OrderTracks{});
   run.each(OrderTracks{});
+  run.eachLane(PublishEnds{});
   run.each(DescribeTracks{});
-
   run.each(FlagOwners{});
 }
 

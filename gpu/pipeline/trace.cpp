@@ -37,24 +37,14 @@ int digestPacked(const Workspace& w, const int* entries, int count) {
   return digest(list.data(), 2 * count);
 }
 
-/// A failed fit may hold NaNs, whose bits differ between processors.
-void levelNan(float& value) {
-  if (std::isnan(value)) value = std::numeric_limits<float>::quiet_NaN();
-}
+/// A failed fit may hold NaNs, whose bits differ between processors, as may the sign of a 0.
+void levelNan(float& value) { value = std::isnan(value) ? std::numeric_limits<float>::quiet_NaN() : value + 0.0F; }
 
 template <class Piece>
 void levelNans(Piece& piece) {
   levelNan(piece.chi2);
   for (TrackState<float>& end : piece.end)
     forEachField<kCoupled>(end, end, [](float& value, float&) { levelNan(value); });
-}
-
-void levelNans(Track& track) {
-  levelNan(track.chi2);
-  for (TrackParameters* at : {&track.first, &track.last}) {
-    for (float* value : {&at->x, &at->y, &at->z, &at->sinPhi, &at->tanLambda, &at->qOverPt}) levelNan(*value);
-    std::ranges::for_each(at->covariance, levelNan);
-  }
 }
 
 void showNodes(const Workspace& w, const TpctrackJob& job) {
@@ -103,11 +93,9 @@ void showSegments(const Workspace& w, const TpctrackJob& job, const char* stage,
 void showTracks(const Workspace& w, const TpctrackJob& job, const char* stage) {
   std::vector<TrackData> tracks(w.tracks.data(), w.tracks.data() + w.counts->tracks);
   for (TrackData& data : tracks) {
-    Track& track = data.track;
-    levelNans(track);
+    levelNans(data);
     data.beforeKink = {};
-    track.firstCluster =
-        digestPacked(w, w.trackEntries.data() + track.firstCluster, static_cast<int>(track.clusterCount));
+    data.firstEntry = digestPacked(w, &w.trackEntries[data.firstEntry], data.hitCount);
   }
   showSorted(job, stage, tracks, &TrackData::name);
 }

@@ -83,7 +83,7 @@ struct SegmentData {
   int hitCount;
   int parent;
   int needsRefit;
-  /// Of the end hits. The follower's states lie up to a row from them.
+  /// Of the end hits. The states lie a row or two from them until they are described.
   float endX[2];
   /// 1 once it has parameters that may be published.
   int isSound;
@@ -146,10 +146,17 @@ struct Heading {
   float varianceQOverPt;
 };
 
+enum : int { kFirstEnd, kLastEnd };
+
 struct TrackData {
-  /// Until it is published, firstCluster is the track's first entry, and before the first fit only the
-  /// tanLambda and qOverPt of `first` are set.
-  Track track;
+  /// As a segment's: the first end and the last. Before the first fit only the first's tanLambda and qOverPt are set.
+  TrackState<float> end[2];
+  float endX[2];
+  int endSlice[2];
+  int firstEntry;
+  int hitCount;
+  float chi2;
+  unsigned flags;
   /// Unique within the event.
   int name;
   int usedHits;
@@ -158,6 +165,8 @@ struct TrackData {
   /// The entry, from the first, that follows the track's sharpest kink; 0 for none.
   int kink;
   Heading beforeKink;
+  /// 1 if its parameters may be published.
+  int isSound;
   /// Place in the output.
   int rank;
   /// Once it is described, its notes list this many of its entries, from the first, that are shared.

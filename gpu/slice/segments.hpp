@@ -67,19 +67,16 @@ struct RefitSegments : OverSorted<OrderRefits> {
 
   static TPC_INLINE const int* entries(const Workspace& w) { return w.segmentEntries.data(); }
   static TPC_INLINE void warmItem(const Workspace& w, int item) { warm(&w.segments[item]); }
-  static TPC_INLINE HitList along(const Workspace& w, int item) { return from(w.segments[item], kInnerEnd); }
-  static TPC_INLINE HitList back(const Workspace& w, int item) { return from(w.segments[item], kOuterEnd); }
+  static TPC_INLINE HitList along(const Workspace& w, int item) { return listFrom(w.segments[item], kInnerEnd); }
+  static TPC_INLINE HitList back(const Workspace& w, int item) { return listFrom(w.segments[item], kOuterEnd); }
   static TPC_INLINE void keepLast(Workspace& w, int item, const FittedEnd& end) {
     w.segments[item].end[kOuterEnd] = end.track;
+    w.segments[item].endX[kOuterEnd] = end.x;
   }
   static TPC_INLINE void keepFirst(Workspace& w, int item, const FittedEnd& end, const FitQuality& quality) {
     w.segments[item].end[kInnerEnd] = end.track;
+    w.segments[item].endX[kInnerEnd] = end.x;
     w.segments[item].chi2 = quality.chi2;
-  }
-
- private:
-  static TPC_INLINE HitList from(const SegmentData& segment, End end) {
-    return {segment.firstEntry, segment.hitCount, -segment.end[end].tanLambda, -segment.end[end].qOverPt};
   }
 };
 
@@ -98,27 +95,23 @@ TPC_INLINE void describeSegment(Workspace& w, Int<Real> item, TrackState<Real> i
   scatter(&w.segments->isSound, at, bitWhere<Real>(isSound(plane), 1), mask);
 }
 
-/// Finishes the ends that the follower left. Runs before the merger changes them, so that a slice's output is its own.
+/// Brings the ends to their hits. Runs before the merger changes them, so that a slice's output is its own.
 struct DescribeSegments : OverSegments {
   template <class Real>
   static TPC_DEVICE void run(Workspace& w, int first) {
     const ItemLanes<Real> lanes(first, count(w));
     const Int<Real> at = lanes.item * wordsOf<SegmentData>();
     if (w.outgrowsCache()) warm(&w.segments[first + Lanes<Real>::kWidth], Lanes<Real>::kWidth);
-    const Mask<Real> followed = lanes.valid && gather(&w.segments->needsRefit, at) == 0;
-    const auto settle = [&](End end, TrackState<Real> state) TPC_LAMBDA {
-      Real arc;
-      transport<kSeparate>(state, gather(&w.segments->endX[end], at), followed, w.bend, w.settings.model.maxSinPhi,
-                           arc);
-      scatterState(w.segments->end[end], at, state, followed);
-      return state;
-    };
     TrackState<Real> inner = gatherState<Real>(w.segments->end[kInnerEnd], at);
-    // The outer end was fitted from the seed outward only.
     TrackState<Real> outer = gatherState<Real>(w.segments->end[kOuterEnd], at);
-    borrowMomentum(outer, inner, w.followMaterial, w.settings.model.kneeChi2);
-    settle(kOuterEnd, outer);
-    assignWhere<kSeparate>(followed, inner, settle(kInnerEnd, inner));
+    // The follower fitted the outer end from the seed outward only.
+    TrackState<Real> helped = outer;
+    borrowMomentum(helped, inner, w.followMaterial, w.settings.model.kneeChi2);
+    assignWhere<kCoupled>(gather(&w.segments->needsRefit, at) == 0, outer, helped);
+    moveToHit(w, outer, gather(&w.segments->endX[kOuterEnd], at));
+    scatterState(w.segments->end[kOuterEnd], at, outer, lanes.valid);
+    moveToHit(w, inner, gather(&w.segments->endX[kInnerEnd], at));
+    scatterState(w.segments->end[kInnerEnd], at, inner, lanes.valid);
     describeSegment(w, lanes.item, inner, lanes.valid);
   }
 };
