@@ -2,7 +2,7 @@
 #include <stdexcept>
 
 #include "component/config/config.hpp"
-#include "component/model/slice_clusters.hpp"
+#include "gpu/api/slice_clusters.hpp"
 #include "gpu/api/tracker.hpp"
 #include "tpctrack/tpctrack.hpp"
 

@@ -10,8 +10,8 @@
 #include <string_view>
 #include <vector>
 
-#include "component/model/slice_clusters.hpp"
 #include "gpu/api/detector.hpp"
+#include "gpu/api/slice_clusters.hpp"
 
 namespace tpctrack::o2dump {
 

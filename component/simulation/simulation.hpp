@@ -8,10 +8,10 @@
 #include <span>
 #include <vector>
 
-#include "component/model/slice_clusters.hpp"
 #include "component/model/truth.hpp"
 #include "gpu/api/detector.hpp"
 #include "gpu/api/event.hpp"
+#include "gpu/api/slice_clusters.hpp"
 
 namespace tpctrack {
 

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "component/model/slice_clusters.hpp"
 #include "component/model/truth.hpp"
 #include "component/tables/event_spool.hpp"
 #include "gpu/api/detector.hpp"
+#include "gpu/api/slice_clusters.hpp"
 
 namespace tpctrack {
 

@@ -24,11 +24,7 @@ CheckEvent::CheckEvent(const Detector& detector) : slices_(detector.sliceCount()
     addHelix(detector, 2 * std::numbers::pi * spread(i, std::numbers::phi), i % 2 == 0 ? radius : -radius,
              spread(i, std::numbers::sqrt2) - 0.5);
   }
-  for (std::uint32_t slice = 0; slice < slices_.size(); ++slice) {
-    const Slice& own = slices_[slice];
-    blocks_.push_back({slice, static_cast<std::uint32_t>(own.id.size()), own.id.data(), own.row.data(), own.x.data(),
-                       own.y.data(), own.z.data(), own.charge.data()});
-  }
+  blocks_ = toBlocks(slices_);
 }
 
 EventInput CheckEvent::input() const { return {.bz = kField, .blocks = blocks_}; }
@@ -57,13 +53,11 @@ void CheckEvent::addHelix(const Detector& detector, double azimuth, double radiu
       if (std::abs(z) >= detector.driftLength || std::abs(y) >= kMaxCoordinate - 1) continue;
       // cm, about a cluster's error.
       const auto blur = [&](double stride) { return 0.2 * (spread(static_cast<int>(clusters_), stride) - 0.5); };
-      Slice& slice = slices_[sector + (z < 0 ? detector.slicesPerSide : 0)];
-      slice.row.push_back(static_cast<std::uint32_t>(row));
-      slice.x.push_back(x);
-      slice.y.push_back(static_cast<float>(y + blur(std::numbers::sqrt3)));
-      slice.z.push_back(std::clamp(static_cast<float>(z + blur(std::numbers::e)), -kMaxCoordinate, kMaxCoordinate));
-      slice.charge.push_back(static_cast<float>(50 + 100 * blur(std::numbers::pi)));
-      slice.id.push_back(clusters_++);
+      slices_[sector + (z < 0 ? detector.slicesPerSide : 0)].add(
+          {clusters_, static_cast<std::uint32_t>(row), x, static_cast<float>(y + blur(std::numbers::sqrt3)),
+           std::clamp(static_cast<float>(z + blur(std::numbers::e)), -kMaxCoordinate, kMaxCoordinate),
+           static_cast<float>(50 + 100 * blur(std::numbers::pi))});
+      ++clusters_;
     }
   }
 }

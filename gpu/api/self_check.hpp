@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "gpu/api/event.hpp"
+#include "gpu/api/slice_clusters.hpp"
 
 namespace tpctrack {
 
@@ -17,18 +17,9 @@ class CheckEvent {
   [[nodiscard]] EventInput input() const;
 
  private:
-  struct Slice {
-    std::vector<std::uint32_t> id;
-    std::vector<std::uint32_t> row;
-    std::vector<float> x;
-    std::vector<float> y;
-    std::vector<float> z;
-    std::vector<float> charge;
-  };
-
   void addHelix(const Detector& detector, double azimuth, double radius, double tanLambda);
 
-  std::vector<Slice> slices_;
+  std::vector<SliceClusters> slices_;
   std::vector<ClusterColumns> blocks_;
   std::uint32_t clusters_ = 0;
 };

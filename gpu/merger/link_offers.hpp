@@ -136,7 +136,9 @@ class OfferMaker {
 
   static TPC_INLINE void keep(Key offer, Offers& offers) {
     for (Key& kept : offers.offer) {
-      if (offer < kept) exchange(offer, kept);
+      const Key dearer = offer < kept ? kept : offer;
+      kept = offer < kept ? offer : kept;
+      offer = dearer;
     }
   }
 

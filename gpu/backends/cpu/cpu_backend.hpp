@@ -128,25 +128,12 @@ class CpuBackend {
     return bytes;
   }
 
-  /// The processor's own prefetcher needs longer columns than these to get going.
-  static void warmSmallBlocks(const TpctrackJob& job, const Workspace& w) {
-    constexpr int kFewClusters = 2000;
-    for (const ClusterColumns& block : std::span(job.blocks, job.blockCount)) {
-      const auto slice = static_cast<int>(block.slice);
-      const auto count = static_cast<int>(block.count);
-      if (slice < w.firstSlice || slice >= w.endSlice || count > kFewClusters) continue;
-      for (const std::uint32_t* column : {block.id, block.row}) warm(column, count);
-      for (const float* column : {block.x, block.y, block.z, block.charge}) warm(column, count);
-    }
-  }
-
   void trackBatch(Worker& worker, int batch, const TpctrackJob& job) const {
     Workspace& w = worker.w;
     w.firstSlice = batchStarts_[batch];
     w.endSlice = batchStarts_[batch + 1];
     BatchExecutor<Shape> executor(w, worker.clock, job);
     executor.stage(Stage::kLoad);
-    warmSmallBlocks(job, w);
     loadClusters(
         job, w.firstSlice, w.endSlice,
         {w.inputId.data(), w.inputRow.data(), w.inputX.data(), w.inputY.data(), w.inputZ.data(), w.inputCharge.data()});

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "component/config/config.hpp"
-#include "component/model/slice_clusters.hpp"
 #include "component/qa/occupancy.hpp"
+#include "gpu/api/slice_clusters.hpp"
 #include "tests/component/support.hpp"
 
 namespace tpctrack {

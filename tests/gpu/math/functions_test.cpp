@@ -29,7 +29,7 @@ TEST(Functions, ArcTangentHoldsInEveryQuadrantAndNearZero) {
                 1e-6);
   }
   EXPECT_FLOAT_EQ(arcTangent(1e-7F, 1), 1e-7F);
-  EXPECT_EQ(arcTangent(0, 0), 0);
+  EXPECT_EQ(arcTangent(0.0F, 0), 0);
 }
 
 TEST(Functions, RoughLogIsWithinItsStatedError) {
