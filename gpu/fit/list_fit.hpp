@@ -37,7 +37,10 @@ class WayAlong {
 
   TPC_INLINE bool start(int lane, int rank) {
     if (w_.outgrowsCache()) warmLater(rank);
-    pass_.start(lane, Lists::along(w_, w_.order[rank]));
+    const HitList list = Lists::along(w_, w_.order[rank]);
+    int* notes = &w_.notes[list.firstEntry];
+    for (int i = 0; i < list.count; ++i) notes[i] = 0;
+    pass_.start(lane, list);
     return true;
   }
   TPC_INLINE void finish(int lane, int rank) { Lists::keepLast(w_, w_.order[rank], pass_.finish(lane)); }
@@ -105,7 +108,7 @@ class WayBack {
     const Int<Real> used = step.accepted & backwards(usedOfNote(along), step.size);
     chi2_ = chi2_ + step.chi2;
     usedHits_ = usedHits_ + (used & 1) + (used >> 1 & 1) + (used >> 2 & 1) + (used >> 3);
-    scatter(notes, firstPlace, makeNote(step.size, used, step.shared, step.inversePath), busy);
+    scatter(notes, firstPlace, makeNote(step.size, used, step.shared, step.inversePath) | kFinalNote, busy);
     return step.goesOn;
   }
 

@@ -25,13 +25,29 @@ TPC_INLINE Real numberOfNote(Int<Real> note) {
   return toReal(note >> 11) * (1.0F / 4096);
 }
 
-/// A full group, all used and none shared, as most are.
-TPC_INLINE bool noteIsPlain(int note) { return (note & 2047) == (15 << 3 | kMaxGroupHits); }
+/// Marks the notes of the way back. Every other entry of the list then has a note without it.
+enum : int { kFinalNote = -0x7FFFFFFF - 1 };
 
-/// The ClusterFlag bits, but for ownership, of a group's k-th hit.
-TPC_INLINE int flagsOfNote(int note, int k) {
-  const int bits = note >> (3 + sizeOfNote(note) - 1 - k);
-  return (bits & 1) * kClusterUsed | (bits >> 4 & 1) * kClusterShared;
+template <class Real>
+struct NotedHit {
+  /// ClusterFlag bits, but for ownership.
+  Int<Real> flags;
+  Real number;
+};
+
+/// What its group's final note says of each entry from `notes` on. The three notes before them are read.
+template <class Real>
+TPC_INLINE NotedHit<Real> notedHits(const int* notes) {
+  Int<Real> note = Lanes<Real>::load(notes + 1 - kMaxGroupHits);
+  Int<Real> place = kMaxGroupHits - 1;
+  TPC_UNROLL
+  for (int back = kMaxGroupHits - 2; back >= 0; --back) {
+    const Int<Real> nearer = Lanes<Real>::load(notes - back);
+    note = select(nearer < 0, nearer, note);
+    place = select(nearer < 0, Int<Real>(back), place);
+  }
+  const Int<Real> bits = shiftEachRight(note >> 3, (sizeOfNote(note) - 1 - place) & 3);
+  return {(bits & kClusterUsed) | (bits >> 3 & kClusterShared), numberOfNote<Real>(note & 0x7FFFFFFF)};
 }
 
 }  // namespace tpctrack::kernels

@@ -18,6 +18,11 @@ struct Lanes<float> {
   using Int = int;
   using Mask = bool;
   enum : int { kWidth = 1 };
+  /// A vector's lanes in memory, where scalar code reaches them.
+  struct Spilled {
+    int lane[1];
+    TPC_INLINE explicit Spilled(int value) : lane{value} {}
+  };
   static TPC_INLINE int iota() { return 0; }
   static TPC_INLINE float load(const float* from) { return *from; }
   static TPC_INLINE int load(const int* from) { return *from; }
@@ -41,6 +46,12 @@ struct Quad {
   Real d;
 };
 
+template <class Real>
+struct Labelled {
+  Int<Real> label;
+  Real value;
+};
+
 struct alignas(16) StoredQuad : Quad<float> {};
 
 TPC_INLINE float select(bool mask, float yes, float no) { return mask ? yes : no; }
@@ -52,6 +63,7 @@ TPC_INLINE float max(float a, float b) { return a > b ? a : b; }
 TPC_INLINE int abs(int a) { return static_cast<int>(a < 0 ? 0U - static_cast<unsigned>(a) : static_cast<unsigned>(a)); }
 TPC_INLINE int min(int a, int b) { return a < b ? a : b; }
 TPC_INLINE int max(int a, int b) { return a > b ? a : b; }
+TPC_INLINE int shiftEachRight(int a, int bits) { return a >> bits; }
 TPC_INLINE bool any(bool mask) { return mask; }
 TPC_INLINE unsigned laneBits(bool mask) { return mask ? 1 : 0; }
 TPC_INLINE int countLanes(bool mask) { return mask ? 1 : 0; }
@@ -75,6 +87,11 @@ TPC_INLINE void setLane(float& target, int /*lane*/, float value) { target = val
 TPC_INLINE void setLane(int& target, int /*lane*/, int value) { target = value; }
 
 TPC_INLINE void store(int* to, int value) { *to = value; }
+/// Touches only the chosen lanes' places. Word may be narrower than an int.
+template <class Word>
+TPC_INLINE void storeOnly(bool mask, Word* to, int value) {
+  if (mask) *to = static_cast<Word>(value);
+}
 /// Stores the chosen lanes side by side. A vector may spoil up to its width after them.
 TPC_INLINE void storeWhere(bool mask, int* to, int value) {
   if (mask) *to = value;
@@ -105,6 +122,11 @@ TPC_INLINE void scatterFour(Word* base, int index, const Quad<Value>& values, bo
   base[index + 1] = values.b;
   base[index + 2] = values.c;
   base[index + 3] = values.d;
+}
+/// An integer, and then a float. Vectors also read the record after it.
+template <class Record>
+TPC_INLINE Labelled<float> gatherLabelled(const Record* base, int index) {
+  return __builtin_bit_cast(Labelled<float>, base[index]);
 }
 /// Record is any 16 bytes, aligned to 16.
 template <class Record>

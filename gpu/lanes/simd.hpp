@@ -38,6 +38,15 @@ struct Simd {
     TPC_INLINE Real(float value) : v(hn::Set(RealTag(), value)) {}
   };
 
+  struct Spilled {
+    alignas(sizeof(int) * Width) int lane[Width];
+    TPC_INLINE explicit Spilled(Int value) {
+      hn::Store(value.v, IntTag(), lane);
+      // Loads from here are cheaper than the shuffles and extractions that the compiler would put in their place.
+      asm("" : "+m"(lane));
+    }
+  };
+
   static TPC_INLINE Int iota() { return hn::Iota(IntTag(), 0); }
   static TPC_INLINE Real load(const float* from) { return hn::LoadU(RealTag(), from); }
   static TPC_INLINE Int load(const int* from) { return hn::LoadU(IntTag(), from); }
@@ -76,6 +85,7 @@ struct Simd {
   friend TPC_INLINE Int operator|(Int a, Int b) { return hn::Or(a.v, b.v); }
   friend TPC_INLINE Int operator<<(Int a, int bits) { return hn::ShiftLeftSame(a.v, bits); }
   friend TPC_INLINE Int operator>>(Int a, int bits) { return hn::ShiftRightSame(a.v, bits); }
+  friend TPC_INLINE Int shiftEachRight(Int a, Int bits) { return hn::Shr(a.v, bits.v); }
   friend TPC_INLINE Mask operator<(Int a, Int b) { return {hn::RebindMask(RealTag(), hn::Lt(a.v, b.v))}; }
   friend TPC_INLINE Mask operator>(Int a, Int b) { return b < a; }
   friend TPC_INLINE Mask operator==(Int a, Int b) { return {hn::RebindMask(RealTag(), hn::Eq(a.v, b.v))}; }
@@ -116,6 +126,15 @@ struct Simd {
 
   friend TPC_INLINE void store(int* to, Int value) { hn::StoreU(value.v, IntTag(), to); }
 
+  friend TPC_INLINE void storeOnly(Mask mask, unsigned* to, Int value) {
+    hn::BlendedStore(value.v, hn::RebindMask(IntTag(), mask.v), IntTag(), reinterpret_cast<int*>(to));
+  }
+  friend TPC_INLINE void storeOnly(Mask mask, unsigned char* to, Int value) {
+    const hn::Rebind<std::uint8_t, IntTag> bytes;
+    const auto chosen = hn::DemoteTo(bytes, select(mask, Int(255), Int(0)).v);
+    hn::BlendedStore(hn::DemoteTo(bytes, value.v), hn::And(hn::MaskFromVec(chosen), hn::FirstN(bytes, Width)), bytes,
+                     to);
+  }
   friend TPC_INLINE void storeWhere(Mask mask, int* to, Int value) {
     // Highway's own compressing store is microcoded on AMD's processors.
     store(to, Int(hn::Compress(value.v, hn::RebindMask(IntTag(), mask.v))));
@@ -155,6 +174,13 @@ struct Simd {
     return loadFours(reinterpret_cast<const float*>(base), index << 2);
   }
 
+  template <class Record>
+  friend TPC_INLINE Labelled<Real> gatherLabelled(const Record* base, Int index) {
+    static_assert(sizeof(Record) == 8);
+    const Quad<Real> four = loadFours(reinterpret_cast<const float*>(base), index << 1);
+    return {bitsOf(four.a), four.b};
+  }
+
   friend TPC_INLINE Quad<Real> gatherFour(const float* base, Int index) { return loadFours(base, index); }
   friend TPC_INLINE Quad<Int> gatherFour(const int* base, Int index) {
     const Quad<Real> four = loadFours(reinterpret_cast<const float*>(base), index);
@@ -178,16 +204,6 @@ struct Simd {
   }
 
  private:
-  /// A vector's lanes in memory, where scalar code reaches them.
-  struct Spilled {
-    alignas(sizeof(int) * Width) int lane[Width];
-    TPC_INLINE explicit Spilled(Int value) {
-      hn::Store(value.v, IntTag(), lane);
-      // Loads from here are cheaper than the shuffles and extractions that the compiler would put in their place.
-      asm("" : "+m"(lane));
-    }
-  };
-
   template <class Visit>
   static TPC_INLINE void forEachLane(Mask mask, Visit visit) {
     unsigned lanes = laneBits(mask);

@@ -17,16 +17,22 @@ class TruncatedMean {
         isZero_(typical == 0),
         bins_{} {}
 
-  TPC_INLINE void add(float value) {
-    const float held = clamp(value, lowest_, highest_);
-    bins_[(bitsOf(held) >> kFineBits) - lowestBin_] +=
-        Key{1} << kCountShift | static_cast<unsigned>(truncate(held * stepsPerUnit_));
+  template <class Real>
+  TPC_INLINE void add(Real value, Mask<Real> counts) {
+    constexpr int kWidth = Lanes<Real>::kWidth;
+    const Real held = clamp(value, Real(lowest_), Real(highest_));
+    const typename Lanes<Real>::Spilled bin(select(counts, (bitsOf(held) >> kFineBits) - lowestBin_, Int<Real>(kBins)));
+    const typename Lanes<Real>::Spilled steps(truncate(held * stepsPerUnit_));
+    TPC_UNROLL
+    for (int lane = 0; lane < kWidth; ++lane) {
+      bins_[bin.lane[lane]] += Key{1} << kCountShift | static_cast<unsigned>(steps.lane[lane]);
+    }
   }
 
   /// 0 if there are no values, or the typical one is 0.
   [[nodiscard]] TPC_INLINE float ofLowest(float fraction) const {
     Key all = 0;
-    for (const Key bin : bins_) all += bin;
+    for (int bin = 0; bin < kBins; ++bin) all += bins_[bin];
     if (all == 0 || isZero_) return 0;
     const float wanted = fraction * countOf(all);
     const Key enough = static_cast<Key>(truncate(wanted) + 1) << kCountShift;
@@ -53,7 +59,8 @@ class TruncatedMean {
   float stepsPerUnit_;
   bool isZero_;
   /// Each holds a count, above the sum of its values in fixed point, so that one addition serves both.
-  Key bins_[kBins];
+  /// The last takes the values that do not count.
+  Key bins_[kBins + 1];
 };
 
 }  // namespace tpctrack::kernels

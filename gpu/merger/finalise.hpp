@@ -37,58 +37,61 @@ TPC_INLINE int ownershipBid(const TrackData& data, int flags) {
   return 1 << 30 | (flags & kClusterUsed) << 29 | min(data.usedHits / 2, 63) << 23 | data.rank;
 }
 
+/// Here the lanes are one track's hits.
 struct DescribeTracks : OverTracks {
-  static TPC_DEVICE void run(Workspace& w, int item) {
-    if (w.outgrowsCache()) warmLater(w, item);
-    TrackData& data = w.tracks[item];
-    data.sharedHits = 0;
-    if (data.rank == kNone) return;
+  template <class Real>
+  static TPC_DEVICE void run(Workspace& w, int first, int end) {
+    for (int item = first; item < end; ++item) {
+      if (w.outgrowsCache()) warmLater(w, item);
+      w.tracks[item].sharedHits = 0;
+      if (w.tracks[item].rank != kNone) describe<Real>(w, w.tracks[item]);
+    }
+  }
+
+ private:
+  static TPC_INLINE float typicalChargePerCm(const Workspace& w, const TrackData& data) {
+    const auto chargeOf = [&](int i) { return w.sources[w.trackEntries[data.firstEntry + i] & kHitBits].charge; };
+    const float a = chargeOf(0);
+    const float b = chargeOf(data.hitCount / 8);
+    float typical = clamp(chargeOf(data.hitCount / 16), min(a, b), max(a, b));
+    for (int i = 0; typical == 0 && i < data.hitCount; ++i) typical = chargeOf(i);
+    return typical * notedHits<float>(&w.notes[data.firstEntry]).number;
+  }
+
+  template <class Real>
+  static TPC_INLINE void describe(Workspace& w, TrackData& data) {
+    using L = Lanes<Real>;
     const int* entries = &w.trackEntries[data.firstEntry];
-    int* notes = &w.notes[data.firstEntry];
+    const int* notes = &w.notes[data.firstEntry];
+    int* sharedPlaces = &w.sharedPlaces[data.firstEntry];
     const int count = data.hitCount;
     const int firstCluster = w.sums[data.rank];
-
-    const HitSource* sources = w.sources.data();
     const int firstOfSecondSide = w.sliceStart[w.geometry->sectors];
     unsigned* ids = &w.outTrackIds[firstCluster];
     unsigned char* flags = &w.outTrackFlags[firstCluster];
+    TruncatedMean chargePerCm(typicalChargePerCm(w, data));
     int onSecondSide = 0;
-    int marks = 0;
-    for (int i = 0; i < count; ++i) onSecondSide += (entries[i] & kHitBits) >= firstOfSecondSide ? 1 : 0;
-    for (int i = 1; i < count; ++i) marks |= entries[i];
-
-    const auto chargeOf = [&](int i) { return sources[entries[i] & kHitBits].charge; };
-    const float a = chargeOf(0);
-    const float b = chargeOf(count / 8);
-    float typical = clamp(chargeOf(count / 16), min(a, b), max(a, b));
-    for (int i = 0; typical == 0 && i < count; ++i) typical = chargeOf(i);
-    TruncatedMean chargePerCm(typical * numberOfNote<float>(notes[0]));
-    for (int i = 0; i < count;) {
-      const int note = notes[i];
-      const float perCm = numberOfNote<float>(note);
-      if (noteIsPlain(note)) {
-        TPC_UNROLL
-        for (int k = 0; k < kMaxGroupHits; ++k) {
-          const HitSource source = sources[entries[i + k] & kHitBits];
-          ids[i + k] = source.id;
-          chargePerCm.add(source.charge * perCm);
-        }
-        TPC_UNROLL
-        for (int k = 0; k < kMaxGroupHits; ++k) flags[i++] = kClusterUsed | kClusterOwned;
-        continue;
-      }
-      for (int k = 0; k < sizeOfNote(note); ++k, ++i) {
-        ids[i] = sources[entries[i] & kHitBits].id;
-        const int own = flagsOfNote(note, k);
-        flags[i] = static_cast<unsigned char>((own & kClusterShared) != 0 ? own : own | kClusterOwned);
-        // A shared cluster is bid for; it holds two tracks' charge, which says nothing of either.
-        if ((own & kClusterShared) != 0) {
-          warmLine(&w.hits[entries[i] & kHitBits]);
-          notes[data.sharedHits++] = i;
-        }
-        if (own == kClusterUsed) chargePerCm.add(chargeOf(i) * perCm);
+    Int<Real> marks = 0;
+    for (int first = 0; first < count; first += L::kWidth) {
+      const Int<Real> place = L::iota() + first;
+      const Mask<Real> valid = place < count;
+      const Int<Real> entry = select(valid, L::load(entries + first), Int<Real>(0));
+      const Labelled<Real> source = gatherLabelled(w.sources.data(), entry & kHitBits);
+      const NotedHit<Real> hit = notedHits<Real>(notes + first);
+      // A shared cluster is bid for; it holds two tracks' charge, which says nothing of either.
+      const Mask<Real> shared = (hit.flags & kClusterShared) != 0;
+      storeOnly(valid, ids + first, source.label);
+      storeOnly(valid, flags + first, select(shared, hit.flags, hit.flags | kClusterOwned));
+      chargePerCm.add(source.value * hit.number, valid && hit.flags == kClusterUsed);
+      onSecondSide += countLanes(valid && (entry & kHitBits) > firstOfSecondSide - 1);
+      marks = select(place > 0, marks | entry, marks);
+      for (unsigned lanes = laneBits(valid && shared); lanes != 0; lanes &= lanes - 1) {
+        const int i = first + lowestBit(lanes);
+        warmLine(&w.hits[entries[i] & kHitBits]);
+        sharedPlaces[data.sharedHits++] = i;
       }
     }
+
     Track& track = w.outTracks[data.rank];
     track.chi2 = data.chi2;
     track.ndf = 2 * data.usedHits - (w.bend == 0 ? 4 : 5);
@@ -97,20 +100,20 @@ struct DescribeTracks : OverTracks {
     track.flags = data.flags;
     if (w.bend == 0) track.flags |= kMomentumNotMeasured;
     if (onSecondSide > 0 && onSecondSide < count) track.flags |= kCrossesCentralElectrode;
-    if ((marks & kEntryTurnsBack) != 0) track.flags |= kLooper;
+    if (any((marks & kEntryTurnsBack) != 0)) track.flags |= kLooper;
     track.dEdx = chargePerCm.ofLowest(w.settings.fit.dEdxFraction);
     for (int i = 0; i < data.sharedHits; ++i) {
-      eventMax(w.hits[entries[notes[i]] & kHitBits].tag, ownershipBid(data, flags[notes[i]]));
+      eventMax(w.hits[entries[sharedPlaces[i]] & kHitBits].tag, ownershipBid(data, flags[sharedPlaces[i]]));
     }
   }
 
- private:
   static TPC_INLINE void warmLater(const Workspace& w, int item) {
     warmLine(&w.tracks[item + 4].firstEntry);
     warmLine(&w.tracks[item + 4].rank);
     const TrackData& later = w.tracks[min(item + 2, count(w) - 1)];
     warm(&w.trackEntries[later.firstEntry], later.hitCount);
     warm(&w.notes[later.firstEntry], later.hitCount);
+    warmLine(&w.sharedPlaces[later.firstEntry]);
     const TrackData& next = w.tracks[min(item + 1, count(w) - 1)];
     if (next.rank == kNone) return;
     const int hits = next.hitCount;
@@ -138,7 +141,7 @@ struct FlagOwners : OverTracks {
 
  private:
   static TPC_INLINE int placeOf(const Workspace& w, const TrackData& data, int shared) {
-    return w.notes[data.firstEntry + shared];
+    return w.sharedPlaces[data.firstEntry + shared];
   }
   static TPC_INLINE int hitOf(const Workspace& w, const TrackData& data, int shared) {
     return w.trackEntries[data.firstEntry + placeOf(w, data, shared)] & kHitBits;
@@ -147,7 +150,7 @@ struct FlagOwners : OverTracks {
     const auto ahead = [&](int items) -> const TrackData& { return w.tracks[min(item + items, count(w) - 1)]; };
     warmLine(&ahead(12).firstEntry);
     warmLine(&ahead(12).sharedHits);
-    warmLine(w.notes.data() + ahead(8).firstEntry);
+    warmLine(w.sharedPlaces.data() + ahead(8).firstEntry);
     for (int i = 0; i < ahead(4).sharedHits; ++i) {
       warmLine(w.trackEntries.data() + ahead(4).firstEntry + placeOf(w, ahead(4), i));
       warmLine(&w.outTrackFlags[w.sums[ahead(4).rank] + placeOf(w, ahead(4), i)]);

@@ -62,7 +62,7 @@ class ArenaPlanner {
     place(w.counts, 1);
     place(w.grids, kSliceCapacity);
     placeWithMargins(w.hits, hits);
-    place(w.sources, hits);
+    place(w.sources, hits + 1);
     place(w.looseStart, cellsBefore(size_.hits, kSliceCapacity, rows_) / kCellsPerLooseCell + kMaxLanes);
     place(w.sliceSegments, capacity_.segments);
     place(w.segments, pieces);
@@ -80,8 +80,9 @@ class ArenaPlanner {
     place(w.stubPath, ends);
     place(w.stubParent, capacity_.stubs);
     place(w.tracks, capacity_.tracks);
-    placeWithMargins(w.trackEntries, entries);
-    place(w.notes, entries);
+    placeWithMargins(w.trackEntries, entries + kMaxLanes);
+    placeWithMargins(w.notes, entries + kMaxLanes);
+    pointAt(w.sharedPlaces, w.segmentEntries);
     place(w.rankOfSegment, pieces);
     place(w.order, capacity_.items);
     place(w.sortedKeys, capacity_.items);

@@ -128,7 +128,7 @@ void makeTracks(Executor& run) {
   run.scan(OrderTracks{});
   run.each(OrderTracks{});
   run.eachLane(PublishEnds{});
-  run.each(DescribeTracks{});
+  run.eachRange(DescribeTracks{});
   run.each(FlagOwners{});
 }
 

@@ -169,7 +169,7 @@ struct TrackData {
   int isSound;
   /// Place in the output.
   int rank;
-  /// Once it is described, its notes list this many of its entries, from the first, that are shared.
+  /// Set when it is described.
   int sharedHits;
 };
 

@@ -192,6 +192,8 @@ struct Workspace : EventConstants {
   Buffer<TrackData> tracks;
   Buffer<int> trackEntries;
   Buffer<int> notes;
+  /// From a track's first entry on, the places in it of its shared hits. They take the place of segmentEntries.
+  Buffer<int> sharedPlaces;
   Buffer<int> rankOfSegment;
 
   // The latest sort: items by rising key, equal keys in their own order. The latest scan: sums[i] is of items below i.

@@ -32,7 +32,8 @@ class SliceIndexer : SliceInput {
   TPC_INLINE void countCells() const {
     const int* cellOfInput = w_.cellOfInput.data();
     int* counter = counters();
-    for (int i = firstInput_ + t_.thread; i < endInput_; i += t_.threads) batchAdd(counter[cellOfInput[i]], 1);
+    for (int i = firstInput_ + t_.thread, end = endInput_; i < end; i += t_.threads)
+      batchAdd(counter[cellOfInput[i]], 1);
   }
 
   TPC_INLINE void sumOwnCells(Shared& shared, Private& own) const {

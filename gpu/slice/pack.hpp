@@ -108,26 +108,25 @@ struct PackHits : OverSlices {
     const HitSource* fromSources = w.gridSources.data();
     Hit* to = w.hits.data();
     HitSource* toSources = w.sources.data();
-    int* entries = &w.segmentEntries[segment.firstEntry];
     const int* spots = w.gridSpots.data();
-    const int count = segment.hitCount;
-    int kept = 0;
-    int place = 0;
-    for (int i = 0; i < count; ++i) {
-      const int hit = entries[i];
+    int* entries = &w.segmentEntries[segment.firstEntry];
+    int* kept = entries;
+    long place = 0;
+    for (const int *entry = entries, *end = entries + segment.hitCount; entry < end; ++entry) {
+      const long hit = *entry;
       if (hit == kNone) continue;
       if (isLoose(spots[hit])) {
-        entries[kept++] = loosePlaces(w)[hit];
+        *kept++ = loosePlaces(w)[hit];
         continue;
       }
-      place = entries[kept++] = batchAdd(shared.nextPlace, 1);
+      place = *kept++ = batchAdd(shared.nextPlace, 1);
       to[place] = from[hit];
       toSources[place] = fromSources[hit];
     }
-    segment.hitCount = kept;
+    segment.hitCount = static_cast<int>(kept - entries);
     if (!w.outgrowsCache()) return;
-    warm(to + place + kAhead, kept);
-    warm(toSources + place + kAhead, kept);
+    warm(to + place + kAhead, segment.hitCount);
+    warm(toSources + place + kAhead, segment.hitCount);
   }
 };
 

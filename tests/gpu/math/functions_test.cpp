@@ -47,7 +47,7 @@ TEST(TruncatedMean, AgreesWithSorting) {
     std::vector<float> values(100);
     std::ranges::generate(values, [&] { return charge(random); });
     TruncatedMean mean(values.front());
-    for (const float value : values) mean.add(value);
+    for (const float value : values) mean.add(value, true);
     std::ranges::sort(values);
     const double exact = std::accumulate(values.begin(), values.begin() + 65, 0.0) / 65;
     ASSERT_NEAR(mean.ofLowest(0.65F), exact, 0.003 * exact);
