@@ -4,7 +4,8 @@
 //   each(kernel)       kernel.run(w, item) for every item below count(w), in any order
 //   eachLane(kernel)   kernel.run<Real>(w, first) for every vector of items
 //   eachRange(kernel)  kernel.run<Real>(w, first, end) for ranges of items, from which lanes refill themselves
-//   eachBlock(kernel)  kernel.phase(...) for every block and thread, with a barrier after each phase
+//   eachBlock(kernel)  kernel.phase(...) for every block and thread, with a barrier after each phase; if it is a
+//                      template, a CPU gives each thread a vector of Real
 //   sort(kernel)       orders the items by kernel.key(w, item), into w.order and w.sortedKeys
 //   scan(kernel)       sums kernel.amount(w, item) into w.sums
 //   trace(Trace)       shows a stage's output to an observer, if there is one

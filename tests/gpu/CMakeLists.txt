@@ -8,6 +8,7 @@ add_executable(gpu_tests
   math/kalman_test.cpp
   support.cpp
   tracking/given_segments_test.cpp
+  tracking/grid_test.cpp
   tracking/hostile_test.cpp
   tracking/merger_test.cpp
   tracking/quality_test.cpp

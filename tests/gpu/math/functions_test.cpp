@@ -55,6 +55,18 @@ TEST(TruncatedMean, AgreesWithSorting) {
   EXPECT_EQ(TruncatedMean(1).ofLowest(0.65F), 0);
 }
 
+TEST(TruncatedMean, HoldsInAnyUnitAndLeavesOutWhatDoesNotCount) {
+  for (const float unit : {0.0F, 1e-19F, 1.0F, 1e18F}) {
+    TruncatedMean mean(3 * unit);
+    for (const float value : {1.0F, 2.0F, 3.0F, 10.0F}) {
+      mean.add(value * unit, true);
+      mean.add(unit, false);
+    }
+    EXPECT_NEAR(mean.ofLowest(0.75F), 2 * unit, 0.002 * unit);
+    EXPECT_NEAR(mean.ofLowest(1), 4 * unit, 0.002 * unit);
+  }
+}
+
 TEST(KeySorter, IsStableForAnyKeys) {
   std::mt19937_64 random(2);
   KeySorter sorter;

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cmath>
 #include <random>
 
 #include "tests/gpu/support.hpp"
@@ -123,6 +124,19 @@ TEST(Hostile, WithoutAFieldMomentumIsMarkedAsNotMeasured) {
     for (const Track& one : output.tracks)
       ASSERT_TRUE((one.flags & kMomentumNotMeasured) != 0 && one.first.qOverPt == 0);
   }
+}
+
+TEST(Hostile, NoCovarianceHoldsANegativeZeroWhoseSignBackEndsNeedNotAgreeOn) {
+  const Output output = track(collision(30, 5, 0));
+  int zeros = 0;
+  for (const Segment& segment : output.segments) {
+    for (const float element : segment.parameters.covariance) {
+      if (element != 0) continue;
+      ASSERT_FALSE(std::signbit(element));
+      ++zeros;
+    }
+  }
+  EXPECT_GT(zeros, 100);
 }
 
 }  // namespace
