@@ -30,7 +30,10 @@ class CpuBackend {
   static void probe() {}
 
   explicit CpuBackend(const TpctrackSetup& setup)
-      : geometry_(*setup.geometry), team_(setup.threads, setup.firstProcessor), workers_(setup.threads) {
+      : geometry_(*setup.geometry),
+        team_(setup.threads, setup.firstProcessor),
+        workers_(setup.threads),
+        sorter_(team_) {
     batchStarts_.reserve(kSliceCapacity + 1);
   }
 

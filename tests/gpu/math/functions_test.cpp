@@ -69,8 +69,9 @@ TEST(TruncatedMean, HoldsInAnyUnitAndLeavesOutWhatDoesNotCount) {
 
 TEST(KeySorter, IsStableForAnyKeys) {
   std::mt19937_64 random(2);
-  KeySorter sorter;
-  for (const int count : {0, 1, 47, 48, 3000}) {
+  ThreadTeam team(3, -1);
+  KeySorter sorter(team);
+  for (const int count : {0, 1, 47, 48, 3000, 5000, 9001}) {
     for (const Key mask : {Key{0}, Key{7}, Key{0xFF0000FF00}, ~Key{0}}) {
       std::vector<Key> keys(count);
       std::ranges::generate(keys, [&] { return random() % 5 == 0 ? lastKey() : random() & mask; });
