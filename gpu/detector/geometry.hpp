@@ -48,6 +48,8 @@ struct Geometry {
   int linkReach;
   float driftLength;
   float tanHalfSector;
+  /// The scale of spots.
+  PairYz<float> stepsPerCm;
   float driftScale[2];
   float zOffset[2];
   float beamX;

@@ -67,6 +67,10 @@ inline void makeGeometry(const Detector& detector, Geometry& geometry) {
     geometry.rowX[row] = bitsOf(pads.x);
   }
   markRows(detector, geometry);
+  // Spots wrap round well beyond a slice, even with pile-up, unless that would make them too coarse in y.
+  const auto stepsFor = [](float period) { return 65536 / std::max(period, 64.0F); };
+  geometry.stepsPerCm = {stepsFor(std::min(3 * detector.rows.back().x * geometry.tanHalfSector, 512.0F)),
+                         stepsFor(2.2F * detector.driftLength)};
 
   geometry.rowLookupScale = (kRowLookupSize - 2) / detector.rows.back().x;
   for (int i = 0; i < kRowLookupSize; ++i) {

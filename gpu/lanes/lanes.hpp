@@ -59,8 +59,9 @@ TPC_INLINE int select(bool mask, int yes, int no) { return mask ? yes : no; }
 // As x86's vector instructions, these give their second argument when either is NaN.
 TPC_INLINE float min(float a, float b) { return a < b ? a : b; }
 TPC_INLINE float max(float a, float b) { return a > b ? a : b; }
-/// The lowest int stays as it is.
-TPC_INLINE int abs(int a) { return static_cast<int>(a < 0 ? 0U - static_cast<unsigned>(a) : static_cast<unsigned>(a)); }
+TPC_INLINE int wrappingDifference(int a, int b) {
+  return static_cast<int>(static_cast<unsigned>(a) - static_cast<unsigned>(b));
+}
 TPC_INLINE int min(int a, int b) { return a < b ? a : b; }
 TPC_INLINE int max(int a, int b) { return a > b ? a : b; }
 TPC_INLINE int shiftEachRight(int a, int bits) { return a >> bits; }
@@ -75,7 +76,7 @@ TPC_INLINE int truncate(float a) { return static_cast<int>(a); }
 /// Each argument is a pair of 16-bit numbers. Differences wrap round, and `scale` is in units of 2^-15.
 TPC_INLINE int pairDistanceSquared(int a, int b, int scale) {
   const auto scaled = [&](int shift) {
-    const int difference = static_cast<short>(static_cast<unsigned>(a >> shift) - static_cast<unsigned>(b >> shift));
+    const int difference = static_cast<short>(wrappingDifference(a >> shift, b >> shift));
     return (difference * static_cast<short>(scale >> shift) + (1 << 14)) >> 15;
   };
   return scaled(0) * scaled(0) + scaled(16) * scaled(16);

@@ -90,7 +90,7 @@ struct Simd {
   friend TPC_INLINE Mask operator>(Int a, Int b) { return b < a; }
   friend TPC_INLINE Mask operator==(Int a, Int b) { return {hn::RebindMask(RealTag(), hn::Eq(a.v, b.v))}; }
   friend TPC_INLINE Mask operator!=(Int a, Int b) { return !(a == b); }
-  friend TPC_INLINE Int abs(Int a) { return hn::Abs(a.v); }
+  friend TPC_INLINE Int wrappingDifference(Int a, Int b) { return a - b; }
   friend TPC_INLINE Int min(Int a, Int b) { return hn::Min(a.v, b.v); }
   friend TPC_INLINE Int max(Int a, Int b) { return hn::Max(a.v, b.v); }
 

@@ -31,19 +31,19 @@ TPC_INLINE PlaneParameters<Real> planeParameters(const TrackState<Real>& track, 
   const Real secant = Real(1.0F) / cosPhi;
   const Real byU[kParameters] = {secant, track.tanLambda * sinPhi * secant, track.qOverPt * bend * sinPhi, 0.0F, 0.0F};
   const Real byOwn[kParameters] = {0.0F, 1.0F, cosPhi, 1.0F, 1.0F};
+  // Adding 0 makes -0 into 0: compilers differ in the sign that they give an exact cancellation.
   PlaneParameters<Real> plane{select(inward, alpha + TPC_PI, alpha),
-                              turned(track.x),
-                              turned(track.y),
-                              track.z,
-                              sinPhi,
-                              track.tanLambda,
-                              track.qOverPt,
+                              turned(track.x) + 0.0F,
+                              turned(track.y) + 0.0F,
+                              track.z + 0.0F,
+                              sinPhi + 0.0F,
+                              track.tanLambda + 0.0F,
+                              track.qOverPt + 0.0F,
                               {}};
   TPC_UNROLL
   for (int i = 0; i < kParameters; ++i) {
     TPC_UNROLL
     for (int j = 0; j <= i; ++j) {
-      // Adding 0 makes -0 into 0: compilers differ in the sign that they give an exact cancellation.
       plane.covariance[packed(i, j)] = byU[i] * fma(byU[j], track.cov(kU, kU), byOwn[j] * track.cov(kU, j)) +
                                        byOwn[i] * fma(byU[j], track.cov(i, kU), byOwn[j] * track.cov(i, j)) + 0.0F;
     }

@@ -79,6 +79,7 @@ class OfferMaker {
     if (pairs_ == 0) return;
     const int first = max(pairs_ - L::kWidth, 0);
     const ItemLanes<Real> lanes(first, pairs_);
+    static_assert(Search::kListingsPerEnd <= 2, "a shift stands for the division");
     const auto endOf = [&](const int* ranks) {
       return gather(w_.order.data(), gather(ranks, lanes.item)) >> (Search::kListingsPerEnd - 1);
     };

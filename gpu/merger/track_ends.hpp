@@ -52,8 +52,9 @@ struct PublishEnds : OverTrackVectors {
     left = left - start.y;
     turnFrame(ahead, left, SinCos<Real>{start.sinPhi, sqrt(fma(-start.sinPhi, start.sinPhi, Real(1.0F)))});
     const Approach<Real> beam = closestApproach(ahead, left, start.qOverPt * w.bend);
-    scatter(&w.outTracks->dcaXy, to, -beam.miss, published);
-    scatter(&w.outTracks->dcaZ, to, fma(beam.arc, start.tanLambda, start.z), published);
+    // No -0, as in the parameters.
+    scatter(&w.outTracks->dcaXy, to, -beam.miss + 0.0F, published);
+    scatter(&w.outTracks->dcaZ, to, fma(beam.arc, start.tanLambda, start.z) + 0.0F, published);
   }
 };
 

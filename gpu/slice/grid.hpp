@@ -10,10 +10,11 @@
 
 namespace tpctrack::kernels {
 
-/// A search looks at no more hits than this, which only a noise burst reaches.
-enum : int { kMaxCandidates = 256 };
-/// More in one cell is a noise burst, and would take quadratic time to sort.
-enum : int { kMaxCellHits = 256 };
+/// A search looks at no more hits than this in a strip. It is more than the clusters that a burst can leave in one
+/// row's window, where the slice is otherwise empty and so has long cells.
+enum : int { kMaxCandidates = 1024 };
+/// More in one cell would take too long to sort, which takes quadratic time.
+enum : int { kMaxCellHits = 1024 };
 
 /// cm. Wider than most search windows.
 #define TPC_STRIP_WIDTH 8.0F

@@ -114,10 +114,11 @@ class SliceIndexer : SliceInput {
 
   TPC_INLINE void spotHits() const {
     const Hit* __restrict hits = w_.gridHits.data();
+    const PairYz<float> steps{w_.geometry->stepsPerCm.y, w_.geometry->stepsPerCm.z};
     int* __restrict spots = w_.gridSpots.data();
     unsigned* __restrict bids = w_.bids.data();
     for (int hit = firstInput_ + t_.thread; hit < endInput_; hit += t_.threads) {
-      spots[hit] = spotOf<float>({hits[hit].y, hits[hit].z}) | hits[hit].tag >> 16;
+      spots[hit] = spotOf<float>({hits[hit].y, hits[hit].z}, steps) | (hits[hit].tag < kOneHolder ? 0 : kSpotHeld);
       bids[hit] = 0;
     }
   }

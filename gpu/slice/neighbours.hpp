@@ -93,16 +93,17 @@ struct FindNeighbours {
     const Real pitch[2] = {realOf(rowX.a) - x, realOf(rowX.c) - x};
     RowWindow<Real> windows[2];
     Int<Real> centre[2];
-    PairYz<Int<Real>> reach[2];
+    PairYz<Real> reach[2];
+    const PairYz<float> steps{w.geometry->stepsPerCm.y, w.geometry->stepsPerCm.z};
+    const PairYz<float> fineSteps{steps.y * toReal(kFineStepsPerStep), steps.z * toReal(kFineStepsPerStep)};
     TPC_UNROLL
     for (int k = 0; k < 2; ++k) {
       windows[k] = {row + (2 * k - 1),
                     {node.b, fma(slopeToVertex, pitch[k], node.c)},
                     {abs(pitch[k]) * cuts.maxSlopeY, abs(pitch[k]) * cuts.maxSlopeZ},
                     valid};
-      centre[k] = spotOf(windows[k].centre);
-      const auto steps = [](Real cm) { return truncate(min(cm, Real(100.0F)) * toReal(kSpotStepsPerCm << 16)); };
-      reach[k] = {steps(windows[k].reach.y), steps(windows[k].reach.z)};
+      centre[k] = spotOf(windows[k].centre, steps);
+      reach[k] = {windows[k].reach.y * fineSteps.y, windows[k].reach.z * fineSteps.z};
     }
 
     Neighbours<Real> near[2];
@@ -110,10 +111,11 @@ struct FindNeighbours {
       const Int<Real> spots[4] = {four.a, four.b, four.c, four.d};
       TPC_UNROLL
       for (int place = 0; place < 4; ++place) {
-        const Int<Real> offset = spots[place] - centre[k];
-        near[k].keepWhere(left > place && (spots[place] & kSpotHeld) == 0 && abs(offset << 16) < reach[k].y &&
-                              abs(offset) < reach[k].z,
-                          firstHit + place, offset);
+        const Int<Real> difference = wrappingDifference(spots[place], centre[k]);
+        const PairYz<Real> offset = offsetOfSpots<Real>(difference);
+        near[k].keepWhere(
+            left > place && (spots[place] & kSpotHeld) == 0 && abs(offset.y) < reach[k].y && abs(offset.z) < reach[k].z,
+            firstHit + place, difference);
       }
     };
     SpotSearch<Real, 2>::run(w, GridView<Real>(w, slice), windows, visit);
@@ -121,8 +123,8 @@ struct FindNeighbours {
     const Real inversePitch[2] = {Real(1.0F) / pitch[0], Real(1.0F) / pitch[1]};
     const auto slopeOf = [&](int k, int i) TPC_LAMBDA {
       const PairYz<Real> offset = offsetOfSpots<Real>(near[k].offset[i]);
-      return PairYz<Real>{select(near[k].hit[i] > kNone, offset.y * inversePitch[k], Real(1e6F)),
-                          fma(offset.z, inversePitch[k], slopeToVertex)};
+      return PairYz<Real>{select(near[k].hit[i] > kNone, offset.y * (inversePitch[k] * (1 / fineSteps.y)), Real(1e6F)),
+                          fma(offset.z, inversePitch[k] * (1 / fineSteps.z), slopeToVertex)};
     };
     // Clusters are less precise on inclined tracks, so a bend is measured against 1 + slope^2.
     Real leastBend = square(w.settings.seeding.maxBend);

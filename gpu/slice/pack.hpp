@@ -89,7 +89,7 @@ struct PackHits : OverSlices {
     if (w.outgrowsCache()) warm(fromSources + own.firstHit, end - own.firstHit);
     for (int i = 0; i < loose; ++i, ++place) {
       to[place] = from[list[i]];
-      to[place].tag += (spots[list[i]] & kSpotShared) * kOneHolder;
+      to[place].tag += (spots[list[i]] & kSpotShared) != 0 ? 2 * kOneHolder : 0;
       toSources[place] = fromSources[list[i]];
     }
 

@@ -1,6 +1,8 @@
 // A spot is a hit of the batch in one word, so that one load brings four candidates:
 //
-//   | z (16 bits) | y (14) | shared | held |      in 1/256 cm, wrapping round; the flags are y's low bits
+//   | z (16 bits) | y (14) | shared | held |     in steps of Geometry::stepsPerCm, wrapping round
+//
+// The flags are y's low bits. A shared hit is held too.
 //
 // A load from the grid takes as long as fifty operations. So each part of a search is done for all its rows before the
 // next, with no branch between them.
@@ -10,20 +12,21 @@
 
 namespace tpctrack::kernels {
 
-enum : int { kSpotHeld = 1, kSpotShared = 2, kSpotFlags = 3, kSpotStepsPerCm = 256 };
+enum : int { kSpotHeld = 1, kSpotShared = 2, kSpotFlags = 3 };
 
 template <class Real>
-TPC_INLINE Int<Real> spotOf(PairYz<Real> at) {
+TPC_INLINE Int<Real> spotOf(PairYz<Real> at, PairYz<float> stepsPerCm) {
   // A sum with 1.5 * 2^23 has the nearest whole number in its low bits.
-  const auto steps = [](Real cm) { return bitsOf(fma(cm, Real(toReal(kSpotStepsPerCm)), Real(12582912.0F))); };
-  return (steps(at.y) & (0xFFFF - kSpotFlags)) | steps(at.z) << 16;
+  const auto steps = [](Real cm, float scale) { return bitsOf(fma(cm, Real(scale), Real(12582912.0F))); };
+  return (steps(at.y, stepsPerCm.y) & (0xFFFF - kSpotFlags)) | steps(at.z, stepsPerCm.z) << 16;
 }
 
-/// In cm, of the difference of two spots.
+enum : int { kFineStepsPerStep = 1 << 16 };
+
+/// In fine steps, of the wrapping difference of two spots.
 template <class Real>
 TPC_INLINE PairYz<Real> offsetOfSpots(Int<Real> difference) {
-  const float cm = 1 / toReal(kSpotStepsPerCm << 16);
-  return {toReal(difference << 16) * cm, toReal(difference) * cm};
+  return {toReal(difference << 16), toReal(difference)};
 }
 
 TPC_INLINE void holdSpot(int& spot) { batchOr(spot, (batchOr(spot, kSpotHeld) & kSpotHeld) * kSpotShared); }
@@ -128,11 +131,12 @@ class NearestHits {
   Int<Real> hit[Rows];
 
   TPC_INLINE NearestHits(const Workspace& w, const GridView<Real>& grid, const RowWindow<Real>* windows) {
-    const Int<Real> scale = scaleOf(windows[0].reach);
+    const PairYz<float> steps{w.geometry->stepsPerCm.y, w.geometry->stepsPerCm.z};
+    const Int<Real> scale = scaleOf({windows[0].reach.y * steps.y, windows[0].reach.z * steps.z});
     Int<Real> centre[Rows];
     TPC_UNROLL
     for (int k = 0; k < Rows; ++k) {
-      centre[k] = spotOf(windows[k].centre);
+      centre[k] = spotOf(windows[k].centre, steps);
       hit[k] = kNone;
       least_[k] = kFar;
     }
@@ -157,7 +161,7 @@ class NearestHits {
   /// What makes a circle of the window's ellipse.
   static TPC_INLINE Int<Real> scaleOf(PairYz<Real> reach) {
     const Real unit = Real(32767.0F) / max(reach.y, reach.z);
-    const auto whole = [unit](Real cm) { return truncate(clamp(cm * unit, Real(0.0F), Real(32767.0F))); };
+    const auto whole = [unit](Real steps) { return truncate(clamp(steps * unit, Real(0.0F), Real(32767.0F))); };
     return whole(reach.z) | whole(reach.y) << 16;
   }
 

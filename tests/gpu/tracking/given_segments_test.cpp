@@ -107,7 +107,7 @@ TEST(GivenSegments, AFaultIsNamed) {
        [](Chain& c) {
          SliceClusters& slice = c.event.slices[c.segments[0].slice];
          const auto i = std::ranges::find(slice.id, c.ids[0]) - slice.id.begin();
-         for (std::uint32_t k = 0; k < 300; ++k) slice.add({~k, slice.row[i], slice.x[i], slice.y[i], slice.z[i], 1});
+         for (std::uint32_t k = 0; k < 1100; ++k) slice.add({~k, slice.row[i], slice.x[i], slice.y[i], slice.z[i], 1});
        }},
       {"several", [](Chain& c) {
          c.event.slices[c.segments[0].slice].add({c.ids[0], 0, 85, 0, 0, 1});

@@ -22,13 +22,14 @@ SimulatedEvent fanInOneSlice(const Config& config) {
 }
 
 void addNoise(SimulatedEvent& event, const Config& config, std::uint32_t firstRow, std::uint32_t rows,
-              std::uint32_t clusters) {
+              std::uint32_t clusters, float lowestZ = 0, float lengthInZ = 250) {
   std::mt19937 random(7);
   std::uniform_real_distribution<float> within(0, 1);
   for (std::uint32_t i = 0; i < clusters; ++i) {
     const std::uint32_t row = firstRow + i % rows;
     const float x = config.detector.rows[row].x;
-    event.slices[0].add({kFirstNoiseId + i, row, x, 0.35F * x * (within(random) - 0.5F), 250 * within(random), 50});
+    event.slices[0].add(
+        {kFirstNoiseId + i, row, x, 0.35F * x * (within(random) - 0.5F), lowestZ + lengthInZ * within(random), 50});
   }
 }
 
@@ -55,12 +56,30 @@ TEST(Grid, TracksCrossTheStripsOfACrowdedSliceAlikeOnEveryBackEnd) {
   EXPECT_TRUE(trackInDeviceShape(event, config).sameAs(expected));
 }
 
-TEST(Grid, ARowFullOfNoiseInAQuietSliceCostsNoTrack) {
+TEST(Grid, ABurstInOneRowOfAQuietSliceCostsNoTrack) {
   const Config config = loadConfig();
-  SimulatedEvent event = fanInOneSlice(config);
-  // A cluster for every three pads and five time bins.
-  addNoise(event, config, 70, 1, 5'000);
-  expectTheWholeFan(track(event, config));
+  for (const std::uint32_t cm : {15, 30, 50, 100, 240}) {
+    SimulatedEvent event = fanInOneSlice(config);
+    // A cluster for every three pads and five time bins.
+    addNoise(event, config, 70, 1, 20 * cm, 10, static_cast<float>(cm));
+    expectTheWholeFan(track(event, config));
+  }
+}
+
+TEST(Grid, TracksAtEitherEndOfOneCellAreToldApart) {
+  const Config config = loadConfig();
+  for (const float apart : {128.0F, 256.0F, 275.0F, 480.0F}) {
+    SimulatedEvent event{.bz = 0.5F, .slices = std::vector<SliceClusters>(36), .truth = {}};
+    std::mt19937 random(3);
+    std::normal_distribution<float> blur(0, 0.05F);
+    for (std::uint32_t id = 0; id < 120; ++id) {
+      const float z = 241 - (id < 60 ? 0 : apart);
+      event.slices[0].add({id, id % 60, config.detector.rows[id % 60].x, blur(random), z + blur(random), 50});
+    }
+    const Output output = track(event, config);
+    EXPECT_EQ(output.tracks.size(), 2) << apart;
+    EXPECT_EQ(output.trackIds.size(), 120) << apart;
+  }
 }
 
 }  // namespace

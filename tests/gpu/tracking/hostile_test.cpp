@@ -2,6 +2,8 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 #include <random>
 
@@ -89,7 +91,7 @@ TEST(Hostile, ANoiseBurstIsFlaggedAndLeavesTheNextEventIntact) {
   for (std::uint32_t i = 0; i < 60'000; ++i) {
     const std::uint32_t row = 20 + i % 30;
     burst.slices[9].add(
-        {1'000'000 + i, row, config.detector.rows[row].x, 10 * within(random), 100 + 20 * within(random), 50});
+        {1'000'000 + i, row, config.detector.rows[row].x, 7 * within(random), 100 + 5 * within(random), 50});
   }
   Tracker tracker(config.detector, config.settings);
   const Output output(tracker.track({burst.bz, burst.blocks()}));
@@ -126,13 +128,13 @@ TEST(Hostile, WithoutAFieldMomentumIsMarkedAsNotMeasured) {
   }
 }
 
-TEST(Hostile, NoCovarianceHoldsANegativeZeroWhoseSignBackEndsNeedNotAgreeOn) {
+TEST(Hostile, NoParameterIsANegativeZeroWhoseSignBackEndsNeedNotAgreeOn) {
   const Output output = track(collision(30, 5, 0));
   int zeros = 0;
   for (const Segment& segment : output.segments) {
-    for (const float element : segment.parameters.covariance) {
-      if (element != 0) continue;
-      ASSERT_FALSE(std::signbit(element));
+    for (const float number : std::bit_cast<std::array<float, 22>>(segment.parameters)) {
+      if (number != 0) continue;
+      ASSERT_FALSE(std::signbit(number));
       ++zeros;
     }
   }
