@@ -159,8 +159,8 @@ class Follower {
       latest_ = select(found, Direction > 0 ? best.index : entry_, latest_);
     }
     if (Direction < 0) {
-      scatterFour(w.trackletEntries.data(), entryBefore, Quad<Int<Real>>{entries[0], entries[1], entries[2], entries[2]},
-                  windows[0].wanted);
+      scatterFour(w.trackletEntries.data(), entryBefore,
+                  Quad<Int<Real>>{entries[0], entries[1], entries[2], entries[2]}, windows[0].wanted);
     }
 
     chi2_ = chi2_ + search.filterInto(on.track);

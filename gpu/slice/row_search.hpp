@@ -71,8 +71,7 @@ class RowSearch {
   }
 
   TPC_INLINE void take(const FoundHit<Real>& hit, Mask<Real> taken) {
-    group_.add(hit.residual,
-               select(taken, tailWeight(hit.chi2, w_.settings.model.kneeChi2), Real(0.0F)));
+    group_.add(hit.residual, select(taken, tailWeight(hit.chi2, w_.settings.model.kneeChi2), Real(0.0F)));
   }
 
   /// Adds the hits taken, and gives their chi2.
