@@ -23,14 +23,16 @@ enum : int { kMaxCellHits = 1024 };
 TPC_INLINE float binnedLength(const Geometry& geometry) { return 1.1F * geometry.driftLength; }
 
 TPC_INLINE SliceGrid gridOfSlice(const Workspace& w, int slice) {
-  // Strips are worth their second run only in well-filled rows.
-  constexpr int kMinStripHits = 128;
+  // Strips are worth their second run only if there are several, each well filled.
+  constexpr int kFewestStrips = 4;
+  constexpr int kMinStripHits = 192;
   const Geometry& geometry = *w.geometry;
   const int hits = w.hitsOf(slice);
   const float widest = 2 * geometry.place[geometry.rows - 1].x * geometry.tanHalfSector;
   int strips = 1;
-  while (hits >= 2 * strips * kMinStripHits * geometry.rows && toReal(2 * strips) * TPC_STRIP_WIDTH < widest)
-    strips *= 2;
+  for (int more = kFewestStrips; hits >= more * kMinStripHits * geometry.rows; more *= 2) {
+    if (toReal(more) * TPC_STRIP_WIDTH < widest) strips = more;
+  }
   return {w.firstCellOf(slice), strips, max(kCellsPerHit * hits / (geometry.rows * strips), 1),
           toReal(hits) / (toReal(2 * geometry.rows) * binnedLength(geometry))};
 }

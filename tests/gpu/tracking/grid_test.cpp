@@ -45,7 +45,7 @@ TEST(Grid, TracksCrossTheStripsOfACrowdedSliceAlikeOnEveryBackEnd) {
   const Config config = loadConfig();
   SimulatedEvent event = fanInOneSlice(config);
   // Enough for four strips.
-  addNoise(event, config, 0, 159, 85'000);
+  addNoise(event, config, 0, 159, 125'000);
   const Output expected = track(event, config, {.backend = "cpu-scalar"});
   expectTheWholeFan(expected);
   for (const BackendStatus& backend : listBackends()) {
