@@ -62,7 +62,7 @@ void Relay::run() {
     countTime(now - before, heldBack, flowing);
     deliver(engine_->turn({now, std::min<Seconds>(now - before, kMaxCountedTurn), outputFull()}), now);
     readRequests();
-    input_.report(std::min(freeBytes(), kMaxCreditBytes), now);
+    input_.report(std::min(freeBytes(), kMaxCreditBytes), now, Backlog::kAtSender);
     if (loop_.stopRequests() > 0) enter(v1::STATE_DRAINING);
     if (state_ == v1::STATE_DRAINING && drained(now)) enter(v1::STATE_STOPPED);
   }

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "component/events/packed_block.hpp"
 #include "tpctrack/v1/event.pb.h"
 
 namespace tpctrack {
@@ -43,6 +44,7 @@ inline std::optional<InputFields> splitBody(std::string_view body, std::size_t l
       int size = 0;
       if (!stream.ReadVarintSizeAsInt(&size) || !stream.Skip(size)) return std::nullopt;
       list->push_back(body.substr(stream.CurrentPosition() - size, size));
+      if (list == &fields.blocks) warmPackedBlock(list->back());
       fields.longest = std::max(fields.longest, list->size());
       if (fields.longest > limit) return fields;
     } else if (tag == Wire::MakeTag(v1::Event::kBzFieldNumber, Wire::WIRETYPE_FIXED32)) {

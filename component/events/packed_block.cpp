@@ -29,8 +29,6 @@ std::optional<PackedColumns> findColumns(std::string_view bytes, Block& head) {
   google::protobuf::io::CodedInputStream stream(reinterpret_cast<const std::uint8_t*>(bytes.data()),
                                                 static_cast<int>(bytes.size()));
   PackedColumns columns;
-  // Each column's size leads to the next, which would make six cache misses in a row. They are of one length.
-  for (std::size_t i = 1; i < columns.size(); ++i) __builtin_prefetch(bytes.data() + i * bytes.size() / columns.size());
   while (const std::uint32_t tag = stream.ReadTag()) {
     const int field = Wire::GetTagFieldNumber(tag);
     if (Wire::GetTagWireType(tag) == Wire::WIRETYPE_VARINT) {
@@ -51,6 +49,12 @@ std::optional<PackedColumns> findColumns(std::string_view bytes, Block& head) {
 }
 
 }  // namespace
+
+void warmPackedBlock(std::string_view bytes) {
+  constexpr std::size_t kColumns = PackedColumns().size();
+  // They are of one length.
+  for (std::size_t i = 1; i < kColumns; ++i) __builtin_prefetch(bytes.data() + i * bytes.size() / kColumns);
+}
 
 std::optional<ClusterColumns> viewPackedBlock(std::string_view bytes, v1::ClusterBlock& head) {
   head.Clear();

@@ -14,4 +14,7 @@ namespace tpctrack {
 /// The columns point into `bytes`, at any alignment.
 std::optional<ClusterColumns> viewPackedBlock(std::string_view bytes, v1::ClusterBlock& head);
 
+/// Starts to fetch the columns' sizes. Each leads to the next, which would make six cache misses in a row.
+void warmPackedBlock(std::string_view bytes);
+
 }  // namespace tpctrack

@@ -6,6 +6,8 @@ namespace tpctrack {
 namespace {
 
 constexpr std::size_t kMaxPublishers = 1024;
+/// Enough to keep a link within a farm busy, and little enough to stay in the cache.
+constexpr std::size_t kMinQueueBytes = 1U << 20U;
 
 }  // namespace
 
@@ -32,11 +34,13 @@ void Receiver::acknowledge(const PeerId& peer, const DeliveryKey& key) {
   if (const auto known = peers_.find(peer); known != peers_.end()) addAcknowledgement(key, known->second.receipt);
 }
 
-void Receiver::report(std::size_t freeBytes, Clock::time_point now) {
+void Receiver::report(std::size_t freeBytes, Clock::time_point now, Backlog backlog) {
   if (paused_) freeBytes = 0;
-  const std::size_t share = (freeBytes + peers_.size() - 1) / std::max<std::size_t>(peers_.size(), 1);
+  const std::size_t equalShare = (freeBytes + peers_.size() - 1) / std::max<std::size_t>(peers_.size(), 1);
   for (auto entry = peers_.begin(); entry != peers_.end();) {
     Peer& peer = entry->second;
+    const std::size_t queueBytes = std::max(kShortQueue * peer.usualBytes, kMinQueueBytes);
+    const std::size_t share = backlog == Backlog::kAtSender ? std::min(equalShare, queueBytes) : equalShare;
     const std::uint64_t credit = peer.receivedBytes + share;
     // Credit alone is worth a receipt once the sender has used half of it.
     const bool needsCredit = peer.session != 0 && credit > peer.grantedBytes + share / 2;
@@ -72,6 +76,7 @@ bool Receiver::follow(const Incoming& incoming) {
   }
   peer.lastReceived = envelope.sequence();
   peer.receivedBytes += incoming.message.body.size();
+  if (incoming.message.isEvent()) peer.usualBytes = (31 * peer.usualBytes + incoming.message.body.size()) / 32;
   return !peer.broken;
 }
 

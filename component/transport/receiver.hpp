@@ -9,6 +9,10 @@
 
 namespace tpctrack {
 
+/// Where a sender's messages wait for a busy receiver. Those past ZeroMQ's queue lie in the system's buffers, from
+/// which they cost more to read than if they had come just in time, so kAtSender gives credit for that queue alone.
+enum class Backlog { kAnywhere, kAtSender };
+
 class Receiver {
  public:
   Receiver(const std::string& endpoint, Attachment usual, Pattern pattern = Pattern::kAcknowledged,
@@ -20,7 +24,7 @@ class Receiver {
   void acknowledge(const PeerId& peer, const DeliveryKey& key);
   /// Sends the receipts that are due, sharing `freeBytes` of credit among the senders. Call it at least as often as
   /// heartbeats are due, even while not receiving.
-  void report(std::size_t freeBytes, Clock::time_point now);
+  void report(std::size_t freeBytes, Clock::time_point now, Backlog backlog = Backlog::kAnywhere);
 
   /// From now on, receipts give no credit and say why, or no longer.
   void setPaused(bool paused);
@@ -40,6 +44,8 @@ class Receiver {
     std::uint64_t lastReceived = 0;
     std::uint64_t lastSent = 0;
     std::uint64_t receivedBytes = 0;
+    /// A running mean of its events' messages.
+    std::size_t usualBytes = 0;
     std::uint64_t grantedBytes = 0;
     bool broken = false;
     Clock::time_point nextReceipt;

@@ -18,8 +18,6 @@ namespace {
 
 constexpr int kLingerMs = 1000;
 constexpr int kReconnectMs = 50;
-/// ZeroMQ's queues count messages, not bytes. They are short wherever credit does not bound them.
-constexpr int kShortQueue = 16;
 constexpr int kCreditedQueue = 4096;
 /// A silent host's connection ends after kKeepAliveSeconds * (1 + kKeepAliveProbes).
 constexpr int kKeepAliveSeconds = 5;

@@ -23,6 +23,9 @@ enum class Pattern {
 
 enum class Attachment { kBind, kConnect };
 
+/// ZeroMQ's queues count messages, not bytes. They are this short wherever credit does not bound them.
+inline constexpr int kShortQueue = 16;
+
 struct SocketOptions {
   KeyFiles keys = {};
   /// A bound socket closes the connection that brings a larger one.

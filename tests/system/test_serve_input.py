@@ -224,6 +224,23 @@ def test_a_sender_with_a_session_hears_only_once_the_consumer_has_acknowledged(c
     assert daemon.metrics()["events_total"] == 1
 
 
+def test_credit_follows_the_size_of_a_senders_messages(chain):
+    _, sender, _ = serve_peers(chain)
+    sent = []
+
+    def room_after(blocks):
+        """Sends an event, and gives a function that reads the credit left from the next receipt."""
+        sent.append(event_pb2.Event(bz=0.5, blocks=blocks).ByteSize())
+        sender.send_event(len(sent), blocks, session=5, sequence=len(sent))
+        return lambda: envelope_pb2.Receipt.FromString(sender.socket.recv_multipart()[1]).credit_bytes - sum(sent)
+
+    assert room_after(all_blocks(3))() == 2**20
+    many = 200_000
+    crowd = block(0, id=range(many), row=[0] * many, x=[85.2] * many, y=[0] * many, z=[9] * many, charge=[1] * many)
+    room = room_after([crowd, *all_blocks(but=[0])])
+    until(lambda: room() > 2**21)
+
+
 def test_pull_input_and_push_output(chain):
     daemon = chain.serve(input_socket="pull", output_socket="push")
     sender = SimpleSender(daemon.input, zmq.PUSH)
