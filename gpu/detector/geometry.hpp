@@ -37,8 +37,8 @@ struct Geometry {
   StoredTurn frame[kSectorCapacity];
   /// The first and the last row's are repeated beyond them.
   int rowMarks[int{kSliceCapacity} * kMarksPerSlice];
-  /// The bits of each row's x.
-  int rowX[kRowCapacity + 4];
+  /// As in `place`, but side by side, so that one load gives a row's and its neighbours'.
+  float rowX[kRowCapacity + 4];
   /// The first row beyond x = index / rowLookupScale.
   int rowBeyond[kRowLookupSize];
   float rowLookupScale;

@@ -64,7 +64,7 @@ inline void makeGeometry(const Detector& detector, Geometry& geometry) {
     while (isAlike(place.lastRowAlike + 1)) ++place.lastRowAlike;
     geometry.resolutionY[row] = std::bit_cast<StoredQuad>(pads.resolutionY);
     geometry.resolutionZ[row] = std::bit_cast<StoredQuad>(pads.resolutionZ);
-    geometry.rowX[row] = bitsOf(pads.x);
+    geometry.rowX[row] = pads.x;
   }
   markRows(detector, geometry);
   // Spots wrap round well beyond a slice, even with pile-up, unless that would make them too coarse in y.

@@ -56,8 +56,6 @@ struct Seed {
   int hits[kMaxSeedHits];
 };
 
-enum : int { kIntsPerSeed = sizeof(Seed) / sizeof(int) };
-
 enum End : int { kInnerEnd, kOuterEnd };
 
 struct Tracklet {

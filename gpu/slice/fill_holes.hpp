@@ -22,9 +22,9 @@ struct FillHoles : OverHoles {
     const Quad<Real> above = gatherQuad(w.gridHits.data(), gather(w.segmentEntries.data(), hole + 1));
     const Int<Real> row = rowOfTag(bitsOf(below.d)) + 1;
     const GridView<Real> grid(w, sliceOfTag(bitsOf(below.d)));
-    const Quad<Int<Real>> rowX = gatherFour(geometry.rowX, row - 1);
-    const Real pitch = realOf(rowX.b) - realOf(rowX.a);
-    const Real perCm = Real(1.0F) / (realOf(rowX.c) - realOf(rowX.a));
+    const Quad<Real> rowX = gatherFour(geometry.rowX, row - 1);
+    const Real pitch = rowX.b - rowX.a;
+    const Real perCm = Real(1.0F) / (rowX.c - rowX.a);
     Crossing<Real> crossing;
     crossing.slopeY = (above.b - below.b) * perCm;
     crossing.slopeZ = (above.c - below.c) * perCm;

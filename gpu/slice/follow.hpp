@@ -22,7 +22,7 @@ struct FitSeeds : OverSeeds {
   template <class Real>
   TPC_DEVICE void run(Workspace& w, int first) const {
     const int lanes = min(static_cast<int>(Lanes<Real>::kWidth), w.seedCount - first);
-    const Int<Real> at = (min(Lanes<Real>::iota(), Int<Real>(lanes - 1)) + first) * kIntsPerSeed;
+    const Int<Real> at = ItemLanes<Real>(first, w.seedCount).item * wordsOf<Seed>();
     const Int<Real> count = gather(&w.seeds->count, at);
     const auto hitOfSeed = [&](Int<Real> i) { return gatherQuad(w.gridHits.data(), gather(w.seeds->hits, at + i)); };
     const Quad<Real> start = hitOfSeed(0);

@@ -114,7 +114,7 @@ class SliceIndexer : SliceInput {
 
   TPC_INLINE void spotHits() const {
     const Hit* __restrict hits = w_.gridHits.data();
-    const PairYz<float> steps{w_.geometry->stepsPerCm.y, w_.geometry->stepsPerCm.z};
+    const PairYz<float> steps = w_.geometry->stepsPerCm;
     int* __restrict spots = w_.gridSpots.data();
     unsigned* __restrict bids = w_.bids.data();
     for (int hit = firstInput_ + t_.thread; hit < endInput_; hit += t_.threads) {

@@ -87,14 +87,14 @@ struct FindNeighbours {
     const Quad<Real> node = gatherQuad(w.gridHits.data(), own);
     const Int<Real> slice = sliceOfTag(bitsOf(node.d));
     const Int<Real> row = rowOfTag(bitsOf(node.d));
-    const Quad<Int<Real>> rowX = gatherFour(w.geometry->rowX, row - 1);
-    const Real x = realOf(rowX.b);
+    const Quad<Real> rowX = gatherFour(w.geometry->rowX, row - 1);
+    const Real x = rowX.b;
     const Real slopeToVertex = node.c / x;
-    const Real pitch[2] = {realOf(rowX.a) - x, realOf(rowX.c) - x};
+    const Real pitch[2] = {rowX.a - x, rowX.c - x};
     RowWindow<Real> windows[2];
     Int<Real> centre[2];
     PairYz<Real> reach[2];
-    const PairYz<float> steps{w.geometry->stepsPerCm.y, w.geometry->stepsPerCm.z};
+    const PairYz<float> steps = w.geometry->stepsPerCm;
     const PairYz<float> fineSteps{steps.y * toReal(kFineStepsPerStep), steps.z * toReal(kFineStepsPerStep)};
     TPC_UNROLL
     for (int k = 0; k < 2; ++k) {

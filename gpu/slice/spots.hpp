@@ -131,7 +131,7 @@ class NearestHits {
   Int<Real> hit[Rows];
 
   TPC_INLINE NearestHits(const Workspace& w, const GridView<Real>& grid, const RowWindow<Real>* windows) {
-    const PairYz<float> steps{w.geometry->stepsPerCm.y, w.geometry->stepsPerCm.z};
+    const PairYz<float> steps = w.geometry->stepsPerCm;
     const Int<Real> scale = scaleOf({windows[0].reach.y * steps.y, windows[0].reach.z * steps.z});
     Int<Real> centre[Rows];
     TPC_UNROLL
