@@ -17,8 +17,10 @@ target_compile_options(tpctrack_kernels INTERFACE
 
 add_library(tpctrack_tracker STATIC
   api/backend_module.cpp api/backend_runner.cpp api/given_segments.cpp
-  api/job_builder.cpp api/self_check.cpp api/tracker.cpp detector/detector.cpp detector/field_map.cpp records/derived_settings.cpp records/event.cpp
-  records/setting_fields.cpp)
+  api/job_builder.cpp api/self_check.cpp api/tracker.cpp
+  detector/detector.cpp detector/distortion_map.cpp detector/field_map.cpp
+  records/derived_settings.cpp records/event.cpp records/pad_clusters.cpp records/setting_fields.cpp
+  records/slice_pads.cpp)
 target_include_directories(tpctrack_tracker PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/..)
 target_compile_features(tpctrack_tracker PUBLIC cxx_std_20)
 target_link_libraries(tpctrack_tracker PRIVATE tpctrack_kernels ${CMAKE_DL_LIBS})

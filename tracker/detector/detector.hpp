@@ -2,10 +2,12 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
+#include "tracker/detector/distortion_map.hpp"
 #include "tracker/detector/field_map.hpp"
 
 namespace tpctrack {
@@ -87,6 +89,8 @@ struct Detector {
   /// By rising radius.
   std::vector<Cylinder> cylinders{};
   FieldMap fieldMap{};
+  /// For the events that bring none of their own. Null for none.
+  std::shared_ptr<const DistortionMap> distortions{};
 
   [[nodiscard]] int sliceCount() const { return sides * slicesPerSide; }
   /// The largest distance from the z axis at which a cluster can lie.

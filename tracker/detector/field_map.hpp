@@ -5,11 +5,20 @@
 
 namespace tpctrack {
 
+struct GridPlace {
+  int below;
+  /// Of the point above.
+  double weight;
+};
+
 /// `count` points, evenly spaced from `first` to `last`.
 struct GridAxis {
   float first = 0;
   float last = 0;
   int count = 0;
+
+  /// Outside the axis, at its nearer end.
+  [[nodiscard]] GridPlace locate(double value) const;
 
   bool operator==(const GridAxis&) const = default;
 };

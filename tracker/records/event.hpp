@@ -10,6 +10,7 @@
 #include "tracker/detector/detector.hpp"
 #include "tracker/records/limits.hpp"
 #include "tracker/records/output.hpp"
+#include "tracker/records/pad_clusters.hpp"
 #include "tracker/records/readout_flags.hpp"
 
 namespace tpctrack {
@@ -59,6 +60,14 @@ struct EventInput {
   /// Slice outputs of the same settings, with the slices in any order. Stubs are passed over, and found anew.
   std::span<const Segment> segments{};
   std::span<const std::uint32_t> segmentClusterIds{};
+
+  /// Clusters by pad and time, in any order of blocks. A triggered event may have them beside `blocks`. A time frame
+  /// has no others, and is neither split by slices nor given segments.
+  std::span<const PadBlock> padBlocks{};
+  /// Only pad blocks and time frames need it.
+  Readout readout{};
+  /// It takes the place of the detector's, unless it is null.
+  const DistortionMap* distortions = nullptr;
 };
 
 struct StageTime {
@@ -75,14 +84,15 @@ struct EventOutput {
   /// By slice. firstCluster and clusterCount index segmentClusterIds.
   std::span<const Segment> segments;
   std::span<const std::uint32_t> segmentClusterIds;
-  /// By rising qOverPt at the first cluster. firstCluster and clusterCount index the two columns below.
+  /// By rising qOverPt at the first cluster, in a time frame window by window. firstCluster and clusterCount index the
+  /// two columns below.
   std::span<const Track> tracks;
   std::span<const std::uint32_t> trackClusterIds;
   /// ClusterFlag bits.
   std::span<const std::uint8_t> trackClusterFlags;
   /// Beside trackClusterIds if the setting output.residuals asks for them, and otherwise empty.
   std::span<const Residual> residuals;
-  /// By rising z.
+  /// By rising z, or in a time frame by rising time.
   std::span<const Collision> collisions;
   /// The names of the arrays and work limits that the event still exceeded at the largest capacity: tracks may be
   /// missing.
@@ -98,6 +108,8 @@ struct EventOutput {
   double seconds = 0;
   /// The part of it that a CPU back end could not share among threads.
   double serialSeconds = 0;
+  /// The windows of time in which it was tracked: one, unless it is a long time frame.
+  std::uint32_t windows = 1;
 };
 
 }  // namespace tpctrack

@@ -27,6 +27,8 @@ struct Segment {
   float chi2;
   /// At the innermost cluster, taken to fly outward.
   TrackParameters parameters;
+  /// In a time frame, its z is as if it was made at this time, in bins. Otherwise 0.
+  float time;
 };
 
 enum TrackFlag : unsigned {
@@ -37,6 +39,8 @@ enum TrackFlag : unsigned {
   kCrossesCentralElectrode = 1U << 2U,
   /// The track ends or starts at a kink where a longer one was split.
   kSplitAtKink = 1U << 3U,
+  /// The track comes up to its time frame's start or end, and may go on beyond it.
+  kCutByFrame = 1U << 4U,
 };
 
 enum ClusterFlag : unsigned char {
@@ -46,6 +50,16 @@ enum ClusterFlag : unsigned char {
   kClusterShared = 1U << 1U,
   /// Of all the tracks that list a cluster, exactly one owns it.
   kClusterOwned = 1U << 2U,
+};
+
+/// When a particle was made, in bins from its time frame's start. In a triggered event all four are 0.
+struct TrackTime {
+  /// Every z of the track, and its error, is as if this was right.
+  float time;
+  float sigma;
+  /// The range that leaves all its clusters inside the drift volume.
+  float earliest;
+  float latest;
 };
 
 /// A merged, fitted track. Its clusters are listed in order of flight.
@@ -71,6 +85,7 @@ struct Track {
   int chargeNumber;
   /// Its index among the event's collisions, or -1.
   int collision;
+  TrackTime time;
 };
 
 /// A point near the beam line from which tracks come, in the global frame.
@@ -84,6 +99,9 @@ struct Collision {
   int ndf;
   /// Those that name it as theirs.
   int trackCount;
+  /// In bins from its time frame's start. In a triggered event both are 0.
+  float time;
+  float sigmaTime;
 };
 
 /// A cluster less its track, which is fitted without that cluster, at the cluster's x in its slice's frame. The errors

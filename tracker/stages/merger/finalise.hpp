@@ -120,6 +120,7 @@ struct DescribeTracks {
     if (!model->measuresMomentum()) out.flags |= kMomentumNotMeasured;
     if (onSecondSide > 0 && onSecondSide < hitCount) out.flags |= kCrossesCentralElectrode;
     if (any(allButFirst.turnsBack())) out.flags |= kLooper;
+    out.time = {};
     out.mass = track.particle.mass;
     out.chargeNumber = truncate(track.particle.chargeNumber);
     out.dEdx = chargePerCm.ofLowest(cuts->dEdxFraction);

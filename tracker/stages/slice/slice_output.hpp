@@ -49,7 +49,8 @@ struct PublishSegments {
                        static_cast<unsigned>(first),
                        static_cast<unsigned>(segment.hitCount),
                        isFinite(segment.chi2) ? segment.chi2 : kLargestFinite,
-                       parameters[order[rank]]};
+                       parameters[order[rank]],
+                       0};
     const int* hits = &entries[segment.firstEntry];
     const HitSource* source = sources.data();
     unsigned* ids = &clusterIds[first];

@@ -1,0 +1,15 @@
+// A point of a distortion map, as the host and the kernels share it.
+#pragma once
+
+namespace tpctrack {
+
+/// cm.
+struct alignas(16) Distortion {
+  float dr;
+  float drphi;
+  float dz;
+  /// 0. It lets one load bring a lane the other three.
+  float unused;
+};
+
+}  // namespace tpctrack
