@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "component/storage/overwrite_guard.hpp"
 #include "component/storage/recording_writer.hpp"
 #include "component/text/log.hpp"
@@ -51,6 +53,13 @@ void packTruth(const Truth& from, v1::Truth& to) {
     to.add_second_particle(origin.secondParticle);
   }
   for (const TrueParticle& particle : from.particles) packParticle(particle, *to.mutable_particles());
+  if (std::ranges::all_of(from.particles, [](const TrueParticle& one) { return one.collision == kUnknownCollision; })) {
+    return;
+  }
+  for (const TrueParticle& particle : from.particles) {
+    to.mutable_particles()->add_collision(particle.collision);
+    to.mutable_particles()->add_time(particle.time);
+  }
 }
 
 }  // namespace

@@ -8,6 +8,8 @@
 namespace tpctrack {
 
 inline constexpr std::int64_t kNoParticle = -1;
+/// The particle's time is then unknown too.
+inline constexpr int kUnknownCollision = -1;
 
 struct TrueParticle {
   std::int64_t id = 0;
@@ -24,6 +26,9 @@ struct TrueParticle {
   float firstY = 0;
   float firstZ = 0;
   std::array<float, 3> firstMomentum{};
+  /// The collision that it comes from, counted from 0 within the event, and that collision's time in bins.
+  int collision = kUnknownCollision;
+  float time = 0;
 };
 
 struct ClusterOrigin {
