@@ -8,6 +8,7 @@ add_library(tpctrack_protocol STATIC
   message.cpp
   number_set.cpp
   packed_block.cpp
+  pad_block.cpp
   result_parts.cpp
   slice_results.cpp
   source_watch.cpp
