@@ -12,7 +12,8 @@ namespace {
 static_assert(unsigned{v1::TRACK_FLAG_MOMENTUM_NOT_MEASURED} == kMomentumNotMeasured &&
               unsigned{v1::TRACK_FLAG_LOOPER} == kLooper &&
               unsigned{v1::TRACK_FLAG_CROSSES_CENTRAL_ELECTRODE} == kCrossesCentralElectrode &&
-              unsigned{v1::TRACK_FLAG_SPLIT_AT_KINK} == kSplitAtKink);
+              unsigned{v1::TRACK_FLAG_SPLIT_AT_KINK} == kSplitAtKink &&
+              unsigned{v1::TRACK_FLAG_CUT_BY_FRAME} == kCutByFrame);
 static_assert(unsigned{v1::CLUSTER_FLAG_USED} == kClusterUsed && unsigned{v1::CLUSTER_FLAG_SHARED} == kClusterShared &&
               unsigned{v1::CLUSTER_FLAG_OWNED} == kClusterOwned);
 
@@ -50,12 +51,13 @@ void putParameters(auto& parent, int field, std::span<const Record> records, Tra
 /// Records, and the length of their cluster lists together, which is 0 if those are left out.
 template <class Record>
 struct Table {
-  Table(std::span<const Record> all, unsigned parts) : records(all) {
+  Table(std::span<const Record> all, unsigned parts, bool ofFrame) : records(all), hasTimes(ofFrame) {
     if ((parts & kPartClusterLists) == 0) return;
     for (const Record& record : records) clusters += record.clusterCount;
   }
 
   std::span<const Record> records;
+  bool hasTimes;
   std::size_t clusters = 0;
 };
 
@@ -81,9 +83,10 @@ void putSliceOutput(auto& fields, const Table<Segment>& segments, const EventOut
   putParameters(fields, Message::kParametersFieldNumber, segments.records, &Segment::parameters);
   putColumn(fields, Message::kClusterCountFieldNumber, segments.records, &Segment::clusterCount);
   putLists(fields, Message::kClusterIdFieldNumber, segments, output.segmentClusterIds);
+  if (segments.hasTimes) putColumn(fields, Message::kTimeFieldNumber, segments.records, &Segment::time);
 }
 
-void putCollisions(auto& fields, std::span<const Collision> collisions) {
+void putCollisions(auto& fields, std::span<const Collision> collisions, bool hasTimes) {
   using Message = v1::Collisions;
   putColumn(fields, Message::kXFieldNumber, collisions, &Collision::x);
   putColumn(fields, Message::kYFieldNumber, collisions, &Collision::y);
@@ -92,6 +95,9 @@ void putCollisions(auto& fields, std::span<const Collision> collisions) {
   putColumn(fields, Message::kChi2FieldNumber, collisions, &Collision::chi2);
   putColumn(fields, Message::kNdfFieldNumber, collisions, &Collision::ndf);
   putColumn(fields, Message::kTrackCountFieldNumber, collisions, &Collision::trackCount);
+  if (!hasTimes) return;
+  putColumn(fields, Message::kTimeFieldNumber, collisions, &Collision::time);
+  putColumn(fields, Message::kSigmaTimeFieldNumber, collisions, &Collision::sigmaTime);
 }
 
 void putResiduals(auto& fields, const Table<Track>& tracks, std::span<const Residual> residuals) {
@@ -112,6 +118,18 @@ void putResiduals(auto& fields, const Table<Track>& tracks, std::span<const Resi
   put(Message::kSigmaZFieldNumber, &Residual::sigmaZ);
 }
 
+void putTimes(auto& fields, std::span<const Track> tracks) {
+  using Message = v1::Tracks;
+  const auto put = [&](int field, float TrackTime::*member) {
+    putColumn(
+        fields, field, tracks, [=](const Track& track) -> auto& { return track.time.*member; });
+  };
+  put(Message::kTimeFieldNumber, &TrackTime::time);
+  put(Message::kSigmaTimeFieldNumber, &TrackTime::sigma);
+  put(Message::kEarliestTimeFieldNumber, &TrackTime::earliest);
+  put(Message::kLatestTimeFieldNumber, &TrackTime::latest);
+}
+
 void putTracks(auto& fields, const Table<Track>& tracks, const EventOutput& output) {
   using Message = v1::Tracks;
   fields.real(Message::kMassHypothesisFieldNumber, kMassHypothesis);
@@ -130,10 +148,13 @@ void putTracks(auto& fields, const Table<Track>& tracks, const EventOutput& outp
   putColumn(fields, Message::kMassFieldNumber, tracks.records, &Track::mass);
   putColumn(fields, Message::kChargeNumberFieldNumber, tracks.records, &Track::chargeNumber);
   putColumn(fields, Message::kCollisionFieldNumber, tracks.records, &Track::collision);
-  fields.message(Message::kCollisionsFieldNumber, [&](auto& columns) { putCollisions(columns, output.collisions); });
-  if (tracks.clusters == 0 || output.residuals.empty()) return;
-  fields.message(Message::kResidualsFieldNumber,
-                 [&](auto& columns) { putResiduals(columns, tracks, output.residuals); });
+  fields.message(Message::kCollisionsFieldNumber,
+                 [&](auto& columns) { putCollisions(columns, output.collisions, tracks.hasTimes); });
+  if (tracks.clusters > 0 && !output.residuals.empty()) {
+    fields.message(Message::kResidualsFieldNumber,
+                   [&](auto& columns) { putResiduals(columns, tracks, output.residuals); });
+  }
+  if (tracks.hasTimes) putTimes(fields, tracks.records);
 }
 
 }  // namespace
@@ -168,8 +189,8 @@ ClusterColumns viewColumns(const v1::ClusterBlock& block) {
 
 Bytes serialiseResult(const v1::Event& input, const EventOutput& output, SliceSpan slices, const v1::Summary& summary,
                       unsigned parts) {
-  const Table segments(output.segments, parts);
-  const Table tracks(output.tracks, parts);
+  const Table segments(output.segments, parts, input.readout().continuous());
+  const Table tracks(output.tracks, parts, input.readout().continuous());
   const std::size_t inputSize = input.ByteSizeLong();
   const std::size_t summarySize = summary.ByteSizeLong();
   const auto put = [&](auto& event) {

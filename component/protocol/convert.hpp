@@ -16,7 +16,8 @@ ClusterColumns viewColumns(const v1::ClusterBlock& block);
 void summarise(const EventOutput& output, v1::Summary& summary);
 
 /// The bytes that Protobuf would write for `input` (the field, perhaps blocks and truth) with the tracker's
-/// `parts` and the summary added. Throws std::runtime_error past kMaxBodyBytes.
+/// `parts` and the summary added. They have times if the input's readout is continuous. Throws std::runtime_error past
+/// kMaxBodyBytes.
 Bytes serialiseResult(const v1::Event& input, const EventOutput& output, SliceSpan slices, const v1::Summary& summary,
                       unsigned parts = kTrackerParts);
 

@@ -14,9 +14,19 @@ std::vector<Collision> unpackCollisions(const v1::Collisions& from) {
   const int count = from.z_size();
   requireLength("collisions", count, from.x(), from.y(), from.chi2(), from.ndf(), from.track_count());
   requireLength("collisions", std::int64_t{count} * kPointCovarianceSize, from.covariance());
+  const bool hasTimes = !from.time().empty();
+  requireLength("collisions", hasTimes ? count : 0, from.time(), from.sigma_time());
   std::vector<Collision> collisions(count);
   for (int i = 0; i < count; ++i) {
-    collisions[i] = {from.x(i), from.y(i), from.z(i), {}, from.chi2(i), from.ndf(i), from.track_count(i)};
+    collisions[i] = {from.x(i),
+                     from.y(i),
+                     from.z(i),
+                     {},
+                     from.chi2(i),
+                     from.ndf(i),
+                     from.track_count(i),
+                     hasTimes ? from.time(i) : 0,
+                     hasTimes ? from.sigma_time(i) : 0};
     std::copy_n(from.covariance().begin() + std::ptrdiff_t{i} * kPointCovarianceSize, kPointCovarianceSize,
                 collisions[i].covariance);
   }
@@ -47,6 +57,13 @@ void addBeam(const v1::Tracks& from, StoredTracks& to) {
   }
 }
 
+void addTimes(const v1::Tracks& from, std::vector<Track>& to) {
+  requireLength("tracks", std::ssize(to), from.time(), from.sigma_time(), from.earliest_time(), from.latest_time());
+  for (int i = 0; i < from.time_size(); ++i) {
+    to[i].time = {from.time(i), from.sigma_time(i), from.earliest_time(i), from.latest_time(i)};
+  }
+}
+
 }  // namespace
 
 std::vector<TrackParameters> unpackParameters(const v1::TrackParameters& from, int count) {
@@ -66,13 +83,16 @@ std::vector<TrackParameters> unpackParameters(const v1::TrackParameters& from, i
 void appendSegments(const v1::SliceOutput& from, StoredSegments& to) {
   requireLength("slice output", from.slice_size(), from.parent(), from.chi2(), from.cluster_count());
   requireLists("slice output", from.cluster_count(), from.cluster_id());
+  const bool hasTimes = !from.time().empty();
+  if (hasTimes) requireLength("slice output", from.slice_size(), from.time());
   const std::vector<TrackParameters> helices = unpackParameters(from.parameters(), from.slice_size());
   const auto earlier = static_cast<int>(to.records.size());
   auto firstCluster = static_cast<unsigned>(to.clusterIds.size());
   for (int i = 0; i < from.slice_size(); ++i) {
     if (from.parent(i) >= from.slice_size()) throw std::runtime_error("a segment's parent is not in its slice output");
     const int parent = from.parent(i) < 0 ? -1 : earlier + from.parent(i);
-    to.records.push_back({from.slice(i), parent, firstCluster, from.cluster_count(i), from.chi2(i), helices[i]});
+    to.records.push_back({from.slice(i), parent, firstCluster, from.cluster_count(i), from.chi2(i), helices[i],
+                          hasTimes ? from.time(i) : 0});
     firstCluster += from.cluster_count(i);
   }
   to.clusterIds.insert(to.clusterIds.end(), from.cluster_id().begin(), from.cluster_id().end());
@@ -103,10 +123,12 @@ StoredTracks unpackTracks(const v1::Tracks& from) {
                               {},
                               0,
                               0,
-                              -1});
+                              -1,
+                              {}});
     firstCluster += from.cluster_count(i);
   }
   if (from.has_beam()) addBeam(from, tracks);
+  if (!from.time().empty()) addTimes(from, tracks.records);
   if (from.has_residuals()) tracks.residuals = unpackResiduals(from.residuals(), from.cluster_id_size());
   return tracks;
 }

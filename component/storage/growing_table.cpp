@@ -8,23 +8,23 @@
 
 namespace tpctrack {
 
-GrowingTable::GrowingTable(std::filesystem::path path, std::string columns, std::string optionalColumns)
-    : path_(std::move(path)), columns_(std::move(columns)), optionalColumns_(std::move(optionalColumns)) {}
+GrowingTable::GrowingTable(std::filesystem::path path, std::string columns)
+    : path_(std::move(path)), columns_(std::move(columns)) {}
 
-CsvWriter& GrowingTable::beginEvent(bool hasOptional) {
-  eventHasOptional_ = hasOptional;
+CsvWriter& GrowingTable::beginEvent(std::string_view optionalColumns) {
+  ofEvent_ = std::ranges::count(optionalColumns, ',');
   if (!writer_) {
     checkHoldsNoRecording(path_);
-    writer_.emplace(path_, hasOptional ? columns_ + optionalColumns_ : columns_);
-  } else if (hasOptional && !fileHasOptional_) {
-    widen();
+    writer_.emplace(path_, columns_ + std::string(optionalColumns));
+  } else if (ofEvent_ > ofFile_) {
+    widen(optionalColumns, ofEvent_ - ofFile_);
   }
-  fileHasOptional_ |= hasOptional;
+  ofFile_ = std::max(ofFile_, ofEvent_);
   return *writer_;
 }
 
 void GrowingTable::endRow() {
-  if (fileHasOptional_ && !eventHasOptional_) addEmptyCells();
+  addEmptyCells(ofFile_ - ofEvent_);
   writer_->endRow();
 }
 
@@ -32,24 +32,24 @@ void GrowingTable::close() {
   if (writer_) writer_->close();
 }
 
-void GrowingTable::widen() {
+void GrowingTable::widen(std::string_view optionalColumns, std::ptrdiff_t added) {
   writer_->close();
   std::ifstream earlier(path_);
   std::string row;
   if (!std::getline(earlier, row)) throwFileError("read back", path_);
   // The stream keeps the old rows readable while a new file takes their name.
   std::filesystem::remove(path_);
-  writer_.emplace(path_, columns_ + optionalColumns_);
+  writer_.emplace(path_, columns_ + std::string(optionalColumns));
   while (std::getline(earlier, row)) {
     writer_->verbatim(row);
-    addEmptyCells();
+    addEmptyCells(added);
     writer_->endRow();
   }
   if (earlier.bad()) throwFileError("read back", path_);
 }
 
-void GrowingTable::addEmptyCells() {
-  for (auto left = std::ranges::count(optionalColumns_, ','); left > 0; --left) writer_->cells("");
+void GrowingTable::addEmptyCells(std::ptrdiff_t count) {
+  for (; count > 0; --count) writer_->cells("");
 }
 
 }  // namespace tpctrack

@@ -14,23 +14,23 @@ namespace tpctrack {
 /// cell may hold a line break.
 class GrowingTable {
  public:
-  /// `optionalColumns` has a comma before each name.
-  GrowingTable(std::filesystem::path path, std::string columns, std::string optionalColumns);
+  GrowingTable(std::filesystem::path path, std::string columns);
 
-  /// Returns where the event's cells go. The first event with the optional columns rewrites the rows before it.
-  CsvWriter& beginEvent(bool hasOptional);
+  /// Returns where the event's cells go. `optionalColumns` has a comma before each name, and of any two events' one
+  /// starts with the other. An event with more of them than any before it rewrites the earlier rows.
+  CsvWriter& beginEvent(std::string_view optionalColumns);
   void endRow();
   void close();
 
  private:
-  void widen();
-  void addEmptyCells();
+  void widen(std::string_view optionalColumns, std::ptrdiff_t added);
+  void addEmptyCells(std::ptrdiff_t count);
 
   std::filesystem::path path_;
   std::string columns_;
-  std::string optionalColumns_;
-  bool fileHasOptional_ = false;
-  bool eventHasOptional_ = false;
+  /// The numbers of optional columns.
+  std::ptrdiff_t ofFile_ = 0;
+  std::ptrdiff_t ofEvent_ = 0;
   std::optional<CsvWriter> writer_;
 };
 

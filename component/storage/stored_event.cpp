@@ -2,12 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <numeric>
 #include <stdexcept>
 
 #include "component/protocol/built_event.hpp"
 #include "component/protocol/convert.hpp"
 #include "component/protocol/input_fields.hpp"
 #include "component/protocol/message.hpp"
+#include "component/protocol/pad_block.hpp"
 
 namespace tpctrack {
 namespace {
@@ -24,6 +26,15 @@ ClusterColumns unpackBlock(const v1::ClusterBlock& block) {
   return viewColumns(block);
 }
 
+PadBlock unpackPadBlock(const v1::ClusterBlock& block) {
+  if (const std::optional<std::string> fault = findPadColumnFault(block)) throw std::runtime_error(*fault);
+  const PadBlock pads = viewPads(block);
+  const std::uint64_t counted = std::accumulate(block.row_counts().begin(), block.row_counts().end(), std::uint64_t{0});
+  if (counted == pads.count) return pads;
+  throw std::runtime_error(
+      fmt::format("slice {} has {} clusters, but its rows' counts add up to {}", pads.slice, pads.count, counted));
+}
+
 Truth unpackTruth(const v1::Truth& from) {
   Truth truth;
   requireLength("truth", from.cluster_size(), from.particle(), from.second_particle());
@@ -35,6 +46,8 @@ Truth unpackTruth(const v1::Truth& from) {
   requireLength("particles", p.id_size(), p.pdg(), p.charge(), p.primary(), p.vx(), p.vy(), p.vz(), p.px(), p.py(),
                 p.pz(), p.first_slice(), p.first_row(), p.first_y(), p.first_z(), p.first_px(), p.first_py(),
                 p.first_pz());
+  const bool hasCollisions = !p.collision().empty();
+  requireLength("particles", hasCollisions ? p.id_size() : 0, p.collision(), p.time());
   for (int i = 0; i < p.id_size(); ++i) {
     truth.particles.push_back({p.id(i),
                                p.pdg(i),
@@ -46,7 +59,9 @@ Truth unpackTruth(const v1::Truth& from) {
                                p.first_row(i),
                                p.first_y(i),
                                p.first_z(i),
-                               {p.first_px(i), p.first_py(i), p.first_pz(i)}});
+                               {p.first_px(i), p.first_py(i), p.first_pz(i)},
+                               hasCollisions ? p.collision(i) : kUnknownCollision,
+                               hasCollisions ? p.time(i) : 0});
   }
   return truth;
 }
@@ -65,17 +80,22 @@ StoredSegments unpackSegments(const v1::Event& event) {
 std::uint64_t StoredEvent::clusterCount() const {
   std::uint64_t count = 0;
   for (const ClusterColumns& block : blocks) count += block.count;
+  for (const PadBlock& block : padBlocks) count += block.count;
   return count;
+}
+
+EventInput StoredEvent::input() const {
+  return {.bz = bz.value(), .blocks = blocks, .padBlocks = padBlocks, .readout = readout};
 }
 
 EventOutput trackStored(Tracker& tracker, const StoredEvent& event, const StageObserver& observer) {
   const auto fault = [&](const char* cause) {
     return std::runtime_error(fmt::format("event {}: {}", event.number, cause));
   };
-  if (event.blocks.empty()) throw fault("it carries no clusters; give the tracker's input, not its output");
+  if (!event.hasClusters()) throw fault("it carries no clusters; give the tracker's input, not its output");
   if (!event.bz) throw fault("it gives no field");
   try {
-    return tracker.track({*event.bz, event.blocks}, observer);
+    return tracker.track(event.input(), observer);
   } catch (const std::invalid_argument& error) {
     throw fault(error.what());
   }
@@ -102,7 +122,10 @@ StoredEvent unpackEvent(std::uint64_t number, std::shared_ptr<const v1::Event> m
   StoredEvent event;
   event.number = number;
   if (message->has_bz()) event.bz = message->bz();
-  for (const v1::ClusterBlock& block : message->blocks()) event.blocks.push_back(unpackBlock(block));
+  event.readout = unpackReadout(message->readout());
+  for (const v1::ClusterBlock& block : message->blocks()) {
+    holdsPads(block) ? event.padBlocks.push_back(unpackPadBlock(block)) : event.blocks.push_back(unpackBlock(block));
+  }
   if (message->has_truth()) event.truth = unpackTruth(message->truth());
   if (message->slice_outputs_size() > 0) event.segments = unpackSegments(*message);
   if (message->has_tracks()) event.tracks = unpackTracks(message->tracks());

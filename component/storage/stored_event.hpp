@@ -23,14 +23,22 @@ struct StoredEvent {
   std::uint64_t number = 0;
   std::optional<float> bz;
   std::vector<ClusterColumns> blocks;
+  /// Their rows' counts add up, but they have not been held against a detector.
+  std::vector<PadBlock> padBlocks;
+  Readout readout;
   std::optional<Truth> truth;
   std::optional<StoredSegments> segments;
   std::optional<StoredTracks> tracks;
   const v1::Summary* summary = nullptr;
-  /// Owns what `blocks` and `summary` point to.
+  /// Owns what the blocks and `summary` point to.
   std::shared_ptr<const v1::Event> message;
 
   [[nodiscard]] std::uint64_t clusterCount() const;
+  /// Whether it carries blocks, be they empty.
+  [[nodiscard]] bool hasClusters() const { return !blocks.empty() || !padBlocks.empty(); }
+  [[nodiscard]] bool isFrame() const { return readout.isContinuous; }
+  /// It must have a field.
+  [[nodiscard]] EventInput input() const;
 };
 
 /// Throws std::runtime_error, naming the event, if it lacks clusters or a field, or if the tracker refuses them.

@@ -24,16 +24,22 @@ class TableExport {
 
  private:
   CsvWriter& table(const std::string& name, std::string_view header);
-  GrowingTable& growingTable(const std::string& name, const std::string& columns, const std::string& optionalColumns);
+  GrowingTable& growingTable(const std::string& name, std::string_view columns);
+  GrowingTable& clusterTable(std::string_view columns);
+  void addField(const StoredEvent& event);
   void addClusters(const StoredEvent& event);
+  void addPadClusters(const StoredEvent& event, std::uint64_t firstPosition);
+  void noteId(std::uint64_t event, std::uint64_t position, std::uint32_t id);
   void addTruth(std::uint64_t event, const Truth& truth);
-  void addSegments(std::uint64_t event, const StoredSegments& segments);
-  void addTracks(std::uint64_t event, const StoredTracks& tracks);
+  void addSegments(std::uint64_t event, const StoredSegments& segments, bool hasTimes);
+  void addTracks(std::uint64_t event, const StoredTracks& tracks, bool hasTimes);
   void addTrackClusters(std::uint64_t event, const StoredTracks& tracks);
-  void addCollisions(std::uint64_t event, const std::vector<Collision>& collisions);
+  void addCollisions(std::uint64_t event, const std::vector<Collision>& collisions, bool hasTimes);
   void addSummary(std::uint64_t event, const v1::Summary& summary);
 
   std::filesystem::path folder_;
+  /// Those of clusters.csv, once it has any.
+  std::string_view clusterColumns_;
   std::map<std::string, CsvWriter> tables_;
   std::map<std::string, GrowingTable> growingTables_;
 };

@@ -49,9 +49,9 @@ TEST(Convert, WritesWhatProtobufWouldAtEverySize) {
   const std::vector<std::uint8_t> flags{0, 1, 2};
   const std::vector<Residual> residuals(3);
   for (const int count : {0, 1, 2, 3, 31, 32, 43, 273, 274, 4095, 4096}) {
-    const std::vector<Segment> segments(count, {3, -1, 1, 2, 1.5F, parameters(100)});
+    const std::vector<Segment> segments(count, {3, -1, 1, 2, 1.5F, parameters(100), 0});
     const std::vector<Track> tracks(
-        count, {parameters(300), parameters(400), 7, 8, 0, 3, 0, 9, 10, 11, parameters(500), 1, 1, 0});
+        count, {parameters(300), parameters(400), 7, 8, 0, 3, 0, 9, 10, 11, parameters(500), 1, 1, 0, {}});
     const std::vector<Collision> collisions(count);
     const v1::Event event = roundTrip({segments, ids, tracks, ids, flags, residuals, collisions, {}, 0, 0, {}, "", 0});
     EXPECT_EQ(event.tracks().residuals().sigma_z_size(), 3 * count);
@@ -64,11 +64,11 @@ TEST(Convert, WritesWhatProtobufWouldAtEverySize) {
 TEST(Convert, CarriesEveryFieldAndPacksTheClusterLists) {
   const std::vector<std::uint32_t> ids{10, 11, 12, 13, 14, 15};
   const std::vector<std::uint8_t> flags{0, 1, 2, 3, 4, 5};
-  const std::vector<Segment> segments{{3, -1, 4, 2, 1.5F, parameters(100)}, {4, 0, 0, 1, 2.5F, parameters(200)}};
+  const std::vector<Segment> segments{{3, -1, 4, 2, 1.5F, parameters(100), 0}, {4, 0, 0, 1, 2.5F, parameters(200), 0}};
   const std::vector<Track> tracks{
-      {parameters(300), parameters(400), 7, 8, 3, 3, kLooper, 9, 10, 11, parameters(700), 17, 2, -1},
-      {parameters(500), parameters(600), 12, 13, 1, 1, 0, 14, 15, 16, parameters(800), 18, 1, 0}};
-  const std::vector<Collision> collisions{{1, 2, 3, {4, 5, 6, 7, 8, 9}, 10, 11, 12}};
+      {parameters(300), parameters(400), 7, 8, 3, 3, kLooper, 9, 10, 11, parameters(700), 17, 2, -1, {}},
+      {parameters(500), parameters(600), 12, 13, 1, 1, 0, 14, 15, 16, parameters(800), 18, 1, 0, {}}};
+  const std::vector<Collision> collisions{{1, 2, 3, {4, 5, 6, 7, 8, 9}, 10, 11, 12, 0, 0}};
   const std::vector<Residual> residuals{{}, {1, 2, 3, 4}, {}, {5, 6, 7, 8}, {9, 10, 11, 12}, {13, 14, 15, 16}};
   const std::vector<std::string_view> limits{"seeds"};
   const std::vector<StageTime> stages{{"fit", 0.25}};

@@ -1,23 +1,26 @@
 #include "component/storage/stored_event.hpp"
 
 #include <functional>
+#include <set>
 #include <sstream>
 
 #include "component/protocol/convert.hpp"
+#include "component/protocol/pad_block.hpp"
 #include "component/storage/table_export.hpp"
 #include "tests/component/support.hpp"
+#include "tracker/records/slice_pads.hpp"
 
 namespace tpctrack {
 namespace {
 
 /// Two clusters with the sender's own ids, and a segment and a track in which no two values are alike.
-v1::Event sampleEvent() {
+v1::Event sampleEvent(bool isFrame = false) {
   const TrackParameters first{1, 2, 3, 4, 0.5F, 6, 7, {4, 0.1F, 9, 0.2F, 0.3F, 16, 0, 0, 0, 25, 0, 0, 0, 0.4F, 36}};
   const TrackParameters last{11, 12, 13, 14, -0.5F, 16, 17, {1, 0, 1, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0, 0, 49}};
-  const Segment segment{5, -1, 0, 2, 1.5F, first};
+  const Segment segment{5, -1, 0, 2, 1.5F, first, 40};
   const TrackParameters beam{0, 22, 23, 24, 0, 3, -0.25F, {64, 0, 81, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0, 0, 100}};
-  const Track track{first, last, 2.5F, 8, 0, 2, kLooper, -0.25F, 0.75F, 50, beam, 3.5F, 2, 0};
-  const Collision collision{31, 32, 33, {4, 0.5F, 9, 0.6F, 0.7F, 16}, 34, 35, 1};
+  const Track track{first, last, 2.5F, 8, 0, 2, kLooper, -0.25F, 0.75F, 50, beam, 3.5F, 2, 0, {41, 42, 43, 44}};
+  const Collision collision{31, 32, 33, {4, 0.5F, 9, 0.6F, 0.7F, 16}, 34, 35, 1, 45, 46};
   const std::array<Residual, 2> residuals{{{0.1F, 0.2F, 0.3F, 0.4F}, {}}};
   const std::array<std::uint32_t, 2> ids{70, 0};
   const std::array<std::uint8_t, 2> flags{kClusterUsed | kClusterOwned, kClusterShared};
@@ -30,9 +33,10 @@ v1::Event sampleEvent() {
   output.residuals = residuals;
 
   v1::Event event;
+  if (isFrame) *event.mutable_readout() = packReadout({0.5F, true, 900});
   v1::Summary summary;
   summarise(output, summary);
-  EXPECT_TRUE(event.ParseFromString(std::string(serialiseResult({}, output, {0, 35}, summary).view())));
+  EXPECT_TRUE(event.ParseFromString(std::string(serialiseResult(event, output, {0, 35}, summary).view())));
   v1::ClusterBlock& block = *event.add_blocks();
   for (const std::uint32_t id : ids) {
     block.add_id(id);
@@ -41,6 +45,19 @@ v1::Event sampleEvent() {
       column->Add(1);
   }
   return event;
+}
+
+/// With three clusters by pad and time in place of the others.
+v1::Event sampleFrame(bool hasFlags = false) {
+  v1::Event frame = sampleEvent(true);
+  frame.set_bz(0.5F);
+  frame.clear_blocks();
+  SlicePads pads;
+  pads.add(2, PadCluster::of(1.25, 800.5, 7, kPadAtEdge), 0);
+  pads.add(0, PadCluster::of(3, 4, 65535), 70);
+  pads.add(2, PadCluster::of(5, 6, 8), 1);
+  packPads(pads.block(19, hasFlags), *frame.add_blocks());
+  return frame;
 }
 
 /// As the first release wrote it.
@@ -102,6 +119,52 @@ TEST(StoredEvent, AmongResultsOfSeveralReleasesTheCellsThatAnEventLacksAreEmpty)
   EXPECT_EQ(wholeTable({earlierEvent(), sampleEvent(), earlierEvent()}, "track_clusters.csv"),
             "event,track,cluster,used,shared,owned,residual_y,residual_z,sigma_residual_y,sigma_residual_z\n" +
                 earlier + exported(sampleEvent(), "track_clusters.csv") + earlier);
+}
+
+TEST(StoredEvent, AFramesTimesComeLastAndATriggeredEventHasNone) {
+  const auto expectLast = [](const char* table, const std::string& names, const std::string& cells) {
+    const std::string triggered = wholeTable({sampleEvent()}, table);
+    const std::string header = triggered.substr(0, triggered.find('\n'));
+    std::string row = exported(sampleEvent(), table);
+    row.pop_back();
+    EXPECT_EQ(header.find("time"), std::string::npos);
+    EXPECT_EQ(
+        wholeTable({sampleEvent(), sampleFrame()}, table),
+        header + names + "\n" + row + std::string(std::ranges::count(names, ','), ',') + "\n" + row + cells + "\n");
+  };
+  expectLast("segments.csv", ",time", ",40");
+  expectLast("tracks.csv", ",time,sigma_time,earliest_time,latest_time", ",41,42,43,44");
+  expectLast("collisions.csv", ",time,sigma_time", ",45,46");
+  EXPECT_EQ(sampleEvent().tracks().time_size() + sampleEvent().slice_outputs(0).time_size(), 0);
+
+  std::istringstream rows(wholeTable({earlierEvent(), sampleEvent(), sampleFrame(), earlierEvent()}, "tracks.csv"));
+  std::set<std::ptrdiff_t> widths;
+  for (std::string row; std::getline(rows, row);) widths.insert(std::ranges::count(row, ','));
+  EXPECT_EQ(widths.size(), 1U);
+}
+
+TEST(StoredEvent, ClustersByPadAndTimeComeByRisingId) {
+  EXPECT_EQ(wholeTable({sampleFrame()}, "clusters.csv"),
+            "event,slice,row,pad,time,charge\n9,19,2,1.25,800.5,7\n9,19,2,5,6,8\n9,19,0,3,4,65535\n");
+  EXPECT_EQ(exported(sampleFrame(true), "clusters.csv"), "9,19,2,1.25,800.5,7,4\n9,19,2,5,6,8,0\n9,19,0,3,4,65535,0\n");
+  EXPECT_EQ(exported(sampleFrame(), "cluster_ids.csv"), "9,2,70\n");
+  EXPECT_EQ(exported(sampleFrame(), "fields.csv"), "9,0.5,0.5,1,900,0\n");
+  EXPECT_EQ(wholeTable({sampleEvent(), sampleFrame()}, "other_clusters.csv"),
+            wholeTable({sampleFrame()}, "clusters.csv"));
+}
+
+TEST(StoredEvent, AFramesColumnsThatDoNotFitTogetherAreNamed) {
+  const auto refused = [](const std::function<void(v1::Event&)>& spoil, const char* message) {
+    v1::Event event = sampleFrame();
+    spoil(event);
+    return failsWith([&] { unpackEvent(9, std::make_shared<v1::Event>(event)); }, message);
+  };
+  EXPECT_TRUE(refused([](v1::Event& e) { e.mutable_blocks(0)->add_row_counts(1); }, "counts add up to 4"));
+  EXPECT_TRUE(refused([](v1::Event& e) { e.mutable_blocks(0)->add_id(1); }, "3 clusters, but 4 ids"));
+  EXPECT_TRUE(refused([](v1::Event& e) { e.mutable_tracks()->clear_latest_time(); }, "its tracks differ"));
+  EXPECT_TRUE(refused([](v1::Event& e) { e.mutable_slice_outputs(0)->add_time(1); }, "its slice output differ"));
+  EXPECT_TRUE(
+      refused([](v1::Event& e) { e.mutable_tracks()->mutable_collisions()->clear_time(); }, "collisions differ"));
 }
 
 TEST(StoredEvent, ASendersOwnIdsAreNotLost) {
