@@ -29,7 +29,7 @@ class PrintConfig : public Command {
   void run() override {
     const Config config = load();
     checkForTracking(config);
-    fmt::print("# Settings hash {:016x}\n\n{}", configHash(config), toToml(config));
+    fmt::print("# Settings hash {:016x}\n\n{}", configHash(config), toToml(config, NameDistortions::kByFile));
   }
 
   ConfigOption config_;

@@ -18,6 +18,8 @@ class ConfigOption {
         .valueName("NAME");
     arguments.option("--field-map", &detector_.fieldMap, "CSV with r, z, br and bz, as shares of each event's Bz")
         .valueName("FILE");
+    arguments.option("--distortions", &detector_.distortions, "CSV with side, r, phi, z, dr, drphi and dz")
+        .valueName("FILE");
   }
   [[nodiscard]] const std::optional<std::string>& file() const { return file_; }
   [[nodiscard]] const DetectorChoice& detector() const { return detector_; }

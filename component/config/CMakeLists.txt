@@ -16,6 +16,7 @@ configure_file(built_in_files.cpp.in built_in_files.cpp @ONLY)
 add_library(tpctrack_config STATIC
   daemon_config.cpp
   detector_reader.cpp
+  distortion_file.cpp
   field_map_file.cpp
   grid_table.cpp
   load.cpp
@@ -27,4 +28,5 @@ add_library(tpctrack_config STATIC
   ${CMAKE_CURRENT_BINARY_DIR}/built_in_files.cpp
 )
 target_link_libraries(tpctrack_config PUBLIC tpctrack_tracker
-                      PRIVATE tpctrack_text Boost::headers fmt::fmt PkgConfig::tomlplusplus PkgConfig::xxhash)
+                      PRIVATE tpctrack_distortions tpctrack_text Boost::headers fmt::fmt
+                              PkgConfig::tomlplusplus PkgConfig::xxhash)

@@ -24,6 +24,8 @@ struct Config {
   std::vector<std::filesystem::path> files = {};
   /// What is allowed but probably a mistake, for the program to show.
   std::vector<std::string> warnings = {};
+  /// That of detector.distortions, if it was read from one.
+  std::optional<std::filesystem::path> distortionFile = {};
 };
 
 /// What a command line says of the detector. It wins over the file.
@@ -32,6 +34,8 @@ struct DetectorChoice {
   std::optional<std::string> file = {};
   /// In place of detector.field_map. An empty name is a uniform field.
   std::optional<std::string> fieldMap = {};
+  /// In place of conditions.distortions. An empty name is none.
+  std::optional<std::string> distortions = {};
 };
 
 /// Its message starts with the file and, where one is at fault, the line and column.
@@ -56,14 +60,19 @@ Config parseConfig(std::string_view text, const std::filesystem::path& origin, c
 
 /// The detector and conditions of a configuration that a recording stores. Its other tables may have keys that this
 /// build does not know. Nothing if it describes no detector, as another program's configuration need not.
-std::optional<Detector> parseStoredDetector(std::string_view text, const std::filesystem::path& origin);
+/// `distortions` is the map that the recording keeps beside the text, if any.
+std::optional<Detector> parseStoredDetector(std::string_view text, const std::filesystem::path& origin,
+                                            std::shared_ptr<const DistortionMap> distortions = nullptr);
 
 /// For a program that tracks, once its command line is laid over the files. Throws ConfigError if the daemon's values
 /// do not fit together, or if the settings could find no track in the detector.
 void checkForTracking(const Config& config);
 
-/// TOML that names no other file and loads back to the same values.
-std::string toToml(const Config& config);
+/// A distortion map is too large for the text, which names it by its hash, or by its file if it has one.
+enum class NameDistortions { kByHash, kByFile };
+
+/// TOML that loads back to the same values, and holds all of them but a distortion map.
+std::string toToml(const Config& config, NameDistortions naming = NameDistortions::kByHash);
 
 /// Covers what decides the tracks: geometry, maps, conditions and settings, but not the detector's name or the daemon.
 std::uint64_t configHash(const Config& config);

@@ -8,9 +8,12 @@
 #include <utility>
 
 #include "component/config/built_in_files.hpp"
+#include "component/config/distortion_file.hpp"
 #include "component/config/field_map_file.hpp"
 #include "component/config/packed_floats.hpp"
 #include "component/config/schema.hpp"
+#include "component/protocol/distortion_fit.hpp"
+#include "component/protocol/distortion_values.hpp"
 
 namespace tpctrack {
 namespace {
@@ -111,15 +114,21 @@ TomlSchema::Reader unpackInto(std::vector<float>& numbers) {
   };
 }
 
-/// The name of a file, seen from the file that names it; or the map itself, as toToml writes it.
+/// Seen from the file that names it. Nothing for an empty name.
+std::optional<std::filesystem::path> readFileName(const TomlValue& value) {
+  std::string name;
+  value.readInto({"", &name});
+  if (name.empty()) return std::nullopt;
+  const toml::source_path_ptr& source = value.node.source().path;
+  return std::filesystem::path(source ? *source : "").parent_path() / name;
+}
+
+/// The name of a file; or the map itself, as toToml writes it.
 void readFieldMapKey(const TomlValue& value, DetectorDraft& draft) {
   FieldMap& map = draft.detector.fieldMap = {};
   draft.fieldMapFile.reset();
   if (!value.node.is_table()) {
-    std::string name;
-    value.readInto({"", &name});
-    const toml::source_path_ptr& source = value.node.source().path;
-    if (!name.empty()) draft.fieldMapFile = std::filesystem::path(source ? *source : "").parent_path() / name;
+    draft.fieldMapFile = readFileName(value);
     return;
   }
   TomlSchema schema;
@@ -130,6 +139,23 @@ void readFieldMapKey(const TomlValue& value, DetectorDraft& draft) {
   if (map.empty() || map.bz.size() > kMaxFieldMapPoints) {
     value.fail(fmt::format("has {} points, outside 4 to {}", map.bz.size(), kMaxFieldMapPoints));
   }
+}
+
+/// The name of a file; or the hash of a recording's map, as toToml writes it.
+void readDistortionsKey(const TomlValue& value, DetectorDraft& draft) {
+  std::shared_ptr<const DistortionMap>& map = draft.detector.distortions;
+  draft.distortionFile.reset();
+  draft.unknownDistortions = nullptr;
+  if (!value.node.is_table()) {
+    map.reset();
+    draft.distortionFile = readFileName(value);
+    return;
+  }
+  std::string hash;
+  TomlSchema schema;
+  schema.add("", Need::kRequired, {{"hash", &hash}});
+  schema.read(value);
+  if (!map || hash != fmt::format("{:016x}", distortionHash(*map))) draft.unknownDistortions = &value.node;
 }
 
 std::vector<DeadRows> readDeadRows(const TomlValue& array) {
@@ -163,6 +189,8 @@ TomlSchema detectorSchema(DetectorDraft& draft, Need geometry) {
   schema.add("conditions.drift_scale", Need::kOptional, into(conditions.driftScale));
   schema.add("conditions.z_offset", Need::kOptional, into(conditions.zOffset));
   schema.add("conditions.beam", Need::kOptional, into(conditions.beam));
+  schema.add("conditions.distortions", Need::kOptional,
+             [&](const TomlValue& value) { readDistortionsKey(value, draft); });
   return schema;
 }
 
@@ -292,6 +320,23 @@ void DetectorReader::keepOnlyFittingMaterial() {
   if (!user_.at_path("detector.cylinders")) detector.cylinders = fitting.detector.cylinders;
 }
 
+void DetectorReader::finishDistortions() {
+  Detector& detector = draft_.detector;
+  if (choice_.distortions) {
+    detector.distortions.reset();
+    draft_.distortionFile.reset();
+    if (!choice_.distortions->empty()) draft_.distortionFile = *choice_.distortions;
+  } else if (draft_.unknownDistortions != nullptr) {
+    TomlValue{*draft_.unknownDistortions, "conditions.distortions"}.fail(
+        "names a map that only a recording holds; give its file, or use --distortions");
+  }
+  if (draft_.distortionFile) {
+    detector.distortions = readDistortionMap(files_.emplace_back(*draft_.distortionFile), &detector);
+  } else if (const auto misfit = detector.distortions ? findMisfit(*detector.distortions, detector) : std::nullopt) {
+    throw ConfigError(origin_.string() + ": the recording's distortion map does not fit the detector: " + *misfit);
+  }
+}
+
 void DetectorReader::finish(Config& config) {
   Detector& detector = draft_.detector;
   keepOnlyFittingMaterial();
@@ -310,7 +355,9 @@ void DetectorReader::finish(Config& config) {
     detector.fieldMap = readFieldMap(path, detector);
     if (const auto doubt = doubtFieldMap(detector.fieldMap)) config.warnings.push_back(path + ": " + *doubt);
   }
+  finishDistortions();
   config.detector = detector;
+  config.distortionFile = draft_.distortionFile;
   config.files = files_;
 }
 

@@ -21,6 +21,9 @@ struct DetectorDraft {
   std::vector<std::string> rowPaths;
   std::vector<std::string> deadPaths;
   std::optional<std::filesystem::path> fieldMapFile;
+  std::optional<std::filesystem::path> distortionFile;
+  /// Where a file names a distortion map by a hash that is not the hash of the map at hand.
+  const toml::node* unknownDistortions = nullptr;
 };
 
 /// Its functions throw ConfigError.
@@ -38,6 +41,7 @@ class DetectorReader {
 
  private:
   void keepOnlyFittingMaterial();
+  void finishDistortions();
   [[noreturn]] void fail(const DetectorFault& fault) const;
 
   const toml::table& user_;

@@ -13,7 +13,8 @@ namespace {
 
 GridTable readTable(const std::string& path) {
   try {
-    return readGridTable(path, {{"r", "z"}, {"br", "bz"}, 3, kMaxFieldMapPoints});
+    const GridLayout layout{{"r", "z"}, {"br", "bz"}, 3, kMaxFieldMapPoints};
+    return placeOnGrid(path, layout, readGridRows(path, layout));
   } catch (const std::runtime_error& error) {
     throw ConfigError(error.what());
   }

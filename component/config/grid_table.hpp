@@ -15,11 +15,20 @@ struct GridLayout {
   std::vector<std::string> values;
   float maxMagnitude = 0;
   std::size_t maxPoints = 0;
+  /// The axis that may have a single point, if any.
+  std::string optionalAxis = {};
+};
+
+/// A table's rows, column by column in the order of its layout.
+struct GridRows {
+  std::vector<std::vector<float>> coordinates;
+  std::vector<std::vector<float>> values;
+  std::vector<std::uint64_t> lines;
 };
 
 /// Points are in the order of the axes, with the last one running fastest.
 struct GridTable {
-  /// Each has at least two points.
+  /// Each but the optional one has at least two points.
   std::vector<GridAxis> axes;
   /// For each value column, a number for each point.
   std::vector<std::vector<float>> values;
@@ -27,7 +36,8 @@ struct GridTable {
   std::vector<std::uint64_t> lines;
 };
 
-/// Throws std::runtime_error with the file, line and cause.
-GridTable readGridTable(const std::string& path, const GridLayout& layout);
+/// Gives at least one row. Both functions throw std::runtime_error with the file, line and cause.
+GridRows readGridRows(const std::string& path, const GridLayout& layout);
+GridTable placeOnGrid(const std::string& path, const GridLayout& layout, const GridRows& rows);
 
 }  // namespace tpctrack

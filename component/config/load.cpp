@@ -65,7 +65,8 @@ Config parseConfig(std::string_view text, const std::filesystem::path& origin, c
   return config;
 }
 
-std::optional<Detector> parseStoredDetector(std::string_view text, const std::filesystem::path& origin) {
+std::optional<Detector> parseStoredDetector(std::string_view text, const std::filesystem::path& origin,
+                                            std::shared_ptr<const DistortionMap> distortions) {
   toml::table stored;
   try {
     stored = parseToml(text, origin);
@@ -80,10 +81,12 @@ std::optional<Detector> parseStoredDetector(std::string_view text, const std::fi
   if (!stored.at_path("detector.field_map").value_or(std::string()).empty()) {
     throw ConfigError(origin.string() + ": its configuration names a field map's file in place of holding the map");
   }
+  if (toml::table* conditions = stored["conditions"].as_table()) conditions->erase("distortions");
   DetectorReader detector(stored, origin, nullptr, {});
   detector.userSchema().read({stored, ""});
   Config config;
   detector.finish(config);
+  config.detector.distortions = std::move(distortions);
   return config.detector;
 }
 

@@ -1,4 +1,5 @@
 // toml++ would print a float with the 17 digits of a double, so only strings go through it.
+#include <fmt/core.h>
 #include <toml++/toml.h>
 #include <xxhash.h>
 
@@ -12,6 +13,7 @@
 
 #include "component/config/packed_floats.hpp"
 #include "component/config/schema.hpp"
+#include "component/protocol/distortion_values.hpp"
 
 namespace tpctrack {
 namespace {
@@ -100,19 +102,28 @@ void writeDetector(std::ostream& out, Detector& detector) {
       << "\nz_offset = " << formatArray(conditions.zOffset) << "\nbeam = " << formatArray(conditions.beam) << '\n';
 }
 
-std::string physicsToml(Config& config) {
+std::string nameOfDistortions(const Config& config, NameDistortions naming) {
+  if (!config.detector.distortions) return format(std::string());
+  if (naming == NameDistortions::kByFile && config.distortionFile) {
+    return format(std::filesystem::absolute(*config.distortionFile).string());
+  }
+  return fmt::format("{{ hash = \"{:016x}\" }}", distortionHash(*config.detector.distortions));
+}
+
+std::string physicsToml(Config& config, NameDistortions naming) {
   std::ostringstream out;
   writeDetector(out, config.detector);
+  out << "distortions = " << nameOfDistortions(config, naming) << '\n';
   writeFields(out, "tracking", trackingFields(config.settings));
   return out.str().substr(1);
 }
 
 }  // namespace
 
-std::string toToml(const Config& config) {
+std::string toToml(const Config& config, NameDistortions naming) {
   Config copy = config;
   std::ostringstream out;
-  out << physicsToml(copy);
+  out << physicsToml(copy, naming);
   writeFields(out, "daemon", daemonFields(copy.daemon));
   for (OutputConfig& output : copy.daemon.moreOutputs) {
     out << "\n[[daemon.outputs]]\n";
@@ -124,7 +135,7 @@ std::string toToml(const Config& config) {
 std::uint64_t configHash(const Config& config) {
   Config copy = config;
   copy.detector.name.clear();
-  const std::string text = physicsToml(copy);
+  const std::string text = physicsToml(copy, NameDistortions::kByHash);
   return XXH3_64bits(text.data(), text.size());
 }
 

@@ -1,3 +1,10 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+
+# Apart, since the configuration needs these and does without Protobuf.
+add_library(tpctrack_distortions STATIC distortion_fit.cpp distortion_values.cpp)
+target_link_libraries(tpctrack_distortions PUBLIC tpctrack_tracker PRIVATE fmt::fmt PkgConfig::xxhash)
+
 add_library(tpctrack_protocol STATIC
   block_tally.cpp
   built_event.cpp
