@@ -16,8 +16,9 @@ namespace {
 class Import : public Command {
   void declare(Arguments& arguments) override {
     arguments
-        .option("clusters", &clusters_,
-                "CSV with event, x, y, z, charge and perhaps slice, row and readout_flags; - is standard input")
+        .option(
+            "clusters", &clusters_,
+            "CSV with event, x, y, z and charge, or with event, slice, row, pad, time and charge; - is standard input")
         .valueName("");
     arguments.option("--o2-dump", &o2Dump_, "An event folder of ALICE O2, in place of CSV").valueName("DIR");
     arguments.option("--bz", &bz_, "The field in tesla; required for CSV").valueName("T").range(-kMaxField, kMaxField);
@@ -27,6 +28,30 @@ class Import : public Command {
     arguments.option("--truth", &truth_, "CSV that names each cluster's particles").valueName("FILE");
     arguments.option("--particles", &particles_, "CSV of those particles").valueName("FILE");
     config_.declare(arguments);
+    arguments.option("--drift", &drift_, "The drift velocity; required for clusters by pad and time")
+        .valueName("CM_PER_BIN");
+    arguments.flag("--continuous", &continuous_, "Each event is a time frame of continuous readout");
+    arguments.option("--frame-bins", &frameBins_, "The frames' length; without it, each ends with its last cluster")
+        .valueName("BINS")
+        .range(1, kMaxFrameBins);
+    arguments.option("--trigger-time", &triggerTime_, "The time of triggered events' collisions; without it, 0")
+        .valueName("BIN")
+        .range(-1.0 * kMaxFrameBins, kMaxFrameBins);
+  }
+
+  /// Nothing for a table of x, y and z.
+  [[nodiscard]] std::optional<Readout> tableReadout(const Detector& detector) const {
+    if (frameBins_ && !continuous_) throw std::invalid_argument("--frame-bins goes with --continuous");
+    if (triggerTime_ && continuous_) throw std::invalid_argument("a time frame has no --trigger-time");
+    if (!drift_ && !continuous_ && !triggerTime_) return std::nullopt;
+    if (global_) throw std::invalid_argument("--global goes with clusters by x, y and z, not by pad and time");
+    const Readout readout{static_cast<float>(drift_.value_or(0)), continuous_,
+                          static_cast<std::uint32_t>(frameBins_.value_or(0)),
+                          static_cast<float>(triggerTime_.value_or(0))};
+    if (const auto fault = findFault(Readout{readout.driftVelocity}, detector)) {
+      throw std::invalid_argument("--drift: " + *fault);
+    }
+    return readout;
   }
 
   void run() override {
@@ -45,8 +70,10 @@ class Import : public Command {
       checkDistinctFiles(input == "-" ? "/dev/stdin" : input, output_);
     }
     const Config config = config_.load();
+    const auto bz = static_cast<float>(*bz_);
+    const std::optional<Readout> readout = tableReadout(config.detector);
     TableImport tables(config.detector);
-    tables.readClusters(clusters_, static_cast<float>(*bz_), global_);
+    readout ? tables.readPads(clusters_, bz, *readout) : tables.readClusters(clusters_, bz, global_);
     if (!truth_.empty()) tables.readTruth(truth_, particles_);
 
     InputWriter writer(output_, "import", config, randomId());
@@ -54,9 +81,14 @@ class Import : public Command {
     Progress progress("written");
     std::uint64_t written = 0;
     for (const std::uint64_t number : numbers) {
-      const std::vector<SliceClusters> slices = tables.slices(number);
       const Truth truth = tables.truth(number);
-      writer.write(number, static_cast<float>(*bz_), toBlocks(slices), truth_.empty() ? nullptr : &truth);
+      const Truth* const givenTruth = truth_.empty() ? nullptr : &truth;
+      if (readout) {
+        const PadEvent event = tables.pads(number);
+        writer.write(number, bz, event.withLength(*readout), event.blocks(), givenTruth);
+      } else {
+        writer.write(number, bz, toBlocks(tables.slices(number)), givenTruth);
+      }
       ++written;
       progress.show(written, static_cast<double>(written) / static_cast<double>(numbers.size()));
     }
@@ -72,6 +104,10 @@ class Import : public Command {
   std::string particles_;
   bool global_ = false;
   ConfigOption config_;
+  std::optional<double> drift_;
+  bool continuous_ = false;
+  std::optional<int> frameBins_;
+  std::optional<double> triggerTime_;
 };
 
 const Registration kImport("import", "Make a recording from CSV or O2 events",

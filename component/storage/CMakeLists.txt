@@ -12,7 +12,9 @@ add_library(tpctrack_storage STATIC
   o2_files.cpp
   o2_import.cpp
   overwrite_guard.cpp
+  pad_event.cpp
   pad_finder.cpp
+  pad_table.cpp
   pushback_file.cpp
   recording_format.cpp
   recording_reader.cpp

@@ -20,8 +20,16 @@ static_assert(kMaxRows <= UINT8_MAX && 2 * kMaxSlicesPerSide <= UINT8_MAX);
 
 }  // namespace
 
+std::uint8_t readReadoutFlags(CsvReader& csv, std::size_t column) {
+  if (!csv.has(column)) return 0;
+  const std::uint64_t flags = csv.unsignedInteger(column);
+  if (flags <= (unsigned{kReadoutEdge} | kReadoutSplit)) return static_cast<std::uint8_t>(flags);
+  csv.fail(column, fmt::format("{} is not a sum of 1 (at an edge) and 2 (split)", flags));
+}
+
 ClusterTable::ClusterTable(const std::string& path, const Detector& detector, bool global)
-    : csv_(path, "event,x,y,z", "slice,row,charge,readout_flags,bz"),
+    : csv_(path, "event,x,y,z", "slice,row,charge,readout_flags,bz,pad,time",
+           {"pad,time", "clusters by pad and time need a drift velocity; give --drift, in cm a time bin"}),
       detector_(detector),
       finder_(detector),
       global_(global || (!csv_.inHeader(kSlice) && !csv_.inHeader(kRow))) {
@@ -50,7 +58,7 @@ TableCluster ClusterTable::cluster() {
   return {static_cast<std::uint8_t>(slice),
           static_cast<std::uint8_t>(row),
           csv_.has(kFlags),
-          readFlags(),
+          readReadoutFlags(csv_, kFlags),
           x,
           y,
           z,
@@ -71,13 +79,6 @@ int ClusterTable::readRow(float depth) {
                         detector_.name, depth, row, detector_.rows[row].x));
 }
 
-std::uint8_t ClusterTable::readFlags() {
-  if (!csv_.has(kFlags)) return 0;
-  const std::uint64_t flags = csv_.unsignedInteger(kFlags);
-  if (flags <= (unsigned{kReadoutEdge} | kReadoutSplit)) return static_cast<std::uint8_t>(flags);
-  csv_.fail(kFlags, fmt::format("{} is not a sum of 1 (at an edge) and 2 (split)", flags));
-}
-
 void ClusterTable::warn() const {
   if (farFromRow_ > 0) {
     logWarning(
@@ -90,7 +91,9 @@ void ClusterTable::warn() const {
         "x and y were taken to be global, but nearly all clusters lie about the +x axis; if they are in their "
         "slices' frames, give the columns slice and row, and leave --global out");
   }
-  if (!csv_.inHeader(kCharge)) logWarning("the table has no column charge, so every particle is taken for a pion");
+  if (csv_.inHeader(kPad) && csv_.inHeader(kTime)) {
+    logWarning("the table gives clusters both by x, y and z and by pad and time; x, y and z were read");
+  }
 }
 
 }  // namespace tpctrack

@@ -22,10 +22,13 @@ struct TableCluster {
   float charge;
 };
 
+/// The ReadoutFlag bits in a column of the line, or 0 if it has no value there.
+std::uint8_t readReadoutFlags(CsvReader& csv, std::size_t column);
+
 /// Throws std::runtime_error with the file, line, column and cause.
 class ClusterTable {
  public:
-  enum Column { kEvent, kX, kY, kZ, kSlice, kRow, kCharge, kFlags, kBz };
+  enum Column { kEvent, kX, kY, kZ, kSlice, kRow, kCharge, kFlags, kBz, kPad, kTime };
 
   /// A table with neither slice nor row is global in any case. `detector` must outlive this.
   ClusterTable(const std::string& path, const Detector& detector, bool global);
@@ -39,7 +42,6 @@ class ClusterTable {
 
  private:
   int readRow(float depth);
-  std::uint8_t readFlags();
 
   CsvReader csv_;
   const Detector& detector_;

@@ -54,16 +54,24 @@ class EventSpool {
 
   /// In the order in which they were added.
   std::vector<Row> rows(std::uint64_t number) {
-    const auto event = events_.find(number);
-    if (event == events_.end()) return {};
     std::vector<Row> result;
-    result.reserve(event->second.count);
-    for (const Piece& piece : event->second.spilled) {
-      result.resize(result.size() + piece.rows);
-      file_.read(piece.offset, std::as_writable_bytes(std::span(result).last(piece.rows)));
-    }
-    result.insert(result.end(), event->second.held.begin(), event->second.held.end());
+    result.reserve(count(number));
+    forEach(number, [&](const Row& row) { result.push_back(row); });
     return result;
+  }
+
+  /// As rows(), without holding them all.
+  template <class Visitor>
+  void forEach(std::uint64_t number, const Visitor& visit) {
+    const auto event = events_.find(number);
+    if (event == events_.end()) return;
+    std::vector<Row> some;
+    for (const Piece& piece : event->second.spilled) {
+      some.resize(piece.rows);
+      file_.read(piece.offset, std::as_writable_bytes(std::span(some)));
+      for (const Row& row : some) visit(row);
+    }
+    for (const Row& row : event->second.held) visit(row);
   }
 
  private:

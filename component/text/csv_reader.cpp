@@ -76,18 +76,19 @@ bool mayBeRounded(std::string_view text, double value) {
   const std::string_view mantissa = text.substr(0, exponent);
   const std::string_view significant = mantissa.substr(std::min(mantissa.find_first_of("123456789"), exponent));
   const auto digits = std::ranges::count_if(significant, [](unsigned char letter) { return std::isdigit(letter); });
-  // R writes an exact 100000 as 1e+05. Formats that round keep three digits or more, or begin at a million.
-  if (digits <= 2 && std::abs(value) < 1e6) return false;
+  // R writes an exact 1000000 as 1e+06. Spreadsheets keep three digits or more, or begin to round at 1E+11.
+  if (digits <= 2 && std::abs(value) < 1e11) return false;
   return std::abs(value) >= std::pow(10.0, static_cast<double>(digits));
 }
 
 }  // namespace
 
-CsvReader::CsvReader(const std::string& path, std::string_view columns, std::string_view optionalColumns)
+CsvReader::CsvReader(const std::string& path, std::string_view columns, std::string_view optionalColumns,
+                     const MistakenTable& mistaken)
     : records_(path), columns_(splitAtCommas(columns)) {
   const std::vector<std::string> required = columns_;
   for (const std::string& name : splitAtCommas(optionalColumns)) columns_.push_back(name);
-  findHeader(required);
+  findHeader(required, mistaken);
 }
 
 std::string CsvReader::location() const { return records_.name() + ":" + std::to_string(records_.line()) + ": "; }
@@ -96,7 +97,9 @@ void CsvReader::fail(std::size_t column, const std::string& cause) const {
   throw std::runtime_error(location() + "column " + columns_[column] + ": " + cause);
 }
 
-void CsvReader::findHeader(const std::vector<std::string>& required) {
+void CsvReader::findHeader(const std::vector<std::string>& required, const MistakenTable& mistaken) {
+  const std::vector<std::string> telltales = splitAtCommas(mistaken.columns);
+  std::string mistake;
   std::size_t fewestMissing = required.size();
   std::string complaint = records_.name() + ": found no header; the file must be UTF-8 text";
   for (; records_.line() <= kMaxLinesAboveHeader && records_.peek(','); records_.advance()) {
@@ -104,17 +107,22 @@ void CsvReader::findHeader(const std::vector<std::string>& required) {
       records_.peek(separator);
       const std::vector<std::string> names = columnNames(records_.fields(), separator);
       std::vector<std::string> missing = required;
-      std::erase_if(missing, [&](const std::string& column) { return std::ranges::count(names, column) > 0; });
+      const auto isNamed = [&](const std::string& column) { return std::ranges::count(names, column) > 0; };
+      std::erase_if(missing, isNamed);
       if (missing.empty()) {
         separator_ = separator;
         takeHeader(names);
         return;
+      }
+      if (!telltales.empty() && std::ranges::all_of(telltales, isNamed)) {
+        mistake = location() + "the header lacks " + listed(missing) + "; " + std::string(mistaken.complaint);
       }
       if (missing.size() >= fewestMissing) continue;
       fewestMissing = missing.size();
       complaint = location() + "the header lacks " + listed(missing) + "; the file must be a table";
     }
   }
+  if (!mistake.empty()) throw std::runtime_error(mistake);
   throw std::runtime_error(complaint + " with the columns " + listed(required));
 }
 
@@ -195,6 +203,8 @@ float CsvReader::real(std::size_t column, float lowest, float highest) {
   if (number < lowest || number > highest) fail(column, outside(text(column), lowest, highest));
   return number;
 }
+
+double CsvReader::preciseReal(std::size_t column) { return parseReal<double>(column); }
 
 std::int64_t CsvReader::integer(std::size_t column, std::int64_t lowest, std::int64_t highest) {
   return parseInteger(column, lowest, highest);

@@ -11,12 +11,20 @@
 
 namespace tpctrack {
 
+/// A table that users may give in place of the one that is asked for.
+struct MistakenTable {
+  /// Those by which it is known, as "x,y,z".
+  std::string_view columns;
+  std::string_view complaint;
+};
+
 /// Errors are std::runtime_error, and give the file, line, column and cause.
 class CsvReader {
  public:
   /// Finds the header that has all of `columns`, given as "x,y,z". Values are asked for by index into that list,
   /// which `optionalColumns` continues.
-  CsvReader(const std::string& path, std::string_view columns, std::string_view optionalColumns = "");
+  CsvReader(const std::string& path, std::string_view columns, std::string_view optionalColumns = "",
+            const MistakenTable& mistaken = {});
 
   /// Moves to the next row that is not empty; false at the end.
   bool next();
@@ -26,17 +34,19 @@ class CsvReader {
 
   float real(std::size_t column, float lowest = std::numeric_limits<float>::lowest(),
              float highest = std::numeric_limits<float>::max());
+  double preciseReal(std::size_t column);
   std::int64_t integer(std::size_t column, std::int64_t lowest, std::int64_t highest);
   std::uint64_t unsignedInteger(std::size_t column);
   /// 0, 1, false or true.
   bool boolean(std::size_t column);
 
+  [[nodiscard]] const std::string& name() const { return records_.name(); }
   /// That of the row, or before the first one that of the header.
   [[nodiscard]] std::uint64_t line() const { return records_.line(); }
   [[noreturn]] void fail(std::size_t column, const std::string& cause) const;
 
  private:
-  void findHeader(const std::vector<std::string>& required);
+  void findHeader(const std::vector<std::string>& required, const MistakenTable& mistaken);
   void takeHeader(const std::vector<std::string>& names);
   [[nodiscard]] std::string_view text(std::size_t column) const { return records_.fields()[positions_[column]]; }
   [[nodiscard]] std::string location() const;

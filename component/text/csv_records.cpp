@@ -1,5 +1,8 @@
 #include "component/text/csv_records.hpp"
 
+#include <unistd.h>
+#include <zlib.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <stdexcept>
@@ -23,8 +26,7 @@ const char* closingQuote(const char* at, const char* end) {
 
 CsvRecords::CsvRecords(const std::string& path)
     : name_(path == "-" ? "standard input" : path),
-      file_(path == "-" ? stdin : std::fopen(path.c_str(), "rb"),
-            path == "-" ? [](std::FILE*) { return 0; } : std::fclose),
+      file_(path == "-" ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path.c_str(), "rbe"), gzclose),
       buffer_(std::make_unique_for_overwrite<char[]>(kBufferBytes)) {
   if (!file_) throw std::system_error(errno, std::generic_category(), name_);
   refill();
@@ -36,10 +38,26 @@ void CsvRecords::refill() {
   if (exhausted_ || unread_.size() > kMaxRecordBytes + 2) return;
   std::ranges::copy(unread_, buffer_.get());
   const std::size_t wanted = kBufferBytes - unread_.size();
-  const std::size_t got = std::fread(buffer_.get() + unread_.size(), 1, wanted, file_.get());
-  if (std::ferror(file_.get()) != 0) throw std::system_error(errno, std::generic_category(), name_);
+  const std::size_t got = gzfread(buffer_.get() + unread_.size(), 1, wanted, file_.get());
+  checkRead();
   exhausted_ = got < wanted;
   unread_ = {buffer_.get(), unread_.size() + got};
+}
+
+void CsvRecords::checkRead() const {
+  int error = Z_OK;
+  gzerror(file_.get(), &error);
+  if (error == Z_ERRNO) throw std::system_error(errno, std::generic_category(), name_);
+  if (error != Z_OK) {
+    throw std::runtime_error(name_ + ": the gzipped file is " + (error == Z_BUF_ERROR ? "cut off" : "damaged"));
+  }
+  // A pipe has no offset, and no size to hold it to.
+  const z_off_t stored = gzoffset(file_.get());
+  if (stored >= 0 &&
+      static_cast<std::uint64_t>(gztell(file_.get())) > kGzipAllowanceBytes + kMaxGzipExpansion * stored) {
+    throw std::runtime_error(name_ + ": the gzipped file expands to more than the limit of " +
+                             std::to_string(kMaxGzipExpansion) + " times its size; unpack it first");
+  }
 }
 
 /// Returns where the field ends: at a separator, a line's end or `end`.

@@ -2,11 +2,12 @@
 #pragma once
 
 #include <cstdint>
-#include <cstdio>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
+
+struct gzFile_s;
 
 namespace tpctrack {
 
@@ -14,7 +15,11 @@ class CsvRecords {
  public:
   static constexpr std::size_t kMaxRecordBytes = 1U << 20U;
 
-  /// "-" is standard input. Throws std::system_error if the file cannot be read.
+  /// A gzipped file may expand to this many times its size, and kGzipAllowanceBytes more. Tables shrink 3 to 20 times.
+  static constexpr std::uint64_t kMaxGzipExpansion = 200;
+  static constexpr std::uint64_t kGzipAllowanceBytes = 16U << 20U;
+
+  /// "-" is standard input. The file may be gzipped. Throws std::runtime_error if it cannot be read.
   explicit CsvRecords(const std::string& path);
 
   /// Splits the next record without moving past it; false at the end of the file. The separator ' ' stands for any
@@ -32,10 +37,11 @@ class CsvRecords {
 
  private:
   void refill();
+  void checkRead() const;
   const char* readField(const char* at, const char* end, char separator);
 
   std::string name_;
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
   /// Not cleared, so a small file touches few of its pages.
   std::unique_ptr<char[]> buffer_;
   std::string_view unread_;

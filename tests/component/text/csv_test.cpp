@@ -95,13 +95,15 @@ TEST(Csv, AWholeNumberNeedsAllOfItsDigits) {
     csv.next();
     return csv.unsignedInteger(0);
   };
-  for (const char* text : {"1.23457E+11", "1,23457E+11", "1.23457e+06", "1E+11", "1e+06", "1.23E+05", "0.123e4"}) {
+  for (const char* text : {"1.23457E+11", "1,23457E+11", "1.23457e+06", "1E+11", "1.23E+05", "0.123e4"}) {
     EXPECT_TRUE(failsWith([&] { readNumber(text); }, "a spreadsheet has rounded it")) << text;
   }
   EXPECT_EQ(readNumber("1.23456789012E+11"), 123456789012U);
   EXPECT_EQ(readNumber("1.234567890120000000e+11"), 123456789012U);
   EXPECT_EQ(readNumber("123457000000.0"), 123457000000U);
   EXPECT_EQ(readNumber("1e+05"), 100000U);
+  EXPECT_EQ(readNumber("1e+06"), 1000000U);
+  EXPECT_EQ(readNumber("2.5e+07"), 25000000U);
   EXPECT_EQ(readNumber("0.00E+00"), 0U);
 }
 
