@@ -1,3 +1,7 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
 #include <stdexcept>
 
 #include "component/cli/config_option.hpp"
@@ -8,20 +12,24 @@ namespace tpctrack {
 namespace {
 
 constexpr double kMaxMultiplicity = 20000;
+/// Collisions times their multiplicity, each unit of which leaves some 550 clusters in ALICE's TPC.
+constexpr double kMaxEventMultiplicity = 40000;
+constexpr double kMaxFrameMultiplicity = 200000;
+constexpr int kMaxEventCollisions = 1000;
 
 class Simulate : public Command {
   void declare(Arguments& arguments) override {
     arguments.option("-o,--output", &output_, "The recording to write").valueName("FILE").required();
-    arguments.option("--events", &events_, "How many events").valueName("N");
+    arguments.option("--events", &events_, "How many events or time frames").valueName("N");
     arguments
         .option("--multiplicity", &multiplicity_, "Mean charged primaries per unit of eta: pp 7, central Pb-Pb 2000")
         .valueName("N")
         .range(0, kMaxMultiplicity);
     arguments.option("--bz", &bz_, "The field in tesla").valueName("T").range(-kMaxField, kMaxField);
     arguments.option("--seed", &seed_, "The same seed gives the same recording").valueName("N");
-    arguments.option("--collisions", &collisions_, "Collisions in each event, each at a z of its own")
+    arguments.option("--collisions", &collisions_, "Collisions in each event or time frame, each at a z of its own")
         .valueName("N")
-        .range(1, 1000);
+        .range(1, 100000);
     arguments.option("--nuclei", &nucleusShare_, "The share of primaries that are deuterons or helium")
         .valueName("SHARE")
         .range(0, 1);
@@ -35,6 +43,39 @@ class Simulate : public Command {
     arguments.flag("--clean", &clean_, "No inner material, decays, lost clusters, outliers, noise or merged clusters");
     arguments.flag("--no-truth", &noTruth_, "Leave the truth out");
     config_.declare(arguments);
+    arguments.flag("--continuous", &continuous_, "Make time frames of continuous readout, by pad and time");
+    arguments
+        .option("--drift", &drift_, "The drift velocity, 0.516 in time frames; it makes events too by pad and time")
+        .valueName("CM_PER_BIN");
+    arguments.option("--rate", &rate_, "The collision rate in time frames; without it, 50")
+        .valueName("KHZ")
+        .range(1e-3, 1e5);
+    arguments.option("--bin-ns", &binNs_, "A time bin's length, for --rate; without it, 200")
+        .valueName("NS")
+        .range(1, 1e4);
+    arguments.flag("--cut-tracks", &cutTracks_, "As in a running TPC, a frame's start and end cut collisions' tracks");
+  }
+
+  [[nodiscard]] FrameOptions frameOptions() const {
+    if (!continuous_ && (rate_ || binNs_ || cutTracks_)) {
+      throw std::invalid_argument("--rate, --bin-ns and --cut-tracks go with --continuous");
+    }
+    constexpr double kKilohertzNanoseconds = 1e-6;
+    return {static_cast<float>(drift_.value_or(FrameOptions().driftVelocity)),
+            rate_.value_or(50) * binNs_.value_or(200) * kKilohertzNanoseconds, cutTracks_};
+  }
+
+  void checkSize(const FrameOptions& frame, const Detector& detector) const {
+    if (!continuous_ && collisions_ > kMaxEventCollisions) {
+      throw std::invalid_argument(
+          fmt::format("--collisions is over {}, as only a time frame's may be", kMaxEventCollisions));
+    }
+    const double earlier = cutTracks_ ? frame.collisionsPerBin * detector.driftLength / frame.driftVelocity : 0;
+    const double most = continuous_ ? kMaxFrameMultiplicity : kMaxEventMultiplicity;
+    if ((collisions_ + earlier) * std::max(multiplicity_ + k0s_, 1.0) > most) {
+      throw std::invalid_argument(fmt::format("--collisions{} times the sum of --multiplicity and --k0s is over {}",
+                                              cutTracks_ ? ", with those before the frame," : "", most));
+    }
   }
 
   void run() override {
@@ -47,15 +88,28 @@ class Simulate : public Command {
     options.k0sPerCollision = k0s_;
     options.edgePull = edgePull_;
     options.flagClusters = flagClusters_;
-    if (collisions_ * (multiplicity_ + k0s_) > 2 * kMaxMultiplicity) {
-      throw std::invalid_argument("--collisions times the sum of --multiplicity and --k0s is over 40000");
+    const FrameOptions frame = frameOptions();
+    const bool byPads = continuous_ || drift_;
+    const Readout triggered{frame.driftVelocity};
+    if (const auto fault = findFault(triggered, config.detector); fault && byPads) {
+      throw std::invalid_argument("--drift: " + *fault);
     }
+    checkSize(frame, config.detector);
+    // A frame that is too long is refused before the output is replaced.
+    if (continuous_) frameBins(config.detector, options, frame);
     InputWriter writer(output_, "simulate", config, seed_);
     // An odd multiplier far from any power of two keeps the events of nearby seeds apart.
     constexpr std::uint64_t kSeedStride = 0x9E3779B97F4A7C15;
     for (std::uint64_t number = 0; number < events_; ++number) {
-      const SimulatedEvent event = simulateCollision(config.detector, options, seed_ * kSeedStride + number);
-      writer.write(number, bz, event.blocks(), noTruth_ ? nullptr : &event.truth);
+      const std::uint64_t seed = seed_ * kSeedStride + number;
+      if (byPads) {
+        SimulatedPads event = continuous_ ? simulateFrame(config.detector, options, frame, seed)
+                                          : simulateTriggeredPads(config.detector, options, triggered, seed);
+        writer.write(number, bz, event.readout, event.blocks(), noTruth_ ? nullptr : &event.truth);
+      } else {
+        const SimulatedEvent event = simulateCollision(config.detector, options, seed);
+        writer.write(number, bz, event.blocks(), noTruth_ ? nullptr : &event.truth);
+      }
     }
     writer.finish();
   }
@@ -73,6 +127,11 @@ class Simulate : public Command {
   bool clean_ = false;
   bool noTruth_ = false;
   ConfigOption config_;
+  bool continuous_ = false;
+  std::optional<double> drift_;
+  std::optional<double> rate_;
+  std::optional<double> binNs_;
+  bool cutTracks_ = false;
 };
 
 const Registration kSimulate("simulate", "Make a recording of simulated events, with truth",

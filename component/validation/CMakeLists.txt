@@ -3,15 +3,16 @@ add_library(tpctrack_validation STATIC
   collision.cpp
   collision_tally.cpp
   crossings.cpp
+  distorted_crossings.cpp
   figure.cpp
   flight.cpp
   matching.cpp
   occupancy.cpp
   physics.cpp
   qa.cpp
-  readout.cpp
   residual_survey.cpp
   residuals.cpp
+  response.cpp
   simulation.cpp
   stage_trace.cpp
   survey.cpp

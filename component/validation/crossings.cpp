@@ -10,13 +10,7 @@ namespace {
 double chordShare(double turn) { return turn == 0 ? 1 : std::sin(turn / 2) / (turn / 2); }
 
 int sectorOf(const State& state, const Detector& detector) {
-  const double azimuth = std::atan2(state.position[1], state.position[0]);
-  const double turns = azimuth / (2 * std::numbers::pi) - detector.firstSliceAngle / 360.0 + 2;
-  return static_cast<int>(turns * detector.slicesPerSide) % detector.slicesPerSide;
-}
-
-int rowsBelow(double x, const Detector& detector) {
-  return static_cast<int>(std::ranges::lower_bound(detector.rows, x, {}, &PadRow::x) - detector.rows.begin());
+  return sectorAt(std::atan2(state.position[1], state.position[0]), detector);
 }
 
 /// `crossing` has its sector for a slice.
@@ -84,6 +78,15 @@ void addCircularCrossings(const Arc& arc, const Detector& detector, std::vector<
 }
 
 }  // namespace
+
+int sectorAt(double azimuth, const Detector& detector) {
+  const double turns = azimuth / (2 * std::numbers::pi) - detector.firstSliceAngle / 360.0 + 2;
+  return static_cast<int>(turns * detector.slicesPerSide) % detector.slicesPerSide;
+}
+
+int rowsBelow(double x, const Detector& detector) {
+  return static_cast<int>(std::ranges::lower_bound(detector.rows, x, {}, &PadRow::x) - detector.rows.begin());
+}
 
 State advance(State state, double curvature, double path) {
   const double transverse = path * std::cos(state.lambda);

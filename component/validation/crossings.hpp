@@ -43,6 +43,11 @@ struct Crossing {
   Vector momentum;
 };
 
+/// The slice of the side z > 0 in which a global azimuth lies.
+int sectorAt(double azimuth, const Detector& detector);
+/// How many rows lie inside an x, or if they are circular a radius.
+int rowsBelow(double x, const Detector& detector);
+
 /// Adds them in order of flight.
 void addCrossings(const Arc& arc, const Detector& detector, std::vector<Crossing>& crossings);
 

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "component/validation/distorted_crossings.hpp"
+
 namespace tpctrack::simulation {
 namespace {
 
@@ -175,8 +177,11 @@ Flight fly(const Launch& launch, const Detector& detector, const SimulationOptio
   for (int step = 0; step < kMaxSteps && state.pt() > 1e-4; ++step) {
     if (state.radius() > outerRadius || std::abs(state.position[2]) > detector.driftLength) break;
     const Arc arc = takeStep(state, strength, detector.fieldMap, material);
-    if (std::max(arc.from.radius(), arc.to.radius()) >= detector.rows.front().x)
-      addCrossings(arc, detector, flight.crossings);
+    const double beyondFirstRow = std::max(arc.from.radius(), arc.to.radius()) - detector.rows.front().x;
+    if (beyondFirstRow >= 0) addCrossings(arc, detector, flight.crossings);
+    if (detector.distortions && beyondFirstRow >= -kMaxDistortion) {
+      addDistortedCrossings(arc, detector, flight.distortedCrossings);
+    }
     const Layer layer = material.along(arc);
     if (layer.thickness > 0 && !passMaterial(state, kind, layer, options, random)) break;
 

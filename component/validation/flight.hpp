@@ -13,6 +13,8 @@ struct Flight {
   std::vector<Crossing> crossings;
   /// The charged ones, if the particle decayed.
   std::vector<Launch> daughters;
+  /// If the detector has a distortion map, these are read out in place of `crossings`.
+  std::vector<Crossing> distortedCrossings{};
 };
 
 Flight fly(const Launch& launch, const Detector& detector, const SimulationOptions& options, Random& random);

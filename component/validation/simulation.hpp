@@ -1,6 +1,8 @@
 // A quick, seeded generator of events with truth, for any detector. Units are cm, GeV and tesla.
 //
 //   collisions -> particles -> flight through material and gas -> pad-row crossings -> clusters
+//
+// If the detector has a distortion map, clusters are moved so that the map puts them back.
 #pragma once
 
 #include <array>
@@ -12,6 +14,7 @@
 #include "tracker/detector/detector.hpp"
 #include "tracker/records/event.hpp"
 #include "tracker/records/slice_clusters.hpp"
+#include "tracker/records/slice_pads.hpp"
 
 namespace tpctrack {
 
@@ -43,7 +46,7 @@ struct SimulationOptions {
   /// Clusters within 2 pads and 1 cm in z become one.
   bool mergeClusters = true;
 
-  /// In one event, each at a z of its own.
+  /// In one event or time frame, each at a z of its own.
   int collisions = 1;
   /// The share of primaries that are deuterons, helium-3 or helium-4.
   double nucleusShare = 0;
@@ -87,5 +90,51 @@ SimulatedEvent simulateCollision(const Detector& detector, const SimulationOptio
 /// Just these particles and their daughters. Throws std::invalid_argument for an unknown pdg code.
 SimulatedEvent simulateParticles(const Detector& detector, const SimulationOptions& options,
                                  std::span<const Launch> particles, std::uint64_t seed);
+
+/// A time frame, or a triggered event, by pad and time.
+struct SimulatedPads {
+  float bz = 0;
+  Readout readout;
+  /// One for each slice of the detector. Cluster ids count from 0 through the slices, their rows and time.
+  std::vector<SlicePads> slices;
+  bool hasFlags = false;
+  /// Particles and clusters are indexed by their ids. In a time frame each particle has its collision and time.
+  Truth truth;
+
+  /// Views of `slices`, for EventInput::padBlocks.
+  std::vector<PadBlock> blocks();
+};
+
+struct FrameOptions {
+  /// cm a time bin.
+  float driftVelocity = 0.516F;
+  /// The mean. With bins of 200 ns, this is 50 kHz.
+  double collisionsPerBin = 0.01;
+  /// If not, the frame lasts one drift longer than its collisions. If so, it is cut out of a running TPC: it ends
+  /// with the time in which its collisions take place, and further ones before its start reach into it.
+  bool cutsTracks = false;
+};
+
+/// The length of such frames. Throws std::invalid_argument if it is past the limit.
+std::uint32_t frameBins(const Detector& detector, const SimulationOptions& options, const FrameOptions& frame);
+
+/// A time frame of options.collisions, at random times, and numbered by rising time.
+SimulatedPads simulateFrame(const Detector& detector, const SimulationOptions& options, const FrameOptions& frame,
+                            std::uint64_t seed);
+
+struct TimedCollision {
+  /// In bins. It may lie outside the frame, which then cuts its tracks.
+  double time = 0;
+  std::vector<Launch> particles;
+};
+
+/// A time frame of just these collisions. The launched particles come first, in their order.
+SimulatedPads simulateFrame(const Detector& detector, const SimulationOptions& options, const Readout& readout,
+                            std::span<const TimedCollision> collisions, std::uint64_t seed);
+
+/// The event that simulateCollision gives for this seed, less the clusters that lie beside the pads. The readout is a
+/// triggered one.
+SimulatedPads simulateTriggeredPads(const Detector& detector, const SimulationOptions& options, const Readout& readout,
+                                    std::uint64_t seed);
 
 }  // namespace tpctrack
