@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "component/cli/command.hpp"
+#include "component/storage/condition_ranges.hpp"
 #include "component/storage/event_reader.hpp"
 #include "component/text/json.hpp"
 #include "tpctrack/v1/event.pb.h"
@@ -63,12 +64,21 @@ void printVersions(const std::vector<RunVersion>& versions) {
   }
 }
 
-void printContents(const EventReader& reader, const std::vector<Counts>& totals) {
+void printConditions(const ConditionRange& range) {
+  std::string text = fmt::format("events {} to {}", range.firstEvent, range.lastEvent);
+  if (range.driftVelocity) text += fmt::format(", drift velocity {}", *range.driftVelocity);
+  if (range.mapHash) text += fmt::format(", map {:016x}{}", *range.mapHash, range.lacksMap ? ", which is missing" : "");
+  fmt::print("  {:16}{}{}\n", "conditions", text, range.driftVelocity || range.mapHash ? "" : ", none");
+}
+
+void printContents(const EventReader& reader, const std::vector<Counts>& totals,
+                   const std::vector<ConditionRanges>& conditions) {
   fmt::print("runs: {}{}{}\n", totals.size(), reader.cutOff() ? ", cut off" : "", reader.damaged() ? ", damaged" : "");
   for (std::size_t i = 0; i < totals.size(); ++i) {
     const StoredRun& run = reader.runs()[i];
     fmt::print("{}. run {} of stream {:016x}{}\n", i + 1, run.number, run.stream, run.ended ? "" : ", not ended");
     printVersions(run.versions);
+    std::ranges::for_each(conditions[i].list(), printConditions);
     for (std::size_t k = 0; k < kCountNames.size(); ++k) fmt::print("  {:16}{}\n", kCountNames.at(k), totals[i][k]);
   }
 }
@@ -89,7 +99,17 @@ Json versionJson(const RunVersion& version) {
                        {"producers", Json::list(version.producers, producerJson)}});
 }
 
-void printContentsAsJson(const EventReader& reader, const std::vector<Counts>& totals) {
+Json conditionsJson(const ConditionRange& range) {
+  return Json::object({{"first_event", range.firstEvent},
+                       {"last_event", range.lastEvent},
+                       {"events", range.events},
+                       {"drift_velocity", range.driftVelocity ? Json(*range.driftVelocity) : Json()},
+                       {"distortions", range.mapHash ? Json(fmt::format("{:016x}", *range.mapHash)) : Json()},
+                       {"lacks_map", range.lacksMap}});
+}
+
+void printContentsAsJson(const EventReader& reader, const std::vector<Counts>& totals,
+                         const std::vector<ConditionRanges>& conditions) {
   Json runs = Json::list();
   for (std::size_t i = 0; i < totals.size(); ++i) {
     const StoredRun& run = reader.runs()[i];
@@ -98,6 +118,7 @@ void printContentsAsJson(const EventReader& reader, const std::vector<Counts>& t
     for (std::size_t k = 0; k < kCountNames.size(); ++k) json.add(kCountNames.at(k), totals[i][k]);
     json.add("producers", Json::list(run.versions.back().producers, producerJson));
     json.add("versions", Json::list(run.versions, versionJson));
+    json.add("conditions", Json::list(conditions[i].list(), conditionsJson));
     runs.append(std::move(json));
   }
   Json::object({{"cut_off", reader.cutOff()},
@@ -118,14 +139,18 @@ class Inspect : public Command {
     if (events_ && json_) throw std::invalid_argument("--events and --json do not go together");
     EventReader reader(input_);
     std::vector<Counts> totals;
+    std::vector<ConditionRanges> conditions;
     while (const std::optional<StoredEvent> event = reader.next()) {
       totals.resize(reader.runs().size());
       Counts& total = totals[reader.runIndex()];
       std::ranges::transform(total, count(*event), total.begin(), std::plus());
+      conditions.resize(reader.runs().size());
+      conditions[reader.runIndex()].add(*event);
       if (events_) printEvent(*event);
     }
     totals.resize(reader.runs().size());
-    (json_ ? printContentsAsJson : printContents)(reader, totals);
+    conditions.resize(reader.runs().size());
+    (json_ ? printContentsAsJson : printContents)(reader, totals, conditions);
     reader.checkUndamaged();
   }
 

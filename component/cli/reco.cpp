@@ -1,3 +1,4 @@
+#include "component/cli/conditions_option.hpp"
 #include "component/cli/pipeline_arguments.hpp"
 #include "component/cli/stored_detector_option.hpp"
 #include "component/daemon/reconstruct.hpp"
@@ -13,6 +14,7 @@ class Reco : public Command {
     pool_.declare(arguments);
     storedDetector_.declare(arguments);
     results_.declare(arguments);
+    declareConditions(arguments, conditions_);
   }
 
   void run() override {
@@ -22,12 +24,13 @@ class Reco : public Command {
       config.daemon.moreOutputs.clear();
       checkForTracking(config);
     };
-    reconstruct(input_, output_, choice, compress_);
+    reconstruct(input_, output_, choice, compress_, conditions_);
   }
 
   std::string input_;
   std::string output_;
   bool compress_ = false;
+  std::optional<std::string> conditions_;
   PoolArguments pool_;
   StoredDetectorOption storedDetector_;
   ResultArguments results_;

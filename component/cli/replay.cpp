@@ -1,5 +1,6 @@
 #include "component/farm/replay.hpp"
 
+#include "component/cli/conditions_option.hpp"
 #include "component/cli/stream_arguments.hpp"
 
 namespace tpctrack {
@@ -29,6 +30,7 @@ class Replay : public Command {
         .range(0.1, 1e6);
     declareKeys(arguments, options_.keys);
     log_.declare(arguments);
+    declareConditions(arguments, options_.conditions);
   }
 
   void run() override {

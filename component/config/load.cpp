@@ -1,9 +1,13 @@
+#include <fmt/core.h>
+
 #include <cerrno>
 #include <fstream>
 #include <system_error>
 
 #include "component/config/detector_reader.hpp"
 #include "component/config/schema.hpp"
+#include "component/protocol/distortion_values.hpp"
+#include "component/text/log.hpp"
 #include "tracker/records/derived_settings.hpp"
 
 namespace tpctrack {
@@ -80,6 +84,12 @@ std::optional<Detector> parseStoredDetector(std::string_view text, const std::fi
   // A recording holds its map, and opens no file for it.
   if (!stored.at_path("detector.field_map").value_or(std::string()).empty()) {
     throw ConfigError(origin.string() + ": its configuration names a field map's file in place of holding the map");
+  }
+  const std::string named = stored.at_path("conditions.distortions.hash").value_or(std::string());
+  if (distortions && named != fmt::format("{:016x}", distortionHash(*distortions))) distortions.reset();
+  if (!distortions && !named.empty()) {
+    logWarning(fmt::format("{} lacks the distortion map {} that its configuration names; give it with --distortions",
+                           origin.string(), named));
   }
   if (toml::table* conditions = stored["conditions"].as_table()) conditions->erase("distortions");
   DetectorReader detector(stored, origin, nullptr, {});

@@ -112,6 +112,7 @@ void EventTracker::finish(std::unique_ptr<BuiltEvent> event, const EventOutput* 
   const v1::Envelope& identity = event->envelope();
   result.message = makeEventMessage(v1::TOPIC_RESULTS, {identity.stream(), identity.run()}, identity.event(),
                                     v1::Event::default_instance(), identity.timestamp_ns());
+  event->conditions().passOn(result.message);
   if (slices_) markSlices(*slices_, sliceCount_, result.message);
   // The input goes before the result grows, which keeps the peak of memory down.
   event.reset();

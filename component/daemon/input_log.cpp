@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "component/protocol/encoded_map.hpp"
 #include "component/protocol/summary_text.hpp"
 
 namespace tpctrack {
@@ -31,6 +32,7 @@ BuilderOptions InputLog::builderOptions(const Config& config, const std::string&
   options.producer.set_settings_hash(configHash(config));
   options.producer.set_configuration(toToml(config));
   options.producer.set_result_options(describeResults(daemon, config.detector.sliceCount()));
+  options.distortions = encodeMap(config.detector.distortions);
   options.timeout = std::chrono::duration<double>(daemon.eventTimeoutSeconds);
   options.maxOpenEvents = static_cast<std::size_t>(daemon.maxOpenEvents);
   options.maxOpenBytes = static_cast<std::size_t>(daemon.maxOpenBytes);

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "component/daemon/pipeline.hpp"
+#include "component/storage/conditions_file.hpp"
 #include "component/storage/overwrite_guard.hpp"
 #include "component/storage/recording_reader.hpp"
 #include "component/storage/recording_writer.hpp"
@@ -26,11 +27,13 @@ class ConfiguredInput {
     const Config* config;
   };
 
-  ConfiguredInput(const std::string& path, const ConfigChoice& choice) : configs_(path, choice), reader_(path) {}
+  ConfiguredInput(const std::string& path, const ConfigChoice& choice, std::optional<ConditionsFile> conditions)
+      : configs_(path, choice), conditions_(std::move(conditions)), reader_(path) {}
 
   std::optional<Item> next() {
     while (std::optional<Message> message = reader_.next()) {
       if (!message->isDelivered()) continue;
+      if (conditions_) conditions_->apply(*message);
       const Config* config = configOf(*message);
       return Item{std::move(*message), config};
     }
@@ -59,6 +62,7 @@ class ConfiguredInput {
   }
 
   RunConfigs configs_;
+  std::optional<ConditionsFile> conditions_;
   RecordingReader reader_;
   std::map<RunId, const Config*> runConfigs_;
 };
@@ -70,8 +74,9 @@ std::string checkedOutput(const std::string& output, const Config& config) {
 
 class Reconstruction {
  public:
-  Reconstruction(const std::string& input, const std::string& output, const ConfigChoice& choice, bool compress)
-      : input_(input, choice),
+  Reconstruction(const std::string& input, const std::string& output, const ConfigChoice& choice, bool compress,
+                 std::optional<ConditionsFile> conditions)
+      : input_(input, choice, std::move(conditions)),
         first_(input_.next()),
         config_(first_ ? first_->config : &input_.plainConfig()),
         readsAhead_(config_->daemon.threads * config_->daemon.eventsInFlight > 1),
@@ -174,12 +179,17 @@ class Reconstruction {
 
 }  // namespace
 
-void reconstruct(const std::string& input, const std::string& output, const ConfigChoice& choice, bool compress) {
+void reconstruct(const std::string& input, const std::string& output, const ConfigChoice& choice, bool compress,
+                 const std::optional<std::string>& conditionsFile) {
   checkDistinctFiles(input, output);
+  std::optional<ConditionsFile> conditions;
+  if (conditionsFile) {
+    for (const std::string& file : conditions.emplace(*conditionsFile).files()) checkDistinctFiles(file, output);
+  }
   // Large events' buffers go straight back to the system. Left in the heap, their holes add to the peak of memory.
   mallopt(M_MMAP_THRESHOLD, 1 << 20);
   mallopt(M_TRIM_THRESHOLD, 8 << 20);
-  Reconstruction(input, output, choice, compress).run();
+  Reconstruction(input, output, choice, compress, std::move(conditions)).run();
 }
 
 }  // namespace tpctrack

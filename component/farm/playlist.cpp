@@ -17,6 +17,7 @@ Playlist::Playlist(const ReplayOptions& options) : options_(options), passesLeft
     if (access(path.c_str(), R_OK) != 0) throwFileError("open", path);
     passBytes_ += std::filesystem::is_regular_file(path) ? std::filesystem::file_size(path) : 0;
   }
+  if (options.conditions) conditions_.emplace(*options.conditions);
   open(0);
   fill();
 }
@@ -133,6 +134,7 @@ void Playlist::enqueue(Message message) {
     throw std::runtime_error(options_.paths[file_] + " holds " + describe(message.envelope) +
                              " twice; the chain would drop the second");
   }
+  if (conditions_) conditions_->apply(message);
   message.envelope.set_event(number + numberOffset_);
   queue_.push_back(std::move(message));
 }

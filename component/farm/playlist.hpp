@@ -9,6 +9,7 @@
 
 #include "component/farm/replay.hpp"
 #include "component/protocol/number_set.hpp"
+#include "component/storage/conditions_file.hpp"
 #include "component/storage/recording_reader.hpp"
 
 namespace tpctrack {
@@ -52,6 +53,7 @@ class Playlist {
   void endRun(RunId id, std::uint64_t timestampNs);
 
   const ReplayOptions& options_;
+  std::optional<ConditionsFile> conditions_;
   std::size_t file_ = 0;
   std::uint64_t passBytes_ = 0;
   /// Of the files that have been read to their ends.

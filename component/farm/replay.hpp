@@ -24,6 +24,8 @@ struct ReplayOptions {
   std::uint64_t passes = 1;
   /// Seconds. Once all events are safe, how long the receiver may answer without acknowledging the end of the run.
   double endTimeout = 10;
+  /// A ConditionsFile, which goes by the event numbers in the files.
+  std::optional<std::string> conditions;
 };
 
 /// Returns once every event that it sent is acknowledged. Throws if a signal stops it before that, or the file is bad.

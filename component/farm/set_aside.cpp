@@ -68,6 +68,8 @@ Result setAside(const Job& job, const std::string& path, std::uint64_t settingsH
     *result.message.envelope.mutable_slices() = job.run->start.envelope.slices();
     result.message.envelope.set_whole_event(job.run->start.envelope.whole_event());
   }
+  if (head.has_conditions()) *result.message.envelope.mutable_conditions() = head.conditions();
+  result.message.distortions = job.messages.back().distortions;
   result.summary = summary;
   result.opened = job.opened;
   return result;

@@ -21,6 +21,7 @@ void Publisher::publish(std::size_t index, const Message& message, const std::fu
   if (message.topic() == v1::TOPIC_RUN_START) topic.start = message;
   const bool closesRun = message.topic() == v1::TOPIC_RUN_END || message.abandonsRun();
   if (closesRun && topic.start && topic.start->run() == message.run()) topic.start.reset();
+  sendMapOf(topic, message);
   message.abandonsRun() ? sendHeartbeat(topic, message.envelope) : send(topic, message.envelope, body);
 }
 
@@ -51,9 +52,20 @@ void Publisher::readSubscriptions() {
       }
       topic.subscriptions.insert(change->prefix.size());
       topic.nextHeartbeat = {};
-      if (topic.start) send(topic, topic.start->envelope, [&] { return topic.start->body; });
+      topic.maps = {};
+      if (!topic.start) continue;
+      sendMapOf(topic, *topic.start);
+      send(topic, topic.start->envelope, [&] { return topic.start->body; });
     }
   }
+}
+
+void Publisher::sendMapOf(Topic& topic, const Message& message) {
+  if (topic.subscriptions.empty() || waitingBytes_ >= maxBytes_) return;
+  const std::optional<Message> map = topic.maps.dueBefore(message);
+  if (!map) return;
+  send(topic, map->envelope, [&] { return map->body; });
+  topic.maps.add(*map);
 }
 
 void Publisher::send(Topic& topic, v1::Envelope envelope, const std::function<Bytes()>& body) {

@@ -9,6 +9,7 @@
 
 #include "component/network/delivery.hpp"
 #include "component/network/socket.hpp"
+#include "component/protocol/recent_maps.hpp"
 
 namespace tpctrack {
 
@@ -25,6 +26,8 @@ class Publisher {
     /// For late subscribers: that of the last run, until it ends.
     std::optional<Message> start;
     Clock::time_point nextHeartbeat;
+    /// Since the last subscription.
+    SentMaps maps;
   };
 
   /// Nothing more is published while `maxBytes` wait for subscribers.
@@ -43,6 +46,7 @@ class Publisher {
  private:
   void readSubscriptions();
   void sendHeartbeat(const Topic& topic, v1::Envelope heartbeat);
+  void sendMapOf(Topic& topic, const Message& message);
   void send(Topic& topic, v1::Envelope envelope, const std::function<Bytes()>& body);
 
   /// ZeroMQ's thread lowers it as bodies leave, up to the socket's end.

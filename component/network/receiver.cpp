@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <stdexcept>
+
+#include "component/protocol/refusal.hpp"
 
 namespace tpctrack {
 namespace {
@@ -32,12 +35,27 @@ std::optional<Incoming> Receiver::receive() {
       if (incoming->identified) countGap(incoming->message.envelope);
     }
     if (isKept(*incoming) && !follow(*incoming)) continue;
+    if (takeMap(*incoming)) continue;
     const Message& message = incoming->message;
     if (!incoming->fault && message.topic() == v1::TOPIC_HEARTBEAT && !message.abandonsRun()) continue;
     if (!isKept(*incoming) || !waiting_.contains(incoming->peer)) return incoming;
     holdBack(std::move(*incoming));
   }
   return std::nullopt;
+}
+
+bool Receiver::takeMap(Incoming& incoming) {
+  ReceivedMaps& maps = isKept(incoming) ? peers_.at(incoming.peer).maps : simpleMaps_;
+  if (incoming.fault || incoming.message.topic() != v1::TOPIC_DISTORTION_MAP) {
+    maps.attach(incoming.message);
+    return false;
+  }
+  try {
+    maps.keep(incoming.message);
+  } catch (const std::runtime_error& fault) {
+    incoming.fault = makeRefusal(v1::REFUSAL_REASON_BAD_VALUE, fault.what());
+  }
+  return !incoming.fault;
 }
 
 void Receiver::holdBack(Incoming incoming) {

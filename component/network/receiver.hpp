@@ -9,6 +9,7 @@
 #include "component/network/credit_window.hpp"
 #include "component/network/delivery.hpp"
 #include "component/network/socket.hpp"
+#include "component/protocol/recent_maps.hpp"
 #include "component/protocol/sender_state.hpp"
 #include "component/text/throttle.hpp"
 
@@ -25,7 +26,8 @@ class Receiver {
 
   using Wanted = std::function<bool(const Incoming&)>;
 
-  /// The next message that is the caller's business, faulty or not. Plain heartbeats and what follows a gap are not.
+  /// The next message that is the caller's business, faulty or not. Plain heartbeats, sound distortion maps and what
+  /// follows a gap are not.
   std::optional<Incoming> receive();
   /// For the kept message that receive() has just given. It waits, with all that follows it from that sender, and the
   /// sender gets no credit meanwhile. They are dropped if the session ends, since the sender has them.
@@ -77,6 +79,7 @@ class Receiver {
     v1::Outlook outlook = v1::OUTLOOK_UNSPECIFIED;
     Clock::time_point nextReceipt;
     v1::Receipt receipt;
+    ReceivedMaps maps;
   };
   struct Waiting {
     std::list<Incoming> messages;
@@ -85,6 +88,8 @@ class Receiver {
 
   /// False if the message follows a gap.
   bool follow(const Incoming& incoming);
+  /// True for a sound map, which it keeps. Any other message gets the map that it names.
+  bool takeMap(Incoming& incoming);
   static void listen(Peer& peer, const Message& message, Clock::time_point now);
   void breakSession(const PeerId& id, Peer& peer);
   void countGap(const v1::Envelope& envelope);
@@ -94,6 +99,8 @@ class Receiver {
   std::map<PeerId, Peer> peers_;
   /// Of the peers that are held back.
   std::map<PeerId, Waiting> waiting_;
+  /// Of all senders without a session.
+  ReceivedMaps simpleMaps_;
   WarningThrottle warnings_;
   bool paused_ = false;
   std::string topic_;

@@ -185,11 +185,16 @@ void Sender::drop(std::size_t peer) {
 
 void Sender::sendHeld(Clock::time_point now) {
   while (hasSendable() && !peers_.empty() && peers_.front().sentBytes < peers_.front().creditBytes) {
-    const SendResult result = send(peers_.front(), unsent_->message, now);
+    std::optional<Message> map = peers_.front().maps.dueBefore(unsent_->message);
+    const SendResult result = send(peers_.front(), map ? *map : unsent_->message, now);
     if (result == SendResult::kBlocked) return;
     if (result == SendResult::kGone) {
       drop(0);
+    } else if (map) {
+      peers_.front().maps.add(*map);
     } else if (lossy()) {
+      // The next run may have another reader.
+      if (unsent_->message.topic() == v1::TOPIC_RUN_END) peers_.front().maps = {};
       peers_.front().lastHeard = now;
       acknowledged_.push_back(keyOf(unsent_->message));
       heldByKey_.erase(heldByKey_.lower_bound(acknowledged_.back()));

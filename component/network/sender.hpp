@@ -8,6 +8,7 @@
 
 #include "component/network/delivery.hpp"
 #include "component/network/socket.hpp"
+#include "component/protocol/recent_maps.hpp"
 #include "component/text/throttle.hpp"
 
 namespace tpctrack {
@@ -66,6 +67,7 @@ class Sender {
     bool paused = false;
     Clock::time_point lastHeard;
     Clock::time_point nextHeartbeat;
+    SentMaps maps = {};
   };
   struct Held {
     Message message;

@@ -24,7 +24,8 @@ class SenderGroup {
   template <class BodyFor>
   void add(const Message& message, BodyFor bodyFor) {
     if (senders_.empty()) return unsent_.push_back(keyOf(message));
-    for (std::size_t i = 0; i < senders_.size(); ++i) senders_[i].add({message.envelope, bodyFor(i)});
+    for (std::size_t i = 0; i < senders_.size(); ++i)
+      senders_[i].add({message.envelope, bodyFor(i), message.distortions});
     if (senders_.size() > 1) awaited_[keyOf(message)] = UINT64_MAX >> (kMaxSenders - senders_.size());
   }
 

@@ -10,17 +10,21 @@ add_library(tpctrack_protocol STATIC
   built_event.cpp
   cluster_ids.cpp
   convert.cpp
+  encoded_map.cpp
   event_builder.cpp
   event_builder_runs.cpp
+  event_conditions.cpp
   message.cpp
   number_set.cpp
   packed_block.cpp
   pad_block.cpp
+  recent_maps.cpp
   result_parts.cpp
   slice_results.cpp
   source_watch.cpp
   summary_text.cpp
   unpack.cpp
 )
-target_link_libraries(tpctrack_protocol PUBLIC tpctrack_proto tpctrack_text tpctrack_tracker fmt::fmt)
+target_link_libraries(tpctrack_protocol PUBLIC tpctrack_proto tpctrack_text tpctrack_tracker fmt::fmt
+                                        PRIVATE tpctrack_distortions)
 target_compile_definitions(tpctrack_protocol PRIVATE TPCTRACK_VERSION="${PROJECT_VERSION}")

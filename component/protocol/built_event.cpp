@@ -80,6 +80,7 @@ bool hasEvenColumns(const v1::Truth& truth) {
 BuiltEvent::BuiltEvent(const Message& first, std::shared_ptr<const RunLayout> layout, const InputRules& rules)
     : rules_(rules),
       envelope_(first.envelope),
+      conditions_(first, rules.detector),
       arena_(arenaFor(first, *layout, rules)),
       tally_(std::move(layout)),
       wanted_(rules.slices.value_or(SliceSpan::all(rules.detector.sliceCount()))),
@@ -98,6 +99,7 @@ std::vector<std::uint32_t> BuiltEvent::add(const Message& message) {
 
 void BuiltEvent::takeMessage(const Message& message) {
   ++messages_;
+  conditions_.add(message);
   if (envelope_.timestamp_ns() == 0) envelope_.set_timestamp_ns(message.envelope.timestamp_ns());
   if (const std::uint64_t size = sizeAsSent(message.body); size > rules_.maxMessageBytes) {
     return refuse(
@@ -207,6 +209,7 @@ void BuiltEvent::checkIds() {
 }
 
 void BuiltEvent::close() {
+  conditions_.checkEffect(columns_, summary_);
   if (const std::optional<std::string> shared = tally_.findSharedSlice()) addSuspicion(*shared, summary_);
   if (complete()) return;
   summary_.set_flags(summary_.flags() | v1::EVENT_FLAG_INCOMPLETE);
@@ -238,6 +241,7 @@ std::optional<EventInput> BuiltEvent::input() const {
   if (objection() != nullptr) return std::nullopt;
   EventInput input;
   input.bz = bz_.value();
+  input.distortions = conditions_.distortions();
   input.blocks = columns_;
   input.merge = !rules_.slices;
   input.findSegments = !rules_.mergesSettings;
@@ -247,13 +251,15 @@ std::optional<EventInput> BuiltEvent::input() const {
 }
 
 const char* BuiltEvent::objection() const {
+  if (conditions_.objection() != nullptr) return conditions_.objection();
   if (rules_.dropIncomplete && (summary_.flags() & v1::EVENT_FLAG_INCOMPLETE) != 0)
     return "incomplete events are dropped";
   return bz_ ? nullptr : "no message gave a usable field, bz";
 }
 
 std::size_t BuiltEvent::bytes() const {
-  return bodyBytes_ + arena_.SpaceAllocated() + tally_.blocks() * kBlockEntryBytes + sliceResults_.bytes();
+  return bodyBytes_ + arena_.SpaceAllocated() + tally_.blocks() * kBlockEntryBytes + sliceResults_.bytes() +
+         conditions_.bytes();
 }
 
 bool BuiltEvent::takeField(float bz) {

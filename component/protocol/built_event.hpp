@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "component/protocol/block_tally.hpp"
+#include "component/protocol/event_conditions.hpp"
 #include "component/protocol/message.hpp"
 #include "component/protocol/slice_results.hpp"
 #include "tracker/records/event.hpp"
@@ -82,6 +83,7 @@ class BuiltEvent {
   [[nodiscard]] const v1::Truth* truth() const { return truth_; }
   /// The builder's part: flags, clusters, refusals and missing blocks.
   [[nodiscard]] const v1::Summary& summary() const { return summary_; }
+  [[nodiscard]] const EventConditions& conditions() const { return conditions_; }
   [[nodiscard]] bool isLate() const { return isLate_; }
   [[nodiscard]] const v1::Envelope& envelope() const { return envelope_; }
   [[nodiscard]] std::chrono::steady_clock::time_point opened() const { return opened_; }
@@ -106,6 +108,7 @@ class BuiltEvent {
 
   const InputRules& rules_;
   v1::Envelope envelope_;
+  EventConditions conditions_;
   std::chrono::steady_clock::time_point opened_ = std::chrono::steady_clock::now();
   google::protobuf::Arena arena_;
   /// The bodies that columns point into, and their size.

@@ -11,7 +11,7 @@ namespace tpctrack {
 /// dr, drphi and dz of each point.
 std::vector<float> valuesOf(const DistortionMap& map);
 
-/// Equal maps have equal hashes, on every machine.
+/// As conditions.proto defines it.
 std::uint64_t distortionHash(const DistortionMap& map);
 
 }  // namespace tpctrack

@@ -28,6 +28,8 @@ struct BuilderOptions {
   InputRules rules;
   /// Added to the start of each run.
   v1::Producer producer;
+  /// That of the producer's configuration, which the start of each run takes along.
+  std::shared_ptr<const EncodedMap> distortions;
   std::chrono::duration<double> timeout{};
   std::size_t maxOpenEvents = 0;
   std::size_t maxOpenBytes = 0;

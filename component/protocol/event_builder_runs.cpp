@@ -6,6 +6,7 @@
 #include <tuple>
 #include <utility>
 
+#include "component/protocol/encoded_map.hpp"
 #include "component/protocol/event_builder.hpp"
 #include "component/protocol/refusal.hpp"
 #include "component/text/log.hpp"
@@ -93,6 +94,7 @@ Message EventBuilder::renew(const Message& start) const {
   *body.mutable_producers()->rbegin() = options_.producer;
   Message renewed = marked(makeMessage(v1::TOPIC_RUN_START, start.run(), body));
   renewed.envelope.set_timestamp_ns(start.envelope.timestamp_ns());
+  nameMap(options_.distortions, renewed);
   return renewed;
 }
 
@@ -301,6 +303,7 @@ void EventBuilder::start(Run& run, const Message& cause) {
   *body.add_producers() = options_.producer;
   Message message = marked(makeMessage(v1::TOPIC_RUN_START, cause.run(), body));
   message.envelope.set_timestamp_ns(cause.envelope.timestamp_ns());
+  nameMap(options_.distortions, message);
   options_.onRunMessage(std::move(message));
 }
 

@@ -73,6 +73,8 @@ std::string describe(const v1::Envelope& envelope) {
       return fmt::format("the start of run {}", envelope.run());
     case v1::TOPIC_RUN_END:
       return fmt::format("the end of run {}", envelope.run());
+    case v1::TOPIC_DISTORTION_MAP:
+      return fmt::format("the distortion map {:016x}", envelope.conditions().distortions());
     default:
       return fmt::format("a message of topic {}", static_cast<int>(envelope.topic()));
   }

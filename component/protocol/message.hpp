@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 
 #include "component/protocol/bytes.hpp"
@@ -24,9 +25,19 @@ struct RunId {
   }
 };
 
+struct EncodedMap;
+
+struct AttachedMap {
+  std::shared_ptr<const EncodedMap> map = {};
+  /// Its size, on the first message to hold it, and otherwise 0. Queues that are bounded in bytes thus count it once.
+  std::size_t newBytes = 0;
+};
+
 struct Message {
   v1::Envelope envelope;
   Bytes body;
+  /// The map that the envelope's conditions name, if it has come.
+  AttachedMap distortions = {};
 
   [[nodiscard]] v1::Topic topic() const { return envelope.topic(); }
   [[nodiscard]] RunId run() const { return {envelope.stream(), envelope.run()}; }
@@ -41,7 +52,7 @@ struct Message {
   /// Of a message from the role "slices".
   [[nodiscard]] SliceSpan slices() const { return {envelope.slices().first(), envelope.slices().last()}; }
   /// What it counts for in a queue that is bounded in bytes: an empty message takes memory too.
-  [[nodiscard]] std::size_t heldBytes() const { return body.size() + 1024; }
+  [[nodiscard]] std::size_t heldBytes() const { return body.size() + distortions.newBytes + 1024; }
 };
 
 /// Both throw std::runtime_error past kMaxBodyBytes.

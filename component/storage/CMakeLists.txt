@@ -4,6 +4,8 @@ pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 add_library(tpctrack_storage STATIC
   append_point.cpp
   cluster_table.cpp
+  condition_ranges.cpp
+  conditions_file.cpp
   event_reader.cpp
   event_spool.cpp
   growing_table.cpp
@@ -20,6 +22,7 @@ add_library(tpctrack_storage STATIC
   recording_reader.cpp
   recording_writer.cpp
   run_configs.cpp
+  stored_conditions.cpp
   stored_event.cpp
   stored_run.cpp
   table_export.cpp

@@ -35,6 +35,8 @@ struct EventReader::State {
 
   StoredEvent takeEvent(const Message& message) {
     StoredEvent event = unpackEvent(message.envelope.event(), parseEventBody(message));
+    event.conditions = unpackConditions(message);
+    event.readout.driftVelocity = event.conditions.driftVelocity.value_or(event.readout.driftVelocity);
     runIndex = findRun(message.run());
     versionIndex = runs[runIndex].versions.size() - 1;
     // A result names its settings, and may have been overtaken by the next start.

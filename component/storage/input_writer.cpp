@@ -1,4 +1,5 @@
 #include "component/storage/input_writer.hpp"
+#include "component/protocol/encoded_map.hpp"
 
 #include <fmt/core.h>
 
@@ -113,7 +114,9 @@ InputWriter::InputWriter(const std::string& path, const std::string& command, co
   producer.set_build(buildName());
   producer.set_settings_hash(configHash(config));
   producer.set_configuration(toToml(config));
-  writer_->write(makeMessage(v1::TOPIC_RUN_START, {stream_, kRunNumber}, start));
+  Message message = makeMessage(v1::TOPIC_RUN_START, {stream_, kRunNumber}, start);
+  nameMap(encodeMap(config.detector.distortions), message);
+  writer_->write(message);
 }
 
 InputWriter::~InputWriter() = default;

@@ -77,10 +77,23 @@ std::optional<Message> RecordingReader::next() {
     std::optional<Message> message = header ? readRecord(*header) : std::nullopt;
     if (!message) continue;
     wholeBytes_ = input_.offset();
+    if (message->topic() == v1::TOPIC_DISTORTION_MAP) {
+      keepMap(*message);
+      continue;
+    }
+    maps_.attach(*message);
     if (message->isEvent()) givenEvent_ = message->envelope;
     return message;
   }
   return std::nullopt;
+}
+
+void RecordingReader::keepMap(const Message& map) {
+  try {
+    maps_.keep(map);
+  } catch (const std::runtime_error& fault) {
+    reject(fmt::format("{}: {}", describe(map.envelope), fault.what()));
+  }
 }
 
 void RecordingReader::reject(std::string_view cause) {

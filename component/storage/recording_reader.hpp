@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "component/protocol/message.hpp"
+#include "component/protocol/recent_maps.hpp"
 #include "component/storage/pushback_file.hpp"
 #include "component/storage/recording_format.hpp"
 
@@ -48,6 +49,7 @@ class RecordingReader {
   explicit RecordingReader(std::string path, DamageHandler onDamage = warnOfDamage);
 
   /// The next sound message, or nothing at the end of the file. Callers pass over topics that they do not know.
+  /// A distortion map comes attached to the messages that name it.
   std::optional<Message> next();
   /// Counts the message that next() has just given as damage, for a caller that cannot make sense of its body.
   void reject(std::string_view cause);
@@ -67,6 +69,7 @@ class RecordingReader {
 
  private:
   void readFirstHeader();
+  void keepMap(const Message& map);
   /// These three give nothing where they meet anything but a sound record.
   std::optional<recording::RecordHeader> readHeader();
   std::optional<Message> readRecord(const recording::RecordHeader& header);
@@ -86,6 +89,7 @@ class RecordingReader {
 
   PushbackFile input_;
   DamageHandler onDamage_;
+  ReceivedMaps maps_;
   /// Of the header or record in hand.
   std::uint64_t start_ = 0;
   std::uint64_t wholeBytes_ = 0;

@@ -30,6 +30,14 @@ RecordingWriter::RecordingWriter(const std::string& path, std::uint64_t keptByte
 }
 
 void RecordingWriter::write(const Message& message) {
+  if (const std::optional<Message> map = maps_.dueBefore(message)) {
+    writeAlone(*map);
+    maps_.add(*map);
+  }
+  writeAlone(message);
+}
+
+void RecordingWriter::writeAlone(const Message& message) {
   v1::Envelope envelope = message.envelope;
   envelope.set_version(kProtocolVersion);
   envelope.clear_session();

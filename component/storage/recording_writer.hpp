@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "component/protocol/message.hpp"
+#include "component/protocol/recent_maps.hpp"
 #include "component/storage/recording_format.hpp"
 #include "component/text/file.hpp"
 
@@ -18,6 +19,7 @@ class RecordingWriter {
   /// Replaces the file, or continues it after its first `keptBytes`, as findAppendPoint() gives them.
   explicit RecordingWriter(const std::string& path, std::uint64_t keptBytes = 0, bool compress = false);
 
+  /// With the distortion map that it carries, unless the file has had that lately.
   void write(const Message& message);
   /// Hands what was written to the system, so that it outlives this process.
   void flush() { file_.flush(); }
@@ -30,6 +32,7 @@ class RecordingWriter {
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
 
  private:
+  void writeAlone(const Message& message);
   void writeRecord(std::string_view envelope, std::string_view body,
                    recording::Compression compression = recording::kUncompressed);
   void put(std::string_view bytes);
@@ -37,6 +40,7 @@ class RecordingWriter {
   OutputFile file_;
   std::uint64_t bytes_;
   bool compress_;
+  SentMaps maps_;
 };
 
 }  // namespace tpctrack

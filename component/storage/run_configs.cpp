@@ -46,7 +46,9 @@ const Detector* StoredDetectors::find(const std::vector<StoredProducer>& produce
   for (auto producer = producers.rbegin(); producer != producers.rend(); ++producer) {
     auto known = byText_.find(producer->configuration);
     if (known == byText_.end()) {
-      known = byText_.emplace(producer->configuration, parseStoredDetector(producer->configuration, recording_)).first;
+      std::optional<Detector> detector =
+          parseStoredDetector(producer->configuration, recording_, producer->distortions);
+      known = byText_.emplace(producer->configuration, std::move(detector)).first;
     }
     if (known->second) return &*known->second;
   }

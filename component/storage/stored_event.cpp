@@ -85,7 +85,11 @@ std::uint64_t StoredEvent::clusterCount() const {
 }
 
 EventInput StoredEvent::input() const {
-  return {.bz = bz.value(), .blocks = blocks, .padBlocks = padBlocks, .readout = readout};
+  return {.bz = bz.value(),
+          .blocks = blocks,
+          .padBlocks = padBlocks,
+          .readout = readout,
+          .distortions = conditions.neededMap()};
 }
 
 EventOutput trackStored(Tracker& tracker, const StoredEvent& event, const StageObserver& observer) {
@@ -94,8 +98,14 @@ EventOutput trackStored(Tracker& tracker, const StoredEvent& event, const StageO
   };
   if (!event.hasClusters()) throw fault("it carries no clusters; give the tracker's input, not its output");
   if (!event.bz) throw fault("it gives no field");
+  EventInput input;
   try {
-    return tracker.track(event.input(), observer);
+    input = event.input();
+  } catch (const std::runtime_error& error) {
+    throw fault(error.what());
+  }
+  try {
+    return tracker.track(input, observer);
   } catch (const std::invalid_argument& error) {
     throw fault(error.what());
   }

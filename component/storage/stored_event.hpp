@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "component/protocol/unpack.hpp"
+#include "component/storage/stored_conditions.hpp"
 #include "component/validation/truth.hpp"
 #include "tracker/api/tracker.hpp"
 
@@ -25,7 +26,9 @@ struct StoredEvent {
   std::vector<ClusterColumns> blocks;
   /// Their rows' counts add up, but they have not been held against a detector.
   std::vector<PadBlock> padBlocks;
+  /// With the drift velocity of its conditions, if they give one.
   Readout readout;
+  StoredConditions conditions;
   std::optional<Truth> truth;
   std::optional<StoredSegments> segments;
   std::optional<StoredTracks> tracks;
@@ -37,7 +40,7 @@ struct StoredEvent {
   /// Whether it carries blocks, be they empty.
   [[nodiscard]] bool hasClusters() const { return !blocks.empty() || !padBlocks.empty(); }
   [[nodiscard]] bool isFrame() const { return readout.isContinuous; }
-  /// It must have a field.
+  /// It must have a field. Throws std::runtime_error if the recording lacks its map.
   [[nodiscard]] EventInput input() const;
 };
 

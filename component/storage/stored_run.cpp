@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "component/protocol/message.hpp"
+#include "component/storage/stored_conditions.hpp"
 #include "tpctrack/v1/run.pb.h"
 
 namespace tpctrack {
@@ -30,6 +31,7 @@ std::vector<StoredProducer> unpackProducers(const Message& start) {
     producers.push_back(
         {from.name(), from.build(), from.backend(), from.settings_hash(), from.configuration(), from.result_options()});
   }
+  if (!producers.empty()) producers.back().distortions = unpackConditions(start).map;
   return producers;
 }
 

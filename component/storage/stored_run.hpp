@@ -2,8 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
+#include <tuple>
 #include <vector>
+
+#include "tracker/detector/distortion_map.hpp"
 
 namespace tpctrack {
 
@@ -17,8 +21,16 @@ struct StoredProducer {
   std::uint64_t settingsHash = 0;
   std::string configuration;
   std::string resultOptions;
+  /// The one that its configuration names. A recording keeps only that of a run's last producer.
+  std::shared_ptr<const DistortionMap> distortions = {};
 
-  friend bool operator==(const StoredProducer&, const StoredProducer&) = default;
+  /// The configuration stands for its map.
+  friend bool operator==(const StoredProducer& one, const StoredProducer& other) {
+    const auto texts = [](const StoredProducer& of) {
+      return std::tie(of.name, of.build, of.backend, of.settingsHash, of.configuration, of.resultOptions);
+    };
+    return texts(one) == texts(other);
+  }
 };
 
 /// What one start of a run says, and the events to which that applies. A daemon that is reloaded or restarted in

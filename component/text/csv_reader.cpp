@@ -132,6 +132,9 @@ void CsvReader::takeHeader(const std::vector<std::string>& names) {
     if (std::ranges::count(names, columns_[column]) > 1) fail(column, "the header has it twice");
     positions_.push_back(std::ranges::find(names, columns_[column]) - names.begin());
   }
+  for (const std::string& name : names) {
+    if (otherColumn_.empty() && !name.empty() && std::ranges::count(columns_, name) == 0) otherColumn_ = inQuotes(name);
+  }
 }
 
 bool CsvReader::next() {

@@ -31,7 +31,10 @@ class CsvReader {
   [[nodiscard]] bool inHeader(std::size_t column) const { return positions_[column] < headerFields_; }
   /// Whether the table has the column, and the row a value in it.
   [[nodiscard]] bool has(std::size_t column) const { return inHeader(column) && !text(column).empty(); }
+  /// The first in the header that was not asked for, in quotes. Empty if there is none.
+  [[nodiscard]] const std::string& otherColumn() const { return otherColumn_; }
 
+  [[nodiscard]] std::string_view text(std::size_t column) const { return records_.fields()[positions_[column]]; }
   float real(std::size_t column, float lowest = std::numeric_limits<float>::lowest(),
              float highest = std::numeric_limits<float>::max());
   double preciseReal(std::size_t column);
@@ -48,7 +51,6 @@ class CsvReader {
  private:
   void findHeader(const std::vector<std::string>& required, const MistakenTable& mistaken);
   void takeHeader(const std::vector<std::string>& names);
-  [[nodiscard]] std::string_view text(std::size_t column) const { return records_.fields()[positions_[column]]; }
   [[nodiscard]] std::string location() const;
   template <class Number>
   Number parseReal(std::size_t column);
@@ -60,6 +62,7 @@ class CsvReader {
   /// For each of columns_, its index in the header, or headerFields_ if it is absent.
   std::vector<std::size_t> positions_;
   std::size_t headerFields_ = 0;
+  std::string otherColumn_;
   char separator_ = ',';
   /// The decimal mark that the file has used so far, if any.
   char decimalMark_ = 0;

@@ -3,8 +3,16 @@
 import math
 import random
 
+import numpy as np
 import pytest
 from distortion_maps import TURN, map_lines, write_map
+from peers import read_recording, results_in
+from tpctrack import DistortionMap
+from tpctrack.v1.envelope_pb2 import TOPIC_DISTORTION_MAP
+
+
+def from_lines(lines):
+    return DistortionMap(np.genfromtxt(lines, delimiter=",", names=True))
 
 
 @pytest.fixture
@@ -40,11 +48,14 @@ def test_the_hash_follows_the_values_and_not_their_spelling(tpctrack, tmp_path, 
 
 @pytest.mark.parametrize("offset", [0, 0.5])
 @pytest.mark.parametrize("steps", [range(7), range(-3, 3), range(-3, 4), range(-2, 4), range(1, 7)])
-def test_phi_may_start_anywhere_and_repeat_its_first_point(write, hash_of, steps, offset):
-    def hash_with(steps):
-        return hash_of(*write(map_lines(phis=[TURN * (step + offset) / 6 for step in steps])))
+def test_phi_may_start_anywhere_and_repeat_its_first_point(tpctrack, tmp_path, write, steps, offset):
+    def lines(steps):
+        return map_lines(phis=[TURN * (step + offset) / 6 for step in steps])
 
-    assert hash_with(steps) == hash_with(range(6))
+    tpctrack("simulate", "--events", 1, "--multiplicity", 1, *write(lines(steps)), "-o", "events.tpc")
+    head, body = read_recording(tmp_path / "events.tpc")[0]
+    for expected in from_lines(lines(range(6))), from_lines(lines(steps)):
+        assert (head.conditions.distortions, body) == (expected.hash, expected.body)
 
 
 def changed(line, text, rows=None):
@@ -79,3 +90,45 @@ def changed(line, text, rows=None):
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_a_faulty_map_is_refused_with_its_line(tpctrack, write, rows, message):
     assert message in tpctrack("config", *write(rows), status=2).stderr
+
+
+@pytest.mark.parametrize("rows, message", [
+    (changed(15, None), "side 1 lacks some of the 3 x 4 x 3 points"),
+    (changed(15, "1,170,0,125,0,NaN,0"), "drphi of row 13 is nan"),
+    (changed(15, "0,170,0,125,0,0,0"), "side must be 1 for z > 0"),
+    (changed(15, "1,170,0,250,9,0,0"), "side 1 has a point twice"),
+    (changed(15, "1,170,0,12,0,0,0"), "the 4 values of z are not evenly spaced"),
+    (map_lines(phis=range(0, 360, 90)), "these seem to be degrees"),
+    (changed(8, "1,80,6.28319,0,5,0,0", map_lines(phis=[0, math.pi, TURN])), "a whole turn from the first"),
+    (map_lines(sides=[1]) + map_lines(sides=[-1], heights=[0, 250])[1:], "the two sides need the same grid"),
+    (map_lines(heights=[0, -125, -250]), "side 1 has z from -250 to 0"),
+    (changed(1, "side,r,phi,z,dr,dphi,dz"), "needs a column of numbers named drphi"),
+], ids=lambda value: value if isinstance(value, str) else "")
+def test_python_refuses_a_faulty_map(rows, message):
+    with pytest.raises(ValueError, match=message):
+        from_lines(rows)
+
+
+def test_a_recording_keeps_a_map_that_no_configuration_could_hold(chain, tpctrack, tmp_path, write, hash_of):
+    option = write(map_lines(radii=range(80, 261, 4), phis=[TURN * i / 36 for i in range(36)],
+                             heights=range(0, 251, 5)))
+    mapped = hash_of(*option)
+    assert "destroy" in tpctrack("simulate", *option, "-o", "map.csv", status=2).stderr
+    tpctrack("simulate", "--events", 2, *option, "-o", "events.tpc")
+    farm = chain.dispatch([chain.serve(*option, "--keep-clusters")], *option, "--keep-clusters")
+    (tmp_path / "map.csv").unlink()
+    recorder = chain.record(farm.output)
+    chain.replay(farm.input).ends()
+    recorder.stop()
+    maps = [body for head, body in read_recording(tmp_path / "chain.tpc") if head.topic == TOPIC_DISTORTION_MAP]
+    assert len(maps) == 1 and len(maps[0]) > 2_000_000
+
+    tpctrack("reco", "events.tpc", "-o", "first.tpc")
+    tpctrack("reco", "chain.tpc", "-o", "again.tpc")
+    first, online, again = ([(one.summary.settings_hash, one.tracks) for _, one in results_in(tmp_path / name)]
+                            for name in ("first.tpc", "chain.tpc", "again.tpc"))
+    assert first == online == again and [settings for settings, _ in online] == [mapped] * 2
+
+    (tmp_path / "stored.toml").write_text(tpctrack("config", "--recording", "chain.tpc").stdout)
+    assert hash_of("--recording", "events.tpc", "--config", "stored.toml") == mapped
+    assert "names a map that only a recording holds" in tpctrack("config", "--config", "stored.toml", status=2).stderr
