@@ -16,7 +16,7 @@ target_compile_options(tpctrack_kernels INTERFACE
   $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off -fno-math-errno -fno-trapping-math>)
 
 add_library(tpctrack_tracker STATIC
-  api/backend_module.cpp api/backend_runner.cpp api/given_segments.cpp
+  api/backend_module.cpp api/backend_runner.cpp api/frame_output.cpp api/frame_windows.cpp api/given_segments.cpp
   api/job_builder.cpp api/self_check.cpp api/tracker.cpp
   detector/detector.cpp detector/distortion_map.cpp detector/field_map.cpp
   records/derived_settings.cpp records/event.cpp records/pad_clusters.cpp records/setting_fields.cpp

@@ -1,7 +1,11 @@
-// A launch's memory on the device. Its events share nothing but the geometry, and each has a row of the grid.
+// A launch's memory on the device. Its events share nothing but the geometry and any distortion map, and each has a row
+// of the grid.
 //
-//   geometry | head, offsets, each event's inputs | reports | each event's arrays | packed outputs
-//            '--------------- sent ---------------' fetched                         fetched, as far as they reach
+//   geometry | head, offsets | map | each event's inputs | reports | each event's arrays | packed outputs
+//            '---- sent -----'     '-------- sent -------' fetched                         fetched, as far as they
+//            reach
+//
+// The geometry and the map are sent only when the device does not have them.
 #pragma once
 
 #include "tracker/records/constants.hpp"

@@ -37,19 +37,26 @@ int roundedUp(int hits) {
   return static_cast<int>(alignedTo(step, hits));
 }
 
-std::size_t mostPackedBytes(const Settings& settings, const Capacity& most) {
+std::size_t mostPackedBytes(const Settings& settings, Task task, const Capacity& most) {
   Summary largest{};
   largest.segments = {most.segmentsAndStubs, most.entries};
   largest.tracks = {most.tracks, most.entries};
   largest.collisions = most.tracks;
   largest.residuals = settings.output.residuals != 0 ? most.entries : 0;
+  largest.carried = task.findsTimes ? most.hits : 0;
   return sizeof(Unit) * PackedOffsets(largest).end;
 }
 
 }  // namespace
 
-std::size_t Batch::inputsOffset() const {
+std::size_t Batch::offsetsEnd() const {
   return aligned(sizeof(ArenaStart) + events_ * program().graph.arrays().size() * sizeof(long));
+}
+
+std::size_t Batch::mapOffset() const {
+  // The offsets of 1,024 events with 512 arrays each. A batch with more would only have its map sent again.
+  constexpr std::size_t kUsualOffsetsEnd = aligned(sizeof(ArenaStart) + sizeof(long) * 1024 * 512);
+  return mapBytes_ == 0 ? offsetsEnd() : std::max(offsetsEnd(), kUsualOffsetsEnd);
 }
 std::size_t Batch::areasOffset() const { return aligned(reportsOffset() + reportsBytes()); }
 
@@ -67,13 +74,14 @@ const ArenaPlan& Batch::areaPlanFor(const TpctrackJob& job) {
 std::size_t Batch::take(std::span<const TpctrackJob> jobs, std::size_t arenaLimit) {
   events_ = 0;
   sizes_ = {};
+  mapBytes_ = jobs.front().distortionPointCount * sizeof(Distortion);
   shape_ = {.task = jobs.front().task.index()};
   const Settings& settings = jobs.front().constants->settings;
   if (!programs_.at(shape_.task)) programs_.at(shape_.task).emplace(settings, jobs.front().task, slices_);
   std::size_t largest = 0;
   std::size_t total = 0;
   for (const TpctrackJob& job : jobs) {
-    if (job.task.index() != shape_.task) break;
+    if (job.task.index() != shape_.task || job.distortionSerial != jobs.front().distortionSerial) break;
     const std::size_t size = std::max<unsigned>(hitsOf(job), kSmallestSizeClass);
     largest = std::max(largest, size);
     total += size;
@@ -83,7 +91,8 @@ std::size_t Batch::take(std::span<const TpctrackJob> jobs, std::size_t arenaLimi
     ++events_;
     sizes_.inputs += inputBytes(job);
     sizes_.areas += areaPlanFor(job).event.bytes;
-    sizes_.packed += mostPackedBytes(settings, capacityFor(settings, rows_, {hitsOf(job), hitsOf(job), scale}));
+    sizes_.packed +=
+        mostPackedBytes(settings, job.task, capacityFor(settings, rows_, {hitsOf(job), hitsOf(job), scale}));
     if (arenaBytes() > arenaLimit) {
       --events_;
       sizes_ = before;
@@ -112,6 +121,7 @@ void Batch::arrange(std::span<const TpctrackJob> jobs, std::byte* staging) {
     for (std::size_t id = 0; id < arrays; ++id) offsets[id] = static_cast<long>(area + plan.arrays[id].offset);
     const std::size_t report = reportsOffset() + event * sizeof(Report);
     point(graph.inputs().geometry, 0);
+    point(graph.inputs().distortionPoints, mapOffset());
     point(graph.inputs().summary, report + offsetof(Report, summary));
     point(device.firstUnit, report + offsetof(Report, firstUnit));
     point(device.head, offsetof(ArenaStart, head));
@@ -163,7 +173,7 @@ std::size_t Batch::packedBytes(const std::byte* staging) const {
         {static_cast<unsigned>(report.firstUnit), static_cast<unsigned>(summary.segments.records),
          static_cast<unsigned>(summary.tracks.records), static_cast<unsigned>(summary.segments.clusters),
          static_cast<unsigned>(summary.tracks.clusters), static_cast<unsigned>(summary.collisions),
-         static_cast<unsigned>(summary.residuals)});
+         static_cast<unsigned>(summary.residuals), static_cast<unsigned>(summary.carried)});
     if (most > sizes_.packed / sizeof(unsigned)) throw std::runtime_error("the device's counts make no sense");
     end = std::max(end, sizeof(Unit) * report.firstUnit + sizeof(Unit) * PackedOffsets(summary).end);
   }
@@ -184,6 +194,7 @@ void Batch::unpack(const std::byte* staging, const std::byte* packed, TpctrackRe
     result.trackClusterFlags = reinterpret_cast<const std::uint8_t*>(first + at.trackFlags);
     result.residuals = reinterpret_cast<const Residual*>(first + at.residuals);
     result.collisions = reinterpret_cast<const Collision*>(first + at.collisions);
+    result.carried = reinterpret_cast<const CarriedCluster*>(first + at.carried);
   }
 }
 

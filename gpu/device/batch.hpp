@@ -24,13 +24,19 @@ class Batch {
 
   /// Takes the leading jobs that can share a plan, are of like size and fit `arenaLimit` bytes, and gives their number.
   std::size_t take(std::span<const TpctrackJob> jobs, std::size_t arenaLimit);
-  /// Writes all that is sent, but for the geometry. It is the one copy of the clusters on the host.
+  /// Writes all that is sent, but for the geometry and the distortion map. It is the one copy of the clusters on the
+  /// host.
   void arrange(std::span<const TpctrackJob> jobs, std::byte* staging);
 
   [[nodiscard]] const PlanShape& shape() const { return shape_; }
   [[nodiscard]] const DeviceProgram& program() const { return *programs_.at(shape_.task); }
   [[nodiscard]] std::size_t arenaBytes() const { return packedOffset() + sizes_.packed; }
   [[nodiscard]] std::size_t stagingBytes() const { return areasOffset(); }
+  [[nodiscard]] std::size_t offsetsEnd() const;
+  /// It is the same for all batches that have a map.
+  [[nodiscard]] std::size_t mapOffset() const;
+  [[nodiscard]] std::size_t mapBytes() const { return mapBytes_; }
+  [[nodiscard]] std::size_t inputsOffset() const { return mapOffset() + alignedTo(kArenaAlignment, mapBytes_); }
   [[nodiscard]] std::size_t reportsOffset() const { return inputsOffset() + sizes_.inputs; }
   [[nodiscard]] std::size_t reportsBytes() const { return events_ * sizeof(Report); }
   [[nodiscard]] std::size_t packedOffset() const { return areasOffset() + sizes_.areas; }
@@ -53,7 +59,6 @@ class Batch {
     std::size_t packed = 0;
   };
 
-  [[nodiscard]] std::size_t inputsOffset() const;
   [[nodiscard]] std::size_t areasOffset() const;
   [[nodiscard]] std::span<const Report> reportsIn(const std::byte* staging) const;
   const ArenaPlan& areaPlanFor(const TpctrackJob& job);
@@ -68,6 +73,7 @@ class Batch {
   /// By task, hits and capacity scale.
   std::map<std::tuple<int, int, int>, ArenaPlan> areaPlans_;
   std::size_t events_ = 0;
+  std::size_t mapBytes_ = 0;
   Sizes sizes_;
   PlanShape shape_;
 };

@@ -28,6 +28,7 @@ struct PackedOffsets {
   int trackFlags;
   int residuals;
   int collisions;
+  int carried;
   int end;
 
   TPC_INLINE explicit PackedOffsets(const Summary& summary)
@@ -37,7 +38,8 @@ struct PackedOffsets {
         trackFlags(trackIds + unitsOf(sizeof(unsigned) * summary.tracks.clusters)),
         residuals(trackFlags + unitsOf(summary.tracks.clusters)),
         collisions(residuals + unitsOf(sizeof(Residual) * summary.residuals)),
-        end(collisions + unitsOf(sizeof(Collision) * summary.collisions)) {}
+        carried(collisions + unitsOf(sizeof(Collision) * summary.collisions)),
+        end(carried + unitsOf(sizeof(CarriedCluster) * summary.carried)) {}
 };
 
 /// The order in which events take their parts shows in no result.
@@ -69,7 +71,8 @@ struct PackOutputs {
                                   : unit < at.trackFlags ? from(outputs.trackClusterIds.data(), at.trackIds)
                                   : unit < at.residuals  ? from(outputs.trackClusterFlags.data(), at.trackFlags)
                                   : unit < at.collisions ? from(outputs.residuals.data(), at.residuals)
-                                                         : from(outputs.collisions.data(), at.collisions));
+                                  : unit < at.carried    ? from(outputs.collisions.data(), at.collisions)
+                                                         : from(outputs.carried.data(), at.carried));
   }
 };
 

@@ -113,6 +113,7 @@ void Slot::track(std::span<const TpctrackJob> jobs, TpctrackResult* results) {
   {
     const ProfilerRange range(driver_, "the copy into pinned memory");
     batch_.arrange(jobs, staging_.start);
+    stageMap(jobs.front());
   }
   stageSeconds_ = {std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
 
@@ -143,6 +144,13 @@ void Slot::reserve() {
     growPinned(PinnedUse::kStaging, staging_, batch_.stagingBytes());
   });
   std::memcpy(staging_.start, &geometry_, sizeof geometry_);
+}
+
+void Slot::stageMap(const TpctrackJob& job) {
+  const std::pair map(job.distortionSerial, batch_.mapOffset());
+  sendsMap_ = batch_.mapBytes() > 0 && (!geometryIsSent_ || map != heldMap_);
+  heldMap_ = map;
+  if (sendsMap_) std::memcpy(staging_.start + batch_.mapOffset(), job.distortionPoints, batch_.mapBytes());
 }
 
 void Slot::choosePlan(const Settings& settings) {
@@ -222,7 +230,15 @@ void Slot::growPinned(PinnedUse use, Pinned& pinned, std::size_t bytes) {
 void Slot::send() {
   queue_->timestamp(0);
   if (!std::exchange(geometryIsSent_, true)) queue_->send(staging_.start, 0, sizeof geometry_);
-  queue_->send(staging_.start + sizeof geometry_, sizeof geometry_, batch_.reportsOffset() - sizeof geometry_);
+  const auto sendPart = [this](std::size_t first, std::size_t end) {
+    queue_->send(staging_.start + first, first, end - first);
+  };
+  if (batch_.mapBytes() == 0) {
+    sendPart(sizeof geometry_, batch_.reportsOffset());
+  } else {
+    sendPart(sizeof geometry_, batch_.offsetsEnd());
+    sendPart(sendsMap_ ? batch_.mapOffset() : batch_.inputsOffset(), batch_.reportsOffset());
+  }
   if (options_.debug == 0) return;
   Launch spoiling = batch_.program().spoiling;
   spoiling.events = batch_.shape().events;

@@ -44,6 +44,7 @@ class Slot {
   void watch(const char* what, double seconds, std::function<void()> task);
   void track(std::span<const TpctrackJob> jobs, TpctrackResult* results);
   void reserve();
+  void stageMap(const TpctrackJob& job);
   void choosePlan(const Settings& settings);
   [[nodiscard]] double timeLimit(const Plan& plan);
   void runStepByStep(const TpctrackJob& job, double seconds);
@@ -69,6 +70,9 @@ class Slot {
   std::vector<bool> hasRun_;
   std::size_t arenaBytes_ = 0;
   bool geometryIsSent_ = false;
+  /// The serial and the offset of the distortion map that the device has, or will have from this launch on.
+  std::pair<std::uint64_t, std::size_t> heldMap_{};
+  bool sendsMap_ = false;
   Pinned staging_;
   Pinned outputs_;
   /// For an observer.

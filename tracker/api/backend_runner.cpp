@@ -11,8 +11,8 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr std::array kStageNames{"load", "index", "neighbours", "seeds",   "follow", "select",   "segments",
-                                 "link", "stubs", "slices",     "collect", "fit",    "finalise", "beam"};
+constexpr std::array kStageNames{"load",  "index",  "neighbours", "seeds", "follow",   "select", "segments", "link",
+                                 "stubs", "slices", "collect",    "fit",   "finalise", "beam",   "time"};
 static_assert(kStageNames.size() == kernels::kStages, "each Stage has its name, in the same order");
 
 constexpr std::array<std::pair<int, std::string_view>, 5> kLimitNames{
@@ -75,9 +75,10 @@ BackendRunner::BackendRunner(std::string_view name, const Detector& detector, co
       instance_(loadBackend(name).functions,
                 {&builder_.geometry(), options.threads, options.firstProcessor, deviceSetupOf(options.device)}) {}
 
-std::optional<EventOutput> BackendRunner::track(const EventInput& event, const StageObserver& observer) {
+std::optional<EventOutput> BackendRunner::track(const EventInput& event, const StageObserver& observer,
+                                                const FrameWindow* window) {
   const Clock::time_point start = Clock::now();
-  TpctrackJob job = builder_.build(event);
+  TpctrackJob job = builder_.build(event, 0, window);
   const ObserverCall call{observer, nullptr};
   if (observer) job.observer = {ObserverCall::show, &call};
 
@@ -94,6 +95,7 @@ std::optional<EventOutput> BackendRunner::track(const EventInput& event, const S
   }
 
   EventOutput output = describe(result, 0);
+  carried_ = {result.carried, static_cast<std::size_t>(result.summary->carried)};
   output.retries = retries;
   output.seconds = secondsSince(start);
   if (device().empty()) output.serialSeconds = output.seconds - result.sharedSeconds;

@@ -22,7 +22,10 @@ class BackendRunner {
                 const TrackerOptions& options);
 
   /// Nothing if the event does not fit the memory budget. Throws std::invalid_argument for a faulty one.
-  std::optional<EventOutput> track(const EventInput& event, const StageObserver& observer = {});
+  std::optional<EventOutput> track(const EventInput& event, const StageObserver& observer = {},
+                                   const FrameWindow* window = nullptr);
+  /// What the latest window that it tracked leaves to the next.
+  [[nodiscard]] std::span<const kernels::CarriedCluster> carried() const { return carried_; }
   /// One launch, of as many leading events as it can hold: perhaps none. An event that is faulty, or needs more
   /// capacity, has no output.
   std::span<const std::optional<EventOutput>> launch(std::span<const EventInput> events);
@@ -48,6 +51,7 @@ class BackendRunner {
   BackendInstance instance_;
   std::vector<TpctrackJob> jobs_;
   std::vector<TpctrackResult> results_;
+  std::span<const kernels::CarriedCluster> carried_;
   std::deque<Report> reports_;
   std::vector<std::optional<EventOutput>> outputs_;
 };

@@ -54,6 +54,13 @@ void GivenSegments::listClusters(const TpctrackJob& job, std::uint32_t slice) {
       slot = {at(block.id, i), at(block.row, i), index++, slot.index != kernels::kNone};
     }
   }
+  for (const PadRun& run : std::span(job.runs, job.runCount)) {
+    for (std::uint32_t i = 0; run.slice == slice && i < run.count; ++i) {
+      const std::uint32_t id = run.id == nullptr ? run.firstId + i : at(run.id, i);
+      Cluster& slot = slotOf(id);
+      slot = {id, run.row, index++, slot.index != kernels::kNone};
+    }
+  }
 }
 
 GivenSegments::Cluster& GivenSegments::slotOf(std::uint32_t id) {

@@ -28,7 +28,9 @@ kernels::TrackModel modelOf(const Detector& detector, const Settings& settings, 
           materialOf(scattering, detector.gasEnergyLoss, straggling, settings.model.minBeta, settings.model),
           settings.link.electrodeSigmaZ,
           1 / kernels::square(settings.model.splitErrorScale),
-          1 / kernels::square(settings.model.sharedErrorScale)};
+          1 / kernels::square(settings.model.sharedErrorScale),
+          1,
+          settings.frame.maxGuessedHeight * detector.driftLength};
 }
 
 /// For one radiation length. Highland's logarithm is that of all the cylinders together, so that their variances add.
@@ -39,6 +41,30 @@ kernels::Material cylindersOf(const kernels::Geometry& geometry, const Settings&
   const float scale = 1 + 0.038F * kernels::roughLog(std::max(thickness, kThinnest));
   return materialOf(kernels::square(kernels::kHighlandEnergy * scale), 1, settings.fit.straggling,
                     settings.model.minBeta, settings.model);
+}
+
+kernels::DriftWindow triggeredWindow(const Detector& detector) {
+  kernels::DriftWindow window{};
+  // Pile-up puts clusters beyond the central electrode, so the bins reach a tenth of the drift length past it.
+  window.binnedLength = 1.1F * detector.driftLength;
+  window.belowZero[0] = window.binnedLength - detector.driftLength;
+  window.belowZero[1] = detector.driftLength;
+  window.farthestZ = kMaxCoordinate;
+  window.isTimeKnown = 1;
+  return window;
+}
+
+kernels::DistortionGrid gridOf(const DistortionMap& map) {
+  const auto axisOf = [](const GridAxis& axis) {
+    const float stepsPerCm = static_cast<float>(axis.count - 1) / (axis.last - axis.first);
+    return kernels::DistortionAxis{stepsPerCm, -axis.first * stepsPerCm, axis.count};
+  };
+  const DistortionMap::Axes& axes = map.axes();
+  return {1,
+          axisOf(axes.r),
+          {static_cast<float>(axes.phiCount), -axes.firstPhi / (2 * kernels::kPi), axes.phiCount},
+          axisOf(axes.height),
+          (axes.sides - 1) * axes.r.count * axes.phiCount * axes.height.count};
 }
 
 }  // namespace
@@ -58,17 +84,45 @@ JobBuilder::JobBuilder(const Detector& detector, const Settings& configured)
   constants_.layout.minSegmentHits = settings.select.minClusters;
 }
 
-TpctrackJob JobBuilder::build(const EventInput& event, std::size_t position) {
+TpctrackJob JobBuilder::build(const EventInput& event, std::size_t position, const FrameWindow* window) {
   while (held_.size() <= position) held_.emplace_back().constants = constants_;
   Held& held = held_[position];
-  held.constants.followModel.curvatureScale = held.constants.fitModel.curvatureScale = curvatureScaleOf(event.bz);
+  kernels::EventConstants& constants = held.constants;
+  constants.followModel.curvatureScale = constants.fitModel.curvatureScale = curvatureScaleOf(event.bz);
+  constants.layout.window = window != nullptr ? window->drift : triggeredWindow(detector_);
+  constants.refitModel = constants.fitModel;
+  constants.followModel.isTimeKnown = constants.refitModel.isTimeKnown = constants.layout.window.isTimeKnown;
+  const DistortionMap* map = event.distortions != nullptr ? event.distortions : detector_.distortions.get();
+  constants.distortionGrid = map != nullptr ? gridOf(*map) : kernels::DistortionGrid{};
+  if (window != nullptr) {
+    held.runs.assign(window->runs.begin(), window->runs.end());
+  } else {
+    setRuns(event, held);
+  }
   setBlocks(event, held);
-  held.constants.layout.capacityScale = 1;
+  constants.layout.capacityScale = 1;
   TpctrackJob job{};
   job.constants = &held.constants;
   job.blocks = held.blocks.data();
   job.blockCount = held.blocks.size();
-  job.task = held.task = {.findsSegments = event.findSegments, .merges = event.merge};
+  job.runs = held.runs.data();
+  job.runCount = held.runs.size();
+  if (!held.runs.empty()) {
+    const auto triggerStep = [&] {
+      return static_cast<std::int32_t>(std::lround(event.readout.triggerTime * kPadSteps));
+    };
+    job.padScale = {&detector_, window != nullptr ? window->originStep : triggerStep(),
+                    event.readout.driftVelocity / kPadSteps};
+  }
+  if (map != nullptr) {
+    job.distortionPoints = map->points().data();
+    job.distortionPointCount = map->points().size();
+    job.distortionSerial = map->serial();
+  }
+  job.task = held.task = {.findsSegments = event.findSegments,
+                          .merges = event.merge,
+                          .findsTimes = window != nullptr,
+                          .isDistorted = map != nullptr};
   if (!event.findSegments) held.given.describe(event, detector_.sliceCount(), held.constants, job);
   return job;
 }
@@ -82,6 +136,20 @@ float JobBuilder::curvatureScaleOf(float bz) const {
   return std::abs(bz) < constants_.settings.model.minField ? 0 : -kGevPerTeslaCm * bz;
 }
 
+void JobBuilder::setRuns(const EventInput& event, Held& held) const {
+  held.runs.clear();
+  if (event.readout.isContinuous) throw std::invalid_argument("a time frame is tracked by itself");
+  if (event.padBlocks.empty()) return;
+  if (const auto fault = findFault(event.readout, detector_)) throw std::invalid_argument(*fault);
+  for (const PadBlock& block : event.padBlocks) {
+    const bool isKnown = block.slice < static_cast<std::uint32_t>(detector_.sliceCount());
+    if (isKnown && (block.slice < event.firstSlice || block.slice > event.lastSlice)) continue;
+    if (const auto fault = findFault(block, detector_, event.readout)) throw std::invalid_argument(*fault);
+    forEachRun(block, [&](const PadRun& run) { held.runs.push_back(run); });
+  }
+  if (!std::ranges::is_sorted(held.runs, {}, &PadRun::slice)) std::ranges::sort(held.runs, {}, &PadRun::slice);
+}
+
 void JobBuilder::setBlocks(const EventInput& event, Held& held) const {
   std::array<std::uint64_t, kernels::kSliceCapacity> clusters{};
   held.blocks.clear();
@@ -93,6 +161,7 @@ void JobBuilder::setBlocks(const EventInput& event, Held& held) const {
     held.blocks.push_back(block);
     clusters.at(block.slice) += block.count;
   }
+  for (const PadRun& run : held.runs) clusters.at(run.slice) += run.count;
   std::ranges::sort(held.blocks, {}, &ClusterColumns::slice);
 
   const auto refuse = [](const std::string& what, std::uint32_t limit) {

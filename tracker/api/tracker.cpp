@@ -1,10 +1,12 @@
 #include "tracker/api/tracker.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <optional>
 #include <stdexcept>
 
 #include "tracker/api/backend_runner.hpp"
+#include "tracker/api/frame_output.hpp"
 #include "tracker/api/self_check.hpp"
 
 namespace tpctrack {
@@ -59,6 +61,9 @@ struct Tracker::State {
   std::optional<BackendRunner> onDevice{};
   /// Beside a device, it starts when it is first needed.
   std::optional<BackendRunner> onCpu{};
+  /// What the latest window leaves to the next, in the memory of whichever tracked it.
+  std::span<const kernels::CarriedCluster> carried{};
+  FrameOutput frameOutput{};
 
   void start(std::string_view name) {
     const bool isCpu = name.starts_with("cpu-");
@@ -79,9 +84,11 @@ struct Tracker::State {
     }
   }
 
-  EventOutput trackOnCpu(const EventInput& event, const StageObserver& observer = {}) {
+  EventOutput trackOnCpu(const EventInput& event, const StageObserver& observer, const FrameWindow* window) {
     if (!onCpu) onCpu.emplace(bestCpuBackend(), detector, settings, options);
-    return onCpu->track(event, observer).value();
+    const EventOutput output = onCpu->track(event, observer, window).value();
+    carried = onCpu->carried();
+    return output;
   }
 
   /// Gives a failed device's memory back, so no output of it may be in use.
@@ -108,15 +115,54 @@ struct Tracker::State {
   }
 
   /// Counts an output of the device, and cross-checks it if it is its turn. A fault on any stream ends all trust.
-  bool trusts(const EventInput& event, const EventOutput& output) {
+  bool trusts(const EventInput& event, const EventOutput& output, const FrameWindow* window = nullptr) {
     DeviceHealth& health = *options.health;
     if (!health.inService()) return false;
     const int every = options.device.crossCheckEvery;
     if (const std::uint64_t number = health.deviceEvents++; every <= 0 || number % every != 0) return true;
     ++health.crossChecks;
-    const char* part = differingPart(output, trackOnCpu(event));
+    const char* part = differingPart(output, trackOnCpu(event, {}, window));
     if (part != nullptr) noteFault(std::string("in a cross-check, its ") + part + " differ from the CPU's");
     return health.inService();
+  }
+
+  /// A triggered event, or one window of a time frame.
+  EventOutput track(const EventInput& event, const StageObserver& observer, const FrameWindow* window) {
+    if (device.empty()) return trackOnCpu(event, observer, window);
+    if (hasDevice()) {
+      const std::optional<EventOutput> output = tryDevice([&] { return onDevice->track(event, observer, window); });
+      if (output && trusts(event, *output, window)) {
+        carried = onDevice->carried();
+        return *output;
+      }
+      if (!options.fallBackToCpu) {
+        throw std::runtime_error(output ? options.health->fault()
+                                        : "the event does not fit the device's memory budget");
+      }
+    }
+    const bool oversized = hasDevice();
+    const EventOutput output = trackOnCpu(event, observer, window);
+    ++(oversized ? options.health->oversizedEvents : options.health->eventsAfterFault);
+    return output;
+  }
+
+  EventOutput trackFrame(const EventInput& frame, const StageObserver& observer) {
+    const auto start = std::chrono::steady_clock::now();
+    FrameWindows windows(frame, detector, settings.frame);
+    frameOutput.start(windows.clusters());
+    for (bool isFirst = true;; isFirst = false) {
+      const bool isLast = windows.window().drift.hasNext == 0;
+      frameOutput.add(track(windows.input(), observer, &windows.window()), isFirst && isLast);
+      if (isLast) break;
+      windows.advance(carried);
+    }
+    if (windows.hasBurst()) frameOutput.noteLimit("burst");
+
+    EventOutput output = frameOutput.finish();
+    const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    if (device.empty()) output.serialSeconds += seconds - output.seconds;
+    output.seconds = seconds;
+    return output;
   }
 };
 
@@ -146,19 +192,7 @@ Tracker::Tracker(const Detector& detector, const Settings& settings, const Track
 Tracker::~Tracker() = default;
 
 EventOutput Tracker::track(const EventInput& event, const StageObserver& observer) {
-  State& state = *state_;
-  if (state.device.empty()) return state.trackOnCpu(event, observer);
-  if (state.hasDevice()) {
-    const std::optional<EventOutput> output = state.tryDevice([&] { return state.onDevice->track(event, observer); });
-    if (output && state.trusts(event, *output)) return *output;
-    if (!state.options.fallBackToCpu) {
-      throw std::runtime_error(output ? health().fault() : "the event does not fit the device's memory budget");
-    }
-  }
-  const bool oversized = state.hasDevice();
-  const EventOutput output = state.trackOnCpu(event, observer);
-  ++(oversized ? state.options.health->oversizedEvents : state.options.health->eventsAfterFault);
-  return output;
+  return event.readout.isContinuous ? state_->trackFrame(event, observer) : state_->track(event, observer, nullptr);
 }
 
 void Tracker::trackTogether(std::span<const EventInput> events, const OutputReceiver& receive) {

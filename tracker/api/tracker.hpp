@@ -61,11 +61,12 @@ class Tracker {
   Tracker& operator=(const Tracker&) = delete;
 
   /// Throws std::invalid_argument for a faulty block or field or too many clusters, and std::runtime_error if the back
-  /// end fails. An observer makes the call slow; it changes no result.
+  /// end fails. A time frame is tracked window by window. An observer makes the call slow; it changes no result.
   EventOutput track(const EventInput& event, const StageObserver& observer = {});
 
   /// Puts many events into each launch of a device, with the results that track() would give. It leaves out, for
-  /// track(), every event that is faulty, needs more room or must go to the CPU: on a CPU back end, all of them.
+  /// track(), every event that is a time frame, is faulty, needs more room or must go to the CPU: on a CPU back end,
+  /// all of them.
   void trackTogether(std::span<const EventInput> events, const OutputReceiver& receive);
 
   /// The one that it started with.

@@ -1,45 +1,98 @@
-// Copies a chunk's blocks into columns, slice after slice.
+// Copies a chunk's clusters into columns, slice after slice.
 #pragma once
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 #include <span>
 
 #include "tracker/backends/module.hpp"
+#include "tracker/math/functions.hpp"
 #include "tracker/stages/clusters.hpp"
 
 namespace tpctrack::kernels {
 
+/// Those of one slice, among some that are sorted by slice.
+template <class Part>
+std::span<const Part> partsOfSlice(const Part* parts, std::size_t count, int slice) {
+  return std::ranges::equal_range(std::span(parts, count), static_cast<std::uint32_t>(slice), {}, &Part::slice);
+}
+
+inline void loadBlock(const ClusterColumns& block, const Clusters<Out>& to, int first) {
+  const std::size_t bytes = block.count * sizeof(float);
+  std::memcpy(&to.id[first], block.id, bytes);
+  std::memcpy(&to.row[first], block.row, bytes);
+  std::memcpy(&to.x[first], block.x, bytes);
+  std::memcpy(&to.y[first], block.y, bytes);
+  std::memcpy(&to.z[first], block.z, bytes);
+  std::memcpy(&to.charge[first], block.charge, bytes);
+  if (block.flags == nullptr) {
+    std::memset(&to.flags[first], kNoReadoutFlags, block.count);
+  } else {
+    std::transform(block.flags, block.flags + block.count, &to.flags[first],
+                   [](std::uint8_t flags) { return flags & (kReadoutEdge | kReadoutSplit); });
+  }
+}
+
+inline void loadRun(const PadRun run, const PadScale scale, const Clusters<Out>& to, int first) {
+  const Detector& detector = *scale.detector;
+  const PadRow& pads = detector.rows[run.row];
+  const float side = run.slice < static_cast<std::uint32_t>(detector.slicesPerSide) ? 1 : -1;
+  const int middleStep = (pads.pads - 1) * kPadSteps / 2;
+  const float cmPerPadStep = side * pads.padWidth / kPadSteps;
+  const float padPlane = side * detector.driftLength;
+  const auto count = static_cast<int>(run.count);
+
+  float* __restrict y = &to.y[first];
+  float* __restrict z = &to.z[first];
+  float* __restrict charge = &to.charge[first];
+  // As words, which the compiler makes vectors of.
+  const auto* words = reinterpret_cast<const std::uint32_t*>(run.clusters);
+  for (int i = 0; i < count; ++i) {
+    const std::uint32_t padAndCharge = at(words, 2L * i + 1);
+    const int time = static_cast<int>(PadCluster{at(words, 2L * i), 0, 0}.timeSteps());
+    y[i] = toReal(static_cast<int>(padAndCharge & 0xFFFFU) - middleStep) * cmPerPadStep;
+    z[i] = fma(toReal(time - scale.originStep), -side * scale.cmPerTimeStep, padPlane);
+    charge[i] = toReal(static_cast<int>(padAndCharge >> 16U));
+  }
+
+  std::fill_n(&to.row[first], count, static_cast<int>(run.row));
+  std::fill_n(&to.x[first], count, pads.x);
+  for (int i = 0; detector.rowShape == RowShape::kCircular && i < count; ++i) {
+    const SinCos<float> along = sinCos(y[i] / pads.x);
+    to.x[first + i] = pads.x * along.cos;
+    y[i] = pads.x * along.sin;
+  }
+  if (run.id == nullptr) {
+    std::iota(&to.id[first], &to.id[first + count], run.firstId);
+  } else {
+    std::memcpy(&to.id[first], run.id, count * sizeof *run.id);
+  }
+  if (!run.hasFlags) std::memset(&to.flags[first], kNoReadoutFlags, count);
+  for (int i = 0; run.hasFlags && i < count; ++i) to.flags[first + i] = readoutFlagsOf(at(run.clusters, i).flags());
+}
+
 inline void loadClusters(const TpctrackJob& job, int firstSlice, int endSlice, const Clusters<Out>& to) {
-  const std::span all(job.blocks, job.blockCount);
-  const auto firstOf = [&](int slice) {
-    return std::ranges::lower_bound(all, static_cast<std::uint32_t>(slice), {}, &ClusterColumns::slice);
-  };
-  const std::span blocks(firstOf(firstSlice), firstOf(endSlice));
   // The processor's own prefetcher needs longer columns than these to get going.
   constexpr std::uint32_t kFewClusters = 2000;
-  for (const ClusterColumns& block : blocks) {
-    if (block.count > kFewClusters) continue;
-    for (const std::uint32_t* column : {block.id, block.row}) prefetch(column, static_cast<int>(block.count));
-    for (const float* column : {block.x, block.y, block.z, block.charge})
-      prefetch(column, static_cast<int>(block.count));
-  }
-  int at = 0;
-  for (const ClusterColumns& block : blocks) {
-    const std::size_t bytes = block.count * sizeof(float);
-    std::memcpy(&to.id[at], block.id, bytes);
-    std::memcpy(&to.row[at], block.row, bytes);
-    std::memcpy(&to.x[at], block.x, bytes);
-    std::memcpy(&to.y[at], block.y, bytes);
-    std::memcpy(&to.z[at], block.z, bytes);
-    std::memcpy(&to.charge[at], block.charge, bytes);
-    if (block.flags == nullptr) {
-      std::memset(&to.flags[at], kNoReadoutFlags, block.count);
-    } else {
-      std::transform(block.flags, block.flags + block.count, &to.flags[at],
-                     [](std::uint8_t flags) { return flags & (kReadoutEdge | kReadoutSplit); });
+  for (int slice = firstSlice; slice < endSlice; ++slice) {
+    for (const ClusterColumns& block : partsOfSlice(job.blocks, job.blockCount, slice)) {
+      if (block.count > kFewClusters) continue;
+      const auto count = static_cast<int>(block.count);
+      for (const std::uint32_t* column : {block.id, block.row}) prefetch(column, count);
+      for (const float* column : {block.x, block.y, block.z, block.charge}) prefetch(column, count);
     }
-    at += static_cast<int>(block.count);
+  }
+  int first = 0;
+  for (int slice = firstSlice; slice < endSlice; ++slice) {
+    for (const ClusterColumns& block : partsOfSlice(job.blocks, job.blockCount, slice)) {
+      loadBlock(block, to, first);
+      first += static_cast<int>(block.count);
+    }
+    for (const PadRun& run : partsOfSlice(job.runs, job.runCount, slice)) {
+      loadRun(run, job.padScale, to, first);
+      first += static_cast<int>(run.count);
+    }
   }
 }
 

@@ -5,7 +5,9 @@
 #include <cstdint>
 
 #include "tracker/records/event.hpp"
+#include "tracker/records/pad_run.hpp"
 #include "tracker/records/summary.hpp"
+#include "tracker/records/track_delay.hpp"
 #include "tracker/sequence/trace.hpp"
 
 extern "C" {
@@ -37,6 +39,14 @@ struct TpctrackJob {
   /// By slice, and none empty.
   const tpctrack::ClusterColumns* blocks;
   std::size_t blockCount;
+  /// By slice. A slice's clusters are loaded from its blocks, and then from these.
+  const tpctrack::PadRun* runs;
+  std::size_t runCount;
+  tpctrack::PadScale padScale;
+  /// For a task that is distorted. Equal serials mean equal points.
+  const tpctrack::Distortion* distortionPoints;
+  std::size_t distortionPointCount;
+  std::uint64_t distortionSerial;
   tpctrack::kernels::Task task;
   tpctrack::kernels::Observer observer;
   /// For a task that does not find its segments, as AdoptSegments takes them.
@@ -56,6 +66,7 @@ struct TpctrackResult {
   const std::uint8_t* trackClusterFlags;
   const tpctrack::Residual* residuals;
   const tpctrack::Collision* collisions;
+  const tpctrack::kernels::CarriedCluster* carried;
   double stageSeconds[tpctrack::kernels::kStages];
   /// Wall time in which a CPU back end's threads could all work.
   double sharedSeconds;

@@ -33,15 +33,15 @@ class LocalField {
   /// As propagate.hpp takes it.
   Real curvatureScale;
 
-  /// `nominal` is the curvature scale of the event's Bz.
-  TPC_INLINE LocalField(const FieldTable& table, float nominal, const TrackState<Real>& track)
+  /// `nominal` is the curvature scale of the event's Bz, and `z` the track's true one.
+  TPC_INLINE LocalField(const FieldTable& table, float nominal, const TrackState<Real>& track, Real z)
       : curvatureScale(nominal), dipScale_(0.0F), isMapped_(table.isMapped != 0) {
     if (!isMapped_) return;
     // Short of the last cell's far side.
     constexpr float kWithin = 0.001F;
     const Real inRadius = clamp(fma(track.x, track.x, track.y * track.y) * table.cellsPerSquareCm, Real(0.0F),
                                 Real(toReal(FieldTable::kRadialCells) - kWithin));
-    const Real inZ = clamp(fma(track.z, Real(table.cellsPerCmInZ), Real(table.cellOfZeroZ)), Real(0.0F),
+    const Real inZ = clamp(fma(z, Real(table.cellsPerCmInZ), Real(table.cellOfZeroZ)), Real(0.0F),
                            Real(toReal(FieldTable::kAxialCells) - kWithin));
     const Int<Real> i = truncate(inRadius);
     const Int<Real> j = truncate(inZ);

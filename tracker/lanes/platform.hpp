@@ -120,6 +120,15 @@ TPC_INLINE void chunkMax(unsigned& target, unsigned value) { target = value > ta
 
 #endif
 
+/// For a flag that several threads may clear at once.
+TPC_INLINE void eventClear(unsigned char& flag) {
+#if defined(__CUDA_ARCH__) || defined(__OPENCL_CPP_VERSION__)
+  flag = 0;
+#else
+  __atomic_store_n(&flag, 0, __ATOMIC_RELAXED);
+#endif
+}
+
 /// On the CPU an array may lie outside the arena, where arithmetic on the arena's pointer would be undefined.
 TPC_INLINE char* addressAt(char* arena, long offset) {
 #if defined(__CUDACC__) || defined(__OPENCL_CPP_VERSION__)

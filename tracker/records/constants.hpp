@@ -1,8 +1,9 @@
 // What the host works out about an event before any kernel runs.
 #pragma once
 
-#include "tracker/detector/geometry.hpp"
+#include "tracker/detector/distortion.hpp"
 #include "tracker/math/material.hpp"
+#include "tracker/records/drift_window.hpp"
 #include "tracker/records/hit.hpp"
 #include "tracker/records/limits.hpp"
 #include "tracker/records/settings.hpp"
@@ -21,6 +22,27 @@ struct TrackModel : Settings::Model {
   /// Of a split hit and of a shared one, against an ordinary one's.
   float splitWeight;
   float sharedWeight;
+  /// 0 for tracks of a time frame that have no time yet. Their z is the window's.
+  int isTimeKnown;
+  /// cm from the electrode.
+  float maxGuessedHeight;
+
+  /// For a cluster's errors, the field and the distortions. Without its time, a track is taken to come from z = 0.
+  template <class Real>
+  [[nodiscard]] TPC_INLINE Real trueZ(Real x, Real z, Real tanLambda) const {
+    if (isTimeKnown != 0) return z;
+    const Real height = min(abs(tanLambda * x), Real(maxGuessedHeight));
+    return select(z < 0.0F, height, -height);
+  }
+  template <class Real>
+  [[nodiscard]] TPC_INLINE Real trueZ(const TrackState<Real>& track) const {
+    return trueZ(track.x, track.z, track.tanLambda);
+  }
+
+  template <class Real>
+  [[nodiscard]] TPC_INLINE LocalField<Real> fieldAt(const Geometry& geometry, const TrackState<Real>& track) const {
+    return {geometry.field, curvatureScale, track, trueZ(track)};
+  }
 
   /// The same of a hit at an edge, where an ordinary one has `varianceY`.
   template <class Real>
@@ -57,6 +79,9 @@ TPC_INLINE int stubCapacityFor(int hits, int minSegmentHits, int capacityScale) 
   return min((hits / 32 + 256) * min(capacityScale, 16), 2 * (hits / minSegmentHits + 1));
 }
 
+/// The hits that are carried to the next window are counted in runs of this many.
+enum : int { kHitsPerSieve = 64 };
+
 /// Tracks with fewer hits are never published.
 TPC_INLINE int fewestTrackHits(const Settings::Fit& cuts) { return min(cuts.minClusters, cuts.minSoftClusters); }
 
@@ -69,6 +94,7 @@ struct EventLayout {
   int minSegmentHits;
   /// 1 at first, and doubled each time that the event is redone.
   int capacityScale;
+  DriftWindow window;
 
   [[nodiscard]] TPC_INLINE int hits() const { return sliceStart[kSliceCapacity]; }
   [[nodiscard]] TPC_INLINE int hitsOf(int slice) const { return sliceStart[slice + 1] - sliceStart[slice]; }
@@ -110,15 +136,23 @@ struct Task {
   /// Otherwise they come with the event.
   bool findsSegments;
   bool merges;
+  /// It is a window of a time frame.
+  bool findsTimes;
+  bool isDistorted;
 
-  enum : int { kCount = 4 };
-  [[nodiscard]] TPC_INLINE int index() const { return (findsSegments ? 2 : 0) + (merges ? 1 : 0); }
+  enum : int { kCount = 16 };
+  [[nodiscard]] TPC_INLINE int index() const {
+    return (isDistorted ? 8 : 0) + (findsTimes ? 4 : 0) + (findsSegments ? 2 : 0) + (merges ? 1 : 0);
+  }
 };
 
 struct EventConstants {
   Settings settings;
   TrackModel followModel;
   TrackModel fitModel;
+  /// The fit's, for segments, which have no time yet.
+  TrackModel refitModel;
+  DistortionGrid distortionGrid;
   /// For one radiation length, in which a minimum-ionising particle loses 1 GeV.
   Material wall;
   /// Likewise.

@@ -9,7 +9,7 @@ namespace tpctrack {
 
 std::vector<SettingField> settingFields(Settings& settings) {
   constexpr bool kMayBeDerived = true;
-  auto& [model, seeding, follow, select, link, stub, collect, identify, fit, kink, collisions, output, limits] =
+  auto& [model, seeding, follow, select, link, stub, collect, identify, fit, kink, collisions, frame, output, limits] =
       settings;
   std::vector<SettingField> fields{
       {"model.min_field", &model.minField, 1e-4, 20},
@@ -138,6 +138,25 @@ std::vector<SettingField> settingFields(Settings& settings) {
       {"collisions.tail_share", &collisions.tailShare, 0, 100},
       {"collisions.tail_reach", &collisions.tailReach, 0, 2000},
       {"collisions.max_track_chi2", &collisions.maxTrackChi2, 0, 1000},
+      {"frame.window_clusters", &frame.windowClusters, 0, kernels::kEventHitCapacity},
+      {"frame.max_window", &frame.maxWindow, 2, 30},
+      {"frame.seam_margin", &frame.seamMargin, 0, 0.2},
+      {"frame.max_guessed_height", &frame.maxGuessedHeight, 0, 1},
+      {"frame.seed_slope_share", &frame.seedSlopeShare, 0, 2},
+      {"frame.collision_sigma_z", &frame.collisionSigmaZ, 0.1, 100},
+      {"frame.range_margin", &frame.rangeMargin, 0, 10},
+      {"frame.edge_margin", &frame.edgeMargin, 0, 100},
+      {"frame.outside_penalty", &frame.outsidePenalty, 0, 20},
+      {"frame.end_bonus", &frame.endBonus, 0, 20},
+      {"frame.max_sampled_tracks", &frame.maxSampledTracks, 1, 1000},
+      {"frame.max_sampled_chi2", &frame.maxSampledChi2, 0, 1000},
+      {"frame.multiplicity_sigma", &frame.multiplicitySigma, 0, 100},
+      {"frame.unpaired_odds", &frame.unpairedOdds, 0, 1e6},
+      {"frame.min_pair_share", &frame.minPairShare, 0.5, 1},
+      {"frame.max_collision_sigma", &frame.maxCollisionSigma, 0, 100},
+      {"frame.min_sigma", &frame.minSigma, 0.001, 100},
+      {"frame.unseen_tracks", &frame.unseenTracks, 0.001, 1000},
+      {"frame.min_share", &frame.minShare, 0, 1},
       {"output.residuals", &output.residuals, 0, 1},
       {"limits.max_retries", &limits.maxRetries, 0, 4},
   };

@@ -195,6 +195,28 @@ struct Settings {
     float maxTrackChi2;
   } collisions;
 
+  struct Frame {
+    int windowClusters;
+    float maxWindow;
+    float seamMargin;
+    float maxGuessedHeight;
+    float seedSlopeShare;
+    float collisionSigmaZ;
+    float rangeMargin;
+    float edgeMargin;
+    float outsidePenalty;
+    float endBonus;
+    int maxSampledTracks;
+    float maxSampledChi2;
+    float multiplicitySigma;
+    float unpairedOdds;
+    float minPairShare;
+    float maxCollisionSigma;
+    float minSigma;
+    float unseenTracks;
+    float minShare;
+  } frame;
+
   struct Output {
     int residuals;
   } output;

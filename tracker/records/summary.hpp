@@ -21,6 +21,7 @@ enum class Stage : int {
   kFit,
   kFinalise,
   kBeam,
+  kTime,
   kCount
 };
 
@@ -51,6 +52,8 @@ struct Summary {
   int collisions;
   /// 0 unless they are asked for.
   int residuals;
+  /// Clusters, to a time frame's next window.
+  int carried;
   int failedFits;
   int exceeded;
   LaneUse laneUse[kStages];

@@ -53,7 +53,11 @@ struct TrackData {
   int endSlice[2];
   /// Its hits are listed from here on in the tracks' entries.
   int firstEntry;
+  /// 0 for a track that is left to a time frame's next window.
   int hitCount;
+  /// The segment ends at which it, or the whole that it was split from, starts and stops.
+  int head;
+  int tail;
   float chi2;
   /// TrackFlag bits.
   unsigned flags;

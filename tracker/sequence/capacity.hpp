@@ -34,6 +34,7 @@ struct Capacity {
   int endListings;
   int entries;
   int tracks;
+  int sieves;
 };
 
 /// An array's length, as one of the above.
@@ -56,6 +57,7 @@ inline Capacity capacityFor(const Settings& settings, int rows, EventSize size) 
   most.endListings = 4 * most.segments;
   most.entries = segmentEntriesFor(size.hits) + most.stubs * kMaxStubHits;
   most.tracks = std::min(most.entries / fewestTrackHits(settings.fit) + 1, most.segments << kMaxSplits);
+  most.sieves = size.hits / kHitsPerSieve + 1;
   return most;
 }
 

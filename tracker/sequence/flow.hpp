@@ -43,6 +43,7 @@ struct Inputs {
   /// As TpctrackJob's.
   Array<SegmentData> givenSegments;
   Array<int> givenEntries;
+  Array<Distortion> distortionPoints;
   Array<Summary> summary;
 };
 

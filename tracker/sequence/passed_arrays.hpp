@@ -6,6 +6,12 @@
 
 namespace tpctrack::kernels {
 
+/// Lists of hits: words of TrackEntry, and the hits that they name.
+struct HitLists {
+  Array<int> entries;
+  Array<Hit> hits;
+};
+
 /// What the host brings, and what the event reports of itself.
 struct Event {
   explicit Event(const Inputs& given) : inputs(given) {}
@@ -16,6 +22,9 @@ struct Event {
   Array<EventLayout> layout = inputs.constants.part(&EventConstants::layout);
   Array<TrackModel> followModel = inputs.constants.part(&EventConstants::followModel);
   Array<TrackModel> fitModel = inputs.constants.part(&EventConstants::fitModel);
+  Array<TrackModel> refitModel = inputs.constants.part(&EventConstants::refitModel);
+  Array<DriftWindow> window = layout.part(&EventLayout::window);
+  Distortions distortions{inputs.constants.part(&EventConstants::distortionGrid), inputs.distortionPoints};
   Array<Material> wall = inputs.constants.part(&EventConstants::wall);
   Array<Material> cylinders = inputs.constants.part(&EventConstants::cylinders);
   Array<Summary> summary = inputs.summary;
@@ -30,8 +39,8 @@ struct Event {
   [[nodiscard]] Array<LaneUse> laneUse(Stage stage) const {
     return summary.part(&Summary::laneUse, static_cast<int>(stage));
   }
-  [[nodiscard]] Fitting fitting(Array<int> entries, Array<Hit> hits, Stage stage) const {
-    return {entries, hits, geometry, layout, fitModel, cuts(&Settings::fit), laneUse(stage)};
+  [[nodiscard]] Fitting fitting(const HitLists& lists, Array<TrackModel> model, Stage stage) const {
+    return {lists.entries, lists.hits, geometry, layout, model, cuts(&Settings::fit), laneUse(stage)};
   }
 };
 
@@ -66,8 +75,28 @@ struct Segments {
 struct Tracks {
   List<TrackData> list;
   List<int> entries;
-  /// Beside the entries.
+};
+
+/// Both lie beside the tracks' entries.
+struct Fits {
+  /// The hits at their true positions.
+  HitLists placed;
   Array<StoredGroupFit> groupFits;
+};
+
+/// The peaks at the beam line by z, and the points that they were found in.
+struct BeamPeaks {
+  List<Collision> list;
+  List<BeamPoint> points;
+  Array<int> trackOfPoint;
+};
+
+/// What a window of a time frame has found of time. A triggered event's arrays are empty.
+struct Delays {
+  Array<GivenDelay> ofSegment;
+  List<Origin> origins;
+  Array<int> collisionsBefore;
+  Array<CarriedCluster> carried;
 };
 
 struct PublishedSegments {
@@ -77,6 +106,8 @@ struct PublishedSegments {
 
 struct PublishedTracks {
   List<Track> records;
+  /// Of each of Tracks::list.
+  Array<int> rank;
   Array<unsigned> clusterIds;
   Array<unsigned char> clusterFlags;
   Array<Residual> residuals;

@@ -27,6 +27,21 @@ namespace tpctrack::kernels {
 // The formatter would give each of a kernel's members a line.
 // clang-format off
 
+template <class Item>
+List<Item> gatherSorted(auto& flow, Extent extent, const Sorted& by, Array<Item> items) {
+  const List<Item> sorted{flow.allocate(extent), by.order.count};
+  flow.each(GatherSorted<Item>{.order = by.order, .items = items, .sorted = sorted});
+  return sorted;
+}
+
+/// For a kernel that places the hits of `lists`, which then names the copies.
+HitPlacing placeAnew(auto& flow, const Event& event, HitLists& lists) {
+  const HitLists measured = lists;
+  lists = {.entries = flow.allocate(&Capacity::entries), .hits = flow.allocate(&Capacity::entries)};
+  return {.entries = measured.entries, .hits = measured.hits, .geometry = event.geometry,
+          .distortions = event.distortions, .placedEntries = lists.entries, .placedHits = lists.hits};
+}
+
 /// Seeds from the hits that are still free, follows the seeds, and keeps the best as segments.
 void runSeedingRound(auto& flow, const Event& event, const ChunkHits& hits, const Slices& slices, List<int> holes,
                      int round) {
@@ -40,8 +55,8 @@ void runSeedingRound(auto& flow, const Event& event, const ChunkHits& hits, cons
   const Array<int> hitAbove = flow.allocate(&Capacity::chunkHits);
   const Array<int> isFollower = flow.allocate(&Capacity::chunkHits);
   flow.eachLane(FindNeighbours{.nodes = nodes, .grid = hits.grid, .cuts = event.cuts(&Settings::seeding),
-                               .round = roundCuts, .nodeOfHit = nodeOfHit, .hitBelow = hitBelow, .hitAbove = hitAbove,
-                               .isFollower = isFollower});
+                               .round = roundCuts, .frameCuts = event.cuts(&Settings::frame), .nodeOfHit = nodeOfHit,
+                               .hitBelow = hitBelow, .hitAbove = hitAbove, .isFollower = isFollower});
 
   flow.stage(Stage::kSeeds);
   const Array<int> nextNode = flow.allocate(&Capacity::chunkHits);
@@ -58,10 +73,10 @@ void runSeedingRound(auto& flow, const Event& event, const ChunkHits& hits, cons
   flow.stage(Stage::kFollow);
   const List<Tracklet> tracklets{flow.allocate(&Capacity::seeds), seeds.count};
   flow.eachLane(FitSeeds{.seeds = seeds, .hits = hits.hits, .geometry = event.geometry, .model = event.followModel,
-                         .round = roundCuts, .tracklets = tracklets});
+                         .distortions = event.distortions, .round = roundCuts, .tracklets = tracklets});
   const Following following{.tracklets = tracklets, .seedsOfSlice = seedsOfSlice, .grid = hits.grid,
-                            .model = event.followModel, .cuts = event.cuts(&Settings::follow),
-                            .laneUse = event.laneUse(Stage::kFollow)};
+                            .model = event.followModel, .distortions = event.distortions,
+                            .cuts = event.cuts(&Settings::follow), .laneUse = event.laneUse(Stage::kFollow)};
   flow.eachRange(FollowOutward{.following = following});
   flow.each(BidForWayBack{.tracklets = tracklets, .round = round, .bids = hits.bids});
   const Array<TrackletEntry> entries = flow.allocate(&Capacity::trackletEntries);
@@ -86,8 +101,8 @@ void findSegments(auto& flow, const Settings& settings, const Event& event, cons
     if (round == 0 || settings.seeding.round[round].bands > 0) runSeedingRound(flow, event, hits, slices, holes, round);
   }
   flow.stage(Stage::kSelect);
-  flow.eachLane(FillHoles{.holes = holes, .grid = hits.grid, .cuts = event.cuts(&Settings::select),
-                          .segmentEntries = slices.entries});
+  flow.eachLane(FillHoles{.holes = holes, .grid = hits.grid, .model = event.followModel,
+                          .cuts = event.cuts(&Settings::select), .segmentEntries = slices.entries});
   flow.each(HoldPickedUp{.holes = holes, .segmentEntries = slices.entries, .packedHits = hits.packed});
 }
 
@@ -142,7 +157,7 @@ Slices trackSlices(auto& flow, const Settings& settings, Task task, const Event&
   return slices;
 }
 
-Segments gatherSegments(auto& flow, const Event& event, const Slices& slices) {
+Segments gatherSegments(auto& flow, Task task, const Event& event, const Slices& slices) {
   flow.stage(Stage::kSegments);
   const Array<int> segmentsBefore = flow.scan(&Capacity::slices, SegmentsBySlice{.sliceCounts = slices.counts});
   const FoundSegments found{.bySlice = slices.segments, .segmentsBefore = segmentsBefore, .layout = event.layout};
@@ -151,9 +166,16 @@ Segments gatherSegments(auto& flow, const Event& event, const Slices& slices) {
   flow.each(GatherSegments{.order = byId.order, .found = found, .segments = segments});
 
   const Sorted refits = flow.sort(&Capacity::segments, OrderRefits{.segments = segments, .entries = slices.entries});
+  HitLists placed{slices.entries, slices.hits};
+  if (task.isDistorted) {
+    const HitPlacing placing = placeAnew(flow, event, placed);
+    flow.eachRange(PlaceSegmentHits{.order = refits.order, .segments = segments, .placing = placing,
+                                    .model = event.refitModel});
+  }
   flow.eachRange(RefitSegments{.order = refits.order,
-                               .fitting = event.fitting(slices.entries, slices.hits, Stage::kSegments),
-                               .pieces = segments, .groupFits = flow.scratch(&Capacity::entries)});
+                               .fitting = event.fitting(placed, event.refitModel, Stage::kSegments),
+                               .entries = slices.entries, .hits = slices.hits, .pieces = segments,
+                               .groupFits = flow.scratch(&Capacity::entries)});
   const Array<TrackParameters> parameters = flow.allocate(&Capacity::segmentsAndStubs);
   flow.eachLane(DescribeSegments{.segments = segments, .geometry = event.geometry, .layout = event.layout,
                                  .model = event.followModel, .parameters = parameters});
@@ -209,7 +231,7 @@ void addStubs(auto& flow, const Event& event, const Slices& slices, const Segmen
   const LooseHits loose{.grids = slices.grids, .looseStart = slices.looseStart, .hits = slices.hits,
                         .exceeded = event.exceeded};
   flow.eachRange(FollowStubs{.parents = parents, .paths = paths, .loose = loose, .geometry = event.geometry,
-                             .layout = event.layout, .model = event.followModel,
+                             .layout = event.layout, .model = event.followModel, .distortions = event.distortions,
                              .followCuts = event.cuts(&Settings::follow), .cuts = cuts, .segments = segments.list,
                              .segmentEntries = slices.entries, .laneUse = event.laneUse(Stage::kStubs)});
   flow.each(LinkStubs{.parents = parents, .hits = slices.hits, .geometry = event.geometry, .model = event.followModel,
@@ -221,7 +243,84 @@ void addStubs(auto& flow, const Event& event, const Slices& slices, const Segmen
                         .stubCount = parents.count});
 }
 
-PublishedSegments publishSegments(auto& flow, const Event& event, const Slices& slices, const Segments& segments) {
+/// Sorts the points by z, and fits the peaks of their density.
+BeamPeaks findPeaks(auto& flow, const Event& event, List<BeamPoint> pointOfTrack) {
+  const Array<Settings::Collisions> cuts = event.cuts(&Settings::collisions);
+  const Sorted byZ = flow.sort(&Capacity::tracks, OrderByBeamZ{.points = pointOfTrack, .window = event.window,
+                                                               .cuts = cuts});
+  const List<BeamPoint> points = gatherSorted(flow, &Capacity::tracks, byZ, pointOfTrack);
+  const Array<float> density = flow.allocate(&Capacity::tracks);
+  flow.each(MeasureDensity{.points = points, .cuts = cuts, .density = density});
+  const Array<Collision> fitted = flow.allocate(&Capacity::tracks);
+  const Sorted peaks = flow.sort(&Capacity::tracks, FitPeaks{.points = points, .density = density,
+                                                             .geometry = event.geometry, .cuts = cuts,
+                                                             .fitted = fitted});
+  return {.list = gatherSorted(flow, &Capacity::tracks, peaks, fitted), .points = points, .trackOfPoint = byZ.order};
+}
+
+Tracks collectTracks(auto& flow, const Event& event, const Slices& slices, const SegmentEnds& ends,
+                     Array<int> partner) {
+  flow.stage(Stage::kCollect);
+  const Tracks tracks{.list = flow.allocate(&Capacity::tracks), .entries = flow.allocate(&Capacity::entries)};
+  flow.each(CollectTracks{.ends = ends, .partner = partner, .segmentEntries = slices.entries, .hits = slices.hits,
+                          .cuts = event.cuts(&Settings::collect), .fitCuts = event.cuts(&Settings::fit),
+                          .tracks = tracks.list, .trackEntries = tracks.entries});
+  flow.trace(TraceTracks{.tracks = tracks.list, .entries = tracks.entries, .sources = slices.sources, .areFitted = 0});
+  return tracks;
+}
+
+/// Lists what a window of a time frame leaves to the next, and takes it out of the segments.
+Array<CarriedCluster> carryOn(auto& flow, const Event& event, const Slices& slices, const Segments& segments,
+                              Array<GivenDelay> delays) {
+  const Array<unsigned char> isCarried = flow.allocate(&Capacity::hits);
+  flow.eachLane(MarkLateHits{.hits = slices.hits, .layout = event.layout, .cuts = event.cuts(&Settings::frame),
+                             .isCarried = isCarried});
+  flow.each(SpendHits{.segments = segments.list, .stubCount = segments.stubParents.count, .entries = slices.entries,
+                      .delays = delays, .window = event.window, .isCarried = isCarried});
+  const CountCarried runs{.isCarried = isCarried, .layout = event.layout};
+  const Array<int> carriedBefore = flow.scan(&Capacity::sieves, runs);
+  const List<CarriedCluster> carried{flow.allocate(&Capacity::hits), event.summary.part(&Summary::carried)};
+  flow.each(ListCarried{.carriedBefore = carriedBefore, .runs = runs, .hits = slices.hits, .sources = slices.sources,
+                        .carried = carried});
+  return carried;
+}
+
+/// In a time frame: finds the collisions, and gives each track and segment its delay.
+Delays findDelays(auto& flow, const Event& event, const Slices& slices, const Segments& segments,
+                  const SegmentEnds& ends, Array<int> partner, const Tracks& tracks) {
+  flow.stage(Stage::kTime);
+  const Array<Settings::Frame> cuts = event.cuts(&Settings::frame);
+  const List<DelayBounds> bounds{flow.allocate(&Capacity::tracks), tracks.list.count};
+  flow.each(BoundDelays{.tracks = tracks.list, .ends = ends, .partner = partner, .cuts = cuts, .bounds = bounds});
+  const List<BeamPoint> points{flow.allocate(&Capacity::tracks), tracks.list.count};
+  flow.eachLane(PointToBeam{.bounds = bounds, .ends = ends, .cylinderMaterial = event.cylinders, .points = points});
+
+  const BeamPeaks found = findPeaks(flow, event, points);
+  const Peaks peaks{.list = found.list, .points = found.points, .trackOfPoint = found.trackOfPoint, .bounds = bounds,
+                    .window = event.window, .peakCuts = event.cuts(&Settings::collisions), .cuts = cuts};
+  const Array<PeakDelay> peakDelays = flow.allocate(&Capacity::tracks);
+  flow.each(WeighPeaks{.peaks = peaks, .delays = peakDelays});
+  const Array<PeakPartner> partners = flow.allocate(&Capacity::tracks);
+  flow.each(FindPartners{.peaks = peaks, .delays = peakDelays, .partners = partners});
+  const Array<Origin> made = flow.allocate(&Capacity::tracks);
+  const Sorted byDelay = flow.sort(&Capacity::tracks, MakeOrigins{.peaks = peaks, .delays = peakDelays,
+                                                                  .partners = partners, .made = made});
+  const List<Origin> origins = gatherSorted(flow, &Capacity::tracks, byDelay, made);
+  const Array<int> collisionsBefore =
+      flow.scan(&Capacity::tracks, NumberCollisions{.origins = origins, .window = event.window});
+
+  const Array<GivenDelay> delays = flow.allocate(&Capacity::segmentsAndStubs);
+  flow.each(GuessDelays{.segments = segments.list, .stubCount = segments.stubParents.count, .window = event.window,
+                        .delays = delays});
+  flow.each(GiveDelays{.tracks = tracks.list, .bounds = bounds, .points = points, .origins = origins,
+                       .collisionsBefore = collisionsBefore, .partner = partner, .window = event.window, .cuts = cuts,
+                       .delays = delays});
+  return {.ofSegment = delays, .origins = origins, .collisionsBefore = collisionsBefore,
+          .carried = carryOn(flow, event, slices, segments, delays)};
+}
+
+PublishedSegments publishSegments(auto& flow, Task task, const Event& event, const Slices& slices,
+                                  const Segments& segments, const Delays& delays) {
   flow.stage(Stage::kSliceOutput);
   const Sorted sorted = flow.sort(&Capacity::segmentsAndStubs,
                                   OrderSliceOutput{.segments = segments.list, .stubCount = segments.stubParents.count,
@@ -237,26 +336,30 @@ PublishedSegments publishSegments(auto& flow, const Event& event, const Slices& 
                             .segments = segments.list, .parameters = segments.parameters, .entries = slices.entries,
                             .sources = slices.sources, .layout = event.layout, .published = out.records,
                             .clusterIds = out.clusterIds});
+  if (task.findsTimes) {
+    flow.each(PublishSegmentTimes{.order = sorted.order, .delays = delays.ofSegment, .window = event.window,
+                                  .published = out.records});
+  }
   return out;
 }
 
-Tracks makeTracks(auto& flow, const Event& event, const Slices& slices, const SegmentEnds& ends, Array<int> partner) {
-  flow.stage(Stage::kCollect);
-  const List<TrackData> tracks = flow.allocate(&Capacity::tracks);
-  const List<int> entries = flow.allocate(&Capacity::entries);
-  flow.each(CollectTracks{.ends = ends, .partner = partner, .segmentEntries = slices.entries, .hits = slices.hits,
-                          .cuts = event.cuts(&Settings::collect), .fitCuts = event.cuts(&Settings::fit),
-                          .tracks = tracks, .trackEntries = entries});
-  flow.trace(TraceTracks{.tracks = tracks, .entries = entries, .sources = slices.sources, .areFitted = 0});
-
+Fits fitTracks(auto& flow, Task task, const Event& event, const Slices& slices, const Tracks& collected,
+               const Delays& delays) {
   flow.stage(Stage::kFit);
-  const Fitting fitting = event.fitting(entries, slices.hits, Stage::kFit);
+  const auto [tracks, entries] = collected;
+  HitLists placed{entries, slices.hits};
+  if (task.findsTimes || task.isDistorted) {
+    const HitPlacing placing = placeAnew(flow, event, placed);
+    flow.eachRange(PlaceTrackHits{.tracks = tracks, .placing = placing, .delays = delays.ofSegment,
+                                  .window = event.window});
+  }
+  const Fitting fitting = event.fitting(placed, event.fitModel, Stage::kFit);
   const Array<StoredGroupFit> groupFits = flow.allocate(&Capacity::entries);
   for (int splits = 0;; ++splits) {
     const Sorted unfitted = flow.sort(&Capacity::tracks, OrderFits{.tracks = tracks, .entries = entries});
-    flow.each(IdentifyParticles{.unfitted = unfitted.order, .entries = entries, .hits = slices.hits,
-                                .sources = slices.sources, .geometry = event.geometry, .model = event.fitModel,
-                                .cuts = event.cuts(&Settings::identify), .tracks = tracks});
+    flow.each(IdentifyParticles{.unfitted = unfitted.order, .fitEntries = placed.entries, .hits = placed.hits,
+                                .entries = entries, .sources = slices.sources, .geometry = event.geometry,
+                                .model = event.fitModel, .cuts = event.cuts(&Settings::identify), .tracks = tracks});
     flow.eachRange(FitTracks{.order = unfitted.order, .fitting = fitting, .kinkCuts = event.cuts(&Settings::kink),
                              .pieces = tracks, .groupFits = groupFits});
     if (splits == kMaxSplits) break;
@@ -267,11 +370,11 @@ Tracks makeTracks(auto& flow, const Event& event, const Slices& slices, const Se
                            .tracks = tracks});
   }
   flow.trace(TraceTracks{.tracks = tracks, .entries = entries, .sources = slices.sources, .areFitted = 1});
-  return {.list = tracks, .entries = entries, .groupFits = groupFits};
+  return {.placed = placed, .groupFits = groupFits};
 }
 
 PublishedTracks publishTracks(auto& flow, const Settings& settings, const Event& event, const Slices& slices,
-                              const Tracks& tracks) {
+                              const Tracks& tracks, const Fits& fits) {
   flow.stage(Stage::kFinalise);
   const TrackEnds ends{.tracks = tracks.list, .geometry = event.geometry, .layout = event.layout,
                        .model = event.fitModel};
@@ -287,7 +390,7 @@ PublishedTracks publishTracks(auto& flow, const Settings& settings, const Event&
                        .rankOfItem = rank, .published = event.summary.part(&Summary::tracks)});
 
   const bool wantsResiduals = settings.output.residuals != 0;
-  const PublishedTracks out{.records = {flow.allocate(&Capacity::tracks), sorted.order.count},
+  const PublishedTracks out{.records = {flow.allocate(&Capacity::tracks), sorted.order.count}, .rank = rank,
                             .clusterIds = flow.allocate(&Capacity::entries),
                             .clusterFlags = flow.allocate(&Capacity::entries),
                             .residuals = wantsResiduals ? flow.allocate(&Capacity::entries) : flow.zeros(0)};
@@ -298,7 +401,7 @@ PublishedTracks publishTracks(auto& flow, const Settings& settings, const Event&
                             .firstCluster = firstCluster, .layout = event.layout};
   const Array<int> sharedCount = flow.allocate(&Capacity::tracks);
   const Array<int> sharedHits = flow.allocate(&Capacity::entries);
-  flow.eachRange(DescribeTracks{.ranked = ranked, .groupFits = tracks.groupFits, .sources = slices.sources,
+  flow.eachRange(DescribeTracks{.ranked = ranked, .groupFits = fits.groupFits, .sources = slices.sources,
                                 .geometry = event.geometry, .model = event.fitModel, .cuts = event.cuts(&Settings::fit),
                                 .published = out.records, .clusterIds = out.clusterIds,
                                 .clusterFlags = out.clusterFlags, .sharedCount = sharedCount, .sharedHits = sharedHits,
@@ -307,7 +410,7 @@ PublishedTracks publishTracks(auto& flow, const Settings& settings, const Event&
                        .clusterFlags = out.clusterFlags});
   if (wantsResiduals) {
     flow.eachRange(MeasureResiduals{.ranked = ranked,
-                                    .fitting = event.fitting(tracks.entries, slices.hits, Stage::kFinalise),
+                                    .fitting = event.fitting(fits.placed, event.fitModel, Stage::kFinalise),
                                     .clusterFlags = out.clusterFlags, .published = event.summary.part(&Summary::tracks),
                                     .residuals = out.residuals,
                                     .residualCount = event.summary.part(&Summary::residuals)});
@@ -319,50 +422,61 @@ PublishedTracks publishTracks(auto& flow, const Settings& settings, const Event&
   return out;
 }
 
-/// Also tells each track its collision.
+/// In a triggered event. Also tells each track its collision.
 Array<Collision> findCollisions(auto& flow, const Event& event, List<Track> tracks) {
-  flow.stage(Stage::kBeam);
-  const Array<Settings::Collisions> cuts = event.cuts(&Settings::collisions);
-  const Sorted byZ = flow.sort(&Capacity::tracks, OrderByBeamZ{.tracks = tracks, .cuts = cuts});
-  const List<BeamPoint> points{flow.allocate(&Capacity::tracks), byZ.order.count};
-  flow.each(FillBeamPoints{.order = byZ.order, .tracks = tracks, .geometry = event.geometry,
-                           .model = event.fitModel, .points = points});
-  const Array<float> density = flow.allocate(&Capacity::tracks);
-  flow.each(MeasureDensity{.points = points, .cuts = cuts, .density = density});
-  const Array<Collision> fitted = flow.allocate(&Capacity::tracks);
-  const Sorted peaks = flow.sort(&Capacity::tracks, FitPeaks{.points = points, .density = density,
-                                                             .geometry = event.geometry, .cuts = cuts,
-                                                             .fitted = fitted});
+  const List<BeamPoint> points{flow.allocate(&Capacity::tracks), tracks.count};
+  flow.each(MakeBeamPoints{.tracks = tracks, .geometry = event.geometry, .model = event.fitModel, .points = points});
+  const List<Collision> peaks = findPeaks(flow, event, points).list;
   const List<Collision> collisions{flow.allocate(&Capacity::tracks), event.summary.part(&Summary::collisions)};
-  flow.each(PublishCollisions{.order = peaks.order, .fitted = fitted, .collisions = collisions});
-  flow.each(AssignCollisions{.tracks = tracks, .geometry = event.geometry, .cuts = cuts, .collisions = collisions});
+  flow.each(PublishCollisions{.peaks = peaks, .collisions = collisions});
+  flow.each(AssignCollisions{.tracks = tracks, .geometry = event.geometry, .cuts = event.cuts(&Settings::collisions),
+                             .collisions = collisions});
   return collisions;
 }
 
+/// In a time frame, whose collisions have been found before the fit.
+Array<Collision> publishTimes(auto& flow, const Event& event, const Tracks& tracks, const Delays& delays,
+                              const PublishedTracks& out) {
+  flow.each(PublishTrackTimes{.tracks = tracks.list, .rankOfTrack = out.rank, .delays = delays.ofSegment,
+                              .window = event.window, .published = out.records});
+  const Sorted byCollision = flow.sort(&Capacity::tracks, OrderByCollision{.tracks = out.records});
+  const List<Collision> collisions{flow.allocate(&Capacity::tracks), event.summary.part(&Summary::collisions)};
+  flow.each(PublishTimedCollisions{.origins = delays.origins, .collisionsBefore = delays.collisionsBefore,
+                                   .order = byCollision.order, .keys = byCollision.keys, .tracks = out.records,
+                                   .geometry = event.geometry, .window = event.window,
+                                   .cuts = event.cuts(&Settings::collisions), .collisions = collisions});
+  return collisions;
+}
+
+/// A triggered event, or one window of a time frame.
 void trackEvent(auto& flow, const Settings& settings, Task task) {
   const Event event(flow.inputs());
   const Slices slices = trackSlices(flow, settings, task, event);
-  const Segments segments = gatherSegments(flow, event, slices);
+  const Segments segments = gatherSegments(flow, task, event, slices);
+  const NewArray none = flow.zeros(0);
+  Delays delays{none, none, none, none};
   const auto publish = [&](const PublishedSegments& outSegments, const PublishedTracks& outTracks,
                            Array<Collision> collisions) {
     flow.publish(Published{.segments = outSegments.records, .segmentClusterIds = outSegments.clusterIds,
                            .tracks = outTracks.records, .trackClusterIds = outTracks.clusterIds,
                            .trackClusterFlags = outTracks.clusterFlags, .residuals = outTracks.residuals,
-                           .collisions = collisions, .summary = event.summary});
+                           .collisions = collisions, .carried = delays.carried, .summary = event.summary});
   };
   if (!task.merges) {
-    const NewArray none = flow.zeros(0);
-    return publish(publishSegments(flow, event, slices, segments), {none, none, none, none}, none);
+    return publish(publishSegments(flow, task, event, slices, segments, delays), {none, none, none, none, none}, none);
   }
 
   const SegmentEnds ends{.segments = segments.list, .geometry = event.geometry, .layout = event.layout,
                          .model = event.followModel, .cuts = event.cuts(&Settings::link)};
   const Array<int> partner = linkSegments(flow, event, ends, segments);
   addStubs(flow, event, slices, ends, segments, partner);
-  const PublishedSegments outSegments = publishSegments(flow, event, slices, segments);
-  const Tracks tracks = makeTracks(flow, event, slices, ends, partner);
-  const PublishedTracks outTracks = publishTracks(flow, settings, event, slices, tracks);
-  publish(outSegments, outTracks, findCollisions(flow, event, outTracks.records));
+  const Tracks tracks = collectTracks(flow, event, slices, ends, partner);
+  if (task.findsTimes) delays = findDelays(flow, event, slices, segments, ends, partner, tracks);
+  const PublishedSegments outSegments = publishSegments(flow, task, event, slices, segments, delays);
+  const Fits fits = fitTracks(flow, task, event, slices, tracks, delays);
+  const PublishedTracks outTracks = publishTracks(flow, settings, event, slices, tracks, fits);
+  publish(outSegments, outTracks, task.findsTimes ? publishTimes(flow, event, tracks, delays, outTracks)
+                                                  : findCollisions(flow, event, outTracks.records));
 }
 
 // clang-format on

@@ -38,6 +38,17 @@ struct RankOutput {
   }
 };
 
+/// Copies the items that a sort has kept, in their order.
+template <class Item>
+struct GatherSorted {
+  InList<int> order;
+  In<Item> items;
+  Out<Item> sorted;
+
+  [[nodiscard]] TPC_DEVICE int count() const { return order.size(); }
+  TPC_DEVICE void run(int rank) const { sorted[rank] = items[order[rank]]; }
+};
+
 /// For a scan: the hits of each segment or track of an output.
 template <class Piece>
 struct HitsByRank {

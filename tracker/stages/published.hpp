@@ -3,6 +3,7 @@
 
 #include "tracker/records/output.hpp"
 #include "tracker/records/summary.hpp"
+#include "tracker/records/track_delay.hpp"
 #include "tracker/stages/views.hpp"
 
 namespace tpctrack::kernels {
@@ -15,6 +16,7 @@ struct Published {
   In<unsigned char> trackClusterFlags;
   In<Residual> residuals;
   In<Collision> collisions;
+  In<CarriedCluster> carried;
   /// It has their lengths.
   In<Summary> summary;
 };

@@ -112,6 +112,7 @@ class CpuBackend {
       arena_.point(thread, inputs.chunk, &workers_[thread].chunk);
       arena_.point(thread, inputs.givenSegments, job.givenSegments);
       arena_.point(thread, inputs.givenEntries, job.givenEntries);
+      arena_.point(thread, inputs.distortionPoints, job.distortionPoints);
       arena_.point(thread, inputs.summary, &summary_);
     }
   }

@@ -133,9 +133,11 @@ class EventFlow : public CpuFlow<EventExecutor<Shape>> {
 
  private:
   static void pointResult(const Published& published, StepContext& context) {
-    context.result = {published.summary.data(),   published.segments.data(),        published.segmentClusterIds.data(),
-                      published.tracks.data(),    published.trackClusterIds.data(), published.trackClusterFlags.data(),
-                      published.residuals.data(), published.collisions.data(),      {},
+    context.result = {published.summary.data(),           published.segments.data(),
+                      published.segmentClusterIds.data(), published.tracks.data(),
+                      published.trackClusterIds.data(),   published.trackClusterFlags.data(),
+                      published.residuals.data(),         published.collisions.data(),
+                      published.carried.data(),           {},
                       context.team.sharedSeconds};
   }
 

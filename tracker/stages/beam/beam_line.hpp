@@ -24,6 +24,19 @@ class WayToBeam {
     particle_.mass = select(isElectron, Real(kElectronMass), particle.mass);
   }
 
+  /// Leaves the track in the global frame, flying forward. Gives its distance from the beam line, as Track::dcaXy.
+  /// `cylinders` is for one radiation length.
+  TPC_INLINE Real goAllTheWay(const Material& cylinders, Int<Real> slice) {
+    leaveGas();
+    passCylinders(cylinders);
+    const SinCos<Real> frame = gatherRotations<Real>(geometry_.frame, sectorOf(geometry_, slice)).sinCos;
+    rotateFrame(track, SinCos<Real>{-frame.sin, frame.cos});
+    const Real miss = approach(geometry_.beamX, geometry_.beamY);
+    reverse(track);
+    return miss;
+  }
+
+ private:
   TPC_INLINE void leaveGas() {
     if (geometry_.gasRadius == 0) return;
     Real arc;
@@ -31,7 +44,6 @@ class WayToBeam {
     passGas(arc);
   }
 
-  /// `unit` is for one radiation length.
   TPC_INLINE void passCylinders(const Material& unit) {
     // A track that grazes a cylinder passes through no more than this many times its thickness.
     constexpr float kLongestPassage = 5;
@@ -49,7 +61,7 @@ class WayToBeam {
 
   /// Gives how far to the left of the track, as it flies backward, the point then lies.
   TPC_INLINE Real approach(Real x, Real y) {
-    const LocalField<Real> field(geometry_.field, model_.curvatureScale, track);
+    const LocalField<Real> field = model_.fieldAt(geometry_, track);
     const Approach<Real> closest = closestApproach(track, x, y, field.curvatureScale);
     propagateByArc<kCoupled>(track, closest.arc, field.curvatureScale);
     field.changeDip(track, closest.arc);
@@ -57,14 +69,13 @@ class WayToBeam {
     return closest.miss;
   }
 
- private:
   [[nodiscard]] TPC_INLINE Real qOverPSquared() const {
     return square(track.qOverPt) / fma(track.tanLambda, track.tanLambda, Real(1.0F));
   }
 
   /// Gives the lanes that come to that radius; the others stay where they are.
   TPC_INLINE Mask<Real> stepInwardTo(float radius, Plain<Real>& arc) {
-    const LocalField<Real> field(geometry_.field, model_.curvatureScale, track);
+    const LocalField<Real> field = model_.fieldAt(geometry_, track);
     const Mask<Real> reached = arcInwardTo(track, radius, field.curvatureScale, arc);
     propagateByArc<kCoupled>(track, arc, field.curvatureScale);
     field.changeDip(track, arc);
@@ -123,15 +134,8 @@ struct PropagateToBeam {
     if (!ends.model->measuresMomentum()) start.qOverPt = 0.0F;
     WayToBeam<Real> way(geometry, *ends.model, start,
                         {gather(&all.particle.mass, at), gather(&all.particle.chargeNumber, at)});
-    way.leaveGas();
-    way.passCylinders(*cylinderMaterial);
-
+    const Real miss = way.goAllTheWay(*cylinderMaterial, gather(&all.endSlice[kFirstEnd], at));
     TrackState<Real>& track = way.track;
-    const Int<Real> sector = sectorOf(geometry, gather(&all.endSlice[kFirstEnd], at));
-    const SinCos<Real> frame = gatherRotations<Real>(geometry.frame, sector).sinCos;
-    rotateFrame(track, SinCos<Real>{-frame.sin, frame.cos});
-    const Real miss = way.approach(geometry.beamX, geometry.beamY);
-    reverse(track);
     const Real alpha = arcTangent(track.sinPhi, track.cosPhi);
     rotateFrame(track.x, track.y, sinCos(alpha));
     track.cosPhi = 1.0F;

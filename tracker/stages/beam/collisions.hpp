@@ -38,38 +38,42 @@ struct BeamPoint {
   }
 };
 
-struct OrderByBeamZ {
+template <class Real>
+TPC_INLINE Mask<Real> turnsBeforeLastRow(const Geometry& geometry, const TrackModel& model, Real qOverPt) {
+  return abs(qOverPt * model.curvatureScale) * geometry.outerX() > 2.0F;
+}
+
+struct MakeBeamPoints {
   InList<Track> tracks;
-  In<Settings::Collisions> cuts;
-
-  [[nodiscard]] TPC_DEVICE int count() const { return tracks.size(); }
-
-  [[nodiscard]] TPC_DEVICE Key key(int item) const {
-    prefetch(&tracks[item + 8].beam);
-    const Track& track = tracks[item];
-    const float varianceDca = track.beam.covariance[triangleIndex(kU, kU)] + square(cuts->beamSigma);
-    const bool counts = track.beam.covariance[triangleIndex(kZ, kZ)] < square(cuts->maxSigmaZ) &&
-                        square(track.dcaXy) < cuts->maxDcaChi2 * varianceDca && abs(track.dcaZ) < kMaxCoordinate;
-    // Steps of 0.1 mm are finer than any track's error, and sort faster than the float.
-    constexpr float kStepsPerCm = 100;
-    return counts ? static_cast<Key>(truncate((track.dcaZ + kMaxCoordinate) * kStepsPerCm)) : lastKey();
-  }
-};
-
-struct FillBeamPoints {
-  InList<int> order;
-  In<Track> tracks;
   In<Geometry> geometry;
   In<TrackModel> model;
   Out<BeamPoint> points;
 
-  [[nodiscard]] TPC_DEVICE int count() const { return order.size(); }
-  TPC_DEVICE void run(int rank) const {
-    prefetch(&tracks[order.ahead(rank, 8)].beam);
-    const Track& track = tracks[order[rank]];
-    BeamPoint point = BeamPoint::of(track);
-    point.canLoop = abs(track.beam.qOverPt * model->curvatureScale) * geometry->outerX() > 2 ? 1 : 0;
-    points[rank] = point;
+  [[nodiscard]] TPC_DEVICE int count() const { return tracks.size(); }
+
+  TPC_DEVICE void run(int item) const {
+    prefetch(&tracks[item + 8].beam);
+    points[item] = BeamPoint::of(tracks[item]);
+    points[item].canLoop = turnsBeforeLastRow(*geometry, *model, tracks[item].beam.qOverPt) ? 1 : 0;
+  }
+};
+
+/// It drops the points that are vague, or not near the beam line.
+struct OrderByBeamZ {
+  InList<BeamPoint> points;
+  In<DriftWindow> window;
+  In<Settings::Collisions> cuts;
+
+  [[nodiscard]] TPC_DEVICE int count() const { return points.size(); }
+
+  [[nodiscard]] TPC_DEVICE Key key(int item) const {
+    const BeamPoint& point = points[item];
+    const float varianceDca = point.varianceDca + square(cuts->beamSigma);
+    const bool counts = point.varianceZ < square(cuts->maxSigmaZ) &&
+                        square(point.dca) < cuts->maxDcaChi2 * varianceDca && abs(point.z) < window->farthestZ;
+    // Steps of 0.1 mm are finer than any track's error, and sort faster than the float.
+    constexpr float kStepsPerCm = 100;
+    return counts ? static_cast<Key>(truncate((point.z + window->farthestZ) * kStepsPerCm)) : lastKey();
   }
 };
 
@@ -80,7 +84,8 @@ struct PointSample {
   int stride;
 
   TPC_INLINE PointSample(InList<BeamPoint> points, float z, float reach, int most)
-      : first(pointsBelow(points, z - reach)), end(pointsBelow(points, z + reach)), stride((end - first) / most + 1) {}
+      : PointSample(pointsBelow(points, z - reach), pointsBelow(points, z + reach), most) {}
+  TPC_INLINE PointSample(int from, int to, int most) : first(from), end(to), stride((end - first) / most + 1) {}
 
   static TPC_INLINE int pointsBelow(InList<BeamPoint> points, float z) {
     return countWhile(points.size(), [&](int i) { return points[i].z < z; });
@@ -170,13 +175,56 @@ class PointFit {
   float z_ = 0;
 };
 
+/// The point near the beam line at `startZ` that most of some tracks come from.
+struct PeakFit {
+  float startZ;
+  /// From there.
+  Collision point{};
+  int used = 0;
+  int loopers = 0;
+  bool isSolved = true;
+
+  template <class PointAt>
+  TPC_INLINE PeakFit(const Settings::Collisions& cuts, float z, PointSample sample, PointAt pointAt) : startZ(z) {
+    // The first pass allows for not knowing the point; the last only sums chi2.
+    constexpr int kPasses = 4;
+    for (int pass = 0; pass < kPasses && isSolved; ++pass) {
+      PointFit fit(cuts.beamSigma);
+      const PairYz<float> doubt{pass == 0 ? square(cuts.beamSigma) : 0, pass == 0 ? square(cuts.peakWidth) : 0};
+      point.chi2 = 0;
+      used = 0;
+      loopers = 0;
+      for (int i = sample.first; i < sample.end; i += sample.stride) {
+        const BeamPoint track = pointAt(i);
+        const PairYz<float> off = track.residualTo(point.x, point.y, startZ + point.z);
+        const float chi2 = square(off.y) / (track.varianceDca + doubt.y) + square(off.z) / (track.varianceZ + doubt.z);
+        if (!(chi2 < cuts.maxChi2)) continue;
+        fit.add(track, startZ, robustWeight(chi2, cuts.maxChi2));
+        point.chi2 += chi2;
+        ++used;
+        loopers += track.canLoop;
+      }
+      if (pass < kPasses - 1) isSolved = fit.solve(point);
+    }
+  }
+
+  [[nodiscard]] TPC_INLINE Collision inGlobalFrame(const Geometry& geometry) const {
+    Collision collision = point;
+    collision.x += geometry.beamX + 0.0F;
+    collision.y += geometry.beamY + 0.0F;
+    collision.z += startZ + 0.0F;
+    collision.ndf = 2 * used - 1;
+    return collision;
+  }
+};
+
 /// For a sort, which so lists by z the peaks that are collisions.
 struct FitPeaks {
   InList<BeamPoint> points;
   In<float> density;
   In<Geometry> geometry;
   In<Settings::Collisions> cuts;
-  /// For each point that the sort keeps.
+  /// For each point that the sort keeps. Its trackCount is an estimate.
   Out<Collision> fitted;
 
   [[nodiscard]] TPC_DEVICE int count() const { return points.size(); }
@@ -186,42 +234,19 @@ struct FitPeaks {
     const float peakZ = points[item].z;
     const PointSample near(points, peakZ, cuts->maxSigmaZ * 2, cuts->maxFitTracks);
     if (near.end - near.first < cuts->minTracks) return lastKey();
-    Collision collision{};
-    int used = 0;
-    int loopers = 0;
-    // The first pass allows for not knowing the point; the last only sums chi2.
-    constexpr int kPasses = 4;
-    for (int pass = 0; pass < kPasses; ++pass) {
-      PointFit fit(cuts->beamSigma);
-      const PairYz<float> doubt{pass == 0 ? square(cuts->beamSigma) : 0, pass == 0 ? square(cuts->peakWidth) : 0};
-      collision.chi2 = 0;
-      used = 0;
-      loopers = 0;
-      for (int i = near.first; i < near.end; i += near.stride) {
-        const BeamPoint& point = points[i];
-        const PairYz<float> off = point.residualTo(collision.x, collision.y, peakZ + collision.z);
-        const float chi2 = square(off.y) / (point.varianceDca + doubt.y) + square(off.z) / (point.varianceZ + doubt.z);
-        if (!(chi2 < cuts->maxChi2)) continue;
-        fit.add(point, peakZ, robustWeight(chi2, cuts->maxChi2));
-        collision.chi2 += chi2;
-        ++used;
-        loopers += point.canLoop;
-      }
-      if (pass < kPasses - 1 && !fit.solve(collision)) return lastKey();
-    }
+    const PeakFit fit(*cuts, peakZ, near, [&](int i) { return points[i]; });
+    if (!fit.isSolved) return lastKey();
+    const int used = fit.used;
     // Otherwise two peaks could end as one collision.
-    if (!(abs(collision.z) < cuts->minSeparation / 2)) return lastKey();
+    if (!(abs(fit.point.z) < cuts->minSeparation / 2)) return lastKey();
     // A collision's own tracks have a chi2 of 2 on average, and those that pass by chance have half the limit.
-    const float ownTracks = (toReal(used) * cuts->maxChi2 / 2 - collision.chi2) / (cuts->maxChi2 / 2 - 2);
+    const float ownTracks = (toReal(used) * cuts->maxChi2 / 2 - fit.point.chi2) / (cuts->maxChi2 / 2 - 2);
     if (used < cuts->minTracks || ownTracks < cuts->minPurity * toReal(used)) return lastKey();
-    const float ownFirstTurns = ownTracks * toReal(used - loopers) / toReal(used);
+    const float ownFirstTurns = ownTracks * toReal(used - fit.loopers) / toReal(used);
     if (ownFirstTurns * toReal(near.stride) < 1 + strayTracksAt(peakZ)) return lastKey();
-    collision.x += geometry->beamX + 0.0F;
-    collision.y += geometry->beamY + 0.0F;
-    collision.z += peakZ + 0.0F;
-    collision.ndf = 2 * used - 1;
-    fitted[item] = collision;
-    return sortableBits(collision.z);
+    fitted[item] = fit.inGlobalFrame(*geometry);
+    fitted[item].trackCount = used * near.stride;
+    return sortableBits(fitted[item].z);
   }
 
  private:
@@ -251,13 +276,13 @@ struct FitPeaks {
 };
 
 struct PublishCollisions {
-  InList<int> order;
-  In<Collision> fitted;
+  InList<Collision> peaks;
   OutList<Collision> collisions;
 
-  [[nodiscard]] TPC_DEVICE int count() const { return order.size(); }
+  [[nodiscard]] TPC_DEVICE int count() const { return peaks.size(); }
   TPC_DEVICE void run(int rank) const {
-    collisions[rank] = fitted[order[rank]];
+    collisions[rank] = peaks[rank];
+    collisions[rank].trackCount = 0;
     if (rank == 0) *collisions.count = count();
   }
 };

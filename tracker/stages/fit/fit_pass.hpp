@@ -147,7 +147,7 @@ class FitPass {
       farX_ = select(step.size > k, hits[k].x, farX_);
       farEntry.word = select(step.size > k, entries[k].word, farEntry.word);
     }
-    const LocalField<Real> field(with_.geometry->field, with_.model->curvatureScale, on_);
+    const LocalField<Real> field = with_.model->fieldAt(*with_.geometry, on_);
     measure(hits, field, propagate(field, (hits[0].x + farX_) * 0.5F, step.active), step);
 
     left_ = left_ - step.size;
@@ -216,7 +216,7 @@ class FitPass {
     const Crossing<Real> crossing(on);
     const NearbyPath<Real> path(on, crossing, field.curvatureScale);
     const RowIncidence<Real> incidence(*with_.geometry, on.x, on.y, crossing);
-    const PairYz<Real> clusterVariance = region_.clusterVariance(*with_.geometry, on.z, incidence);
+    const PairYz<Real> clusterVariance = region_.clusterVariance(*with_.geometry, model.trueZ(on), incidence);
     const PairYz<Real> variance = residualVariance<kCoupled>(on, crossing, clusterVariance);
     const Real inverse = Real(1.0F) / (variance.y * variance.z);
     const PairYz<Real> weight{variance.z * inverse, variance.y * inverse};

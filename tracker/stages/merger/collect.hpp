@@ -80,7 +80,7 @@ struct CollectTracks {
     const float slowing =
         (abs(atB.qOverPt) - abs(atA.qOverPt)) /
         sqrt(atA.cov(kQOverPt, kQOverPt) + atB.cov(kQOverPt, kQOverPt) + square(cuts->slowingFloor * atA.qOverPt));
-    const float receding = (abs(atB.z) - abs(atA.z)) * cuts->oddsPerCmInZ;
+    const float receding = (ends.heightOf(atB) - ends.heightOf(atA)) * cuts->oddsPerCmInZ;
     const auto entersFromInside = [&](const TrackState<float>& tip) {
       return tip.cosPhi < 0 && facesWall(*ends.geometry, tip, ends.cuts->wallMargin) ? 1.0F : 0.0F;
     };
@@ -153,6 +153,8 @@ struct CollectTracks {
     TrackData track{};
     track.firstEntry = firstEntry;
     track.hitCount = hitCount;
+    track.head = head;
+    track.tail = tail;
     track.end[kFirstEnd].tanLambda = start->tanLambda;
     track.end[kFirstEnd].qOverPt = start->qOverPt;
     track.id = TrackId::ofWhole(leader);

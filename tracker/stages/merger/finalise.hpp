@@ -20,6 +20,7 @@ struct OrderTracks {
 
   [[nodiscard]] TPC_DEVICE Key key(int item) const {
     const TrackData& track = tracks[item];
+    if (track.hitCount == 0) return lastKey();
     if (isTrackSound[item] == 0) {
       eventAdd(*failedFits, 1);
       return lastKey();

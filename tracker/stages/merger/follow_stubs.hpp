@@ -3,6 +3,7 @@
 #pragma once
 
 #include "tracker/records/segment.hpp"
+#include "tracker/stages/distortions.hpp"
 #include "tracker/stages/merger/loose_search.hpp"
 
 namespace tpctrack::kernels {
@@ -18,6 +19,7 @@ struct FollowStubs {
   In<Geometry> geometry;
   In<EventLayout> layout;
   In<TrackModel> model;
+  Distortions distortions;
   In<Settings::Follow> followCuts;
   In<Settings::Stub> cuts;
   /// Each parent's stub is written after the list's end, with its hits as they were found, and with the far end as
@@ -54,6 +56,10 @@ class StubFollower {
     gas_.setLaneTo(lane, {with_.model->gas, state.tanLambda});
     setLane(pathLeft_, lane, with_.paths[end]);
     setLane(offsetX_, lane, hit.x - with_.geometry->rowX[hit.tag.row()]);
+    const Correction<float> correction =
+        with_.distortions.ahead<float>(*with_.geometry, *with_.model, parent.slice, state, hit.x);
+    setLane(correction_.x, lane, correction.x);
+    setLane(correction_.y, lane, correction.y);
     setLane(chi2_, lane, 0.0F);
     setLane(slice_, lane, parent.slice);
     setLane(row_, lane, hit.tag.row() + (whichEnd(end) == kOuterEnd ? 1 : -1));
@@ -86,25 +92,29 @@ class StubFollower {
     const Mask<Real> beforeFirstHit = busy && found_ == 0;
     changeSlice(beforeFirstHit);
     const Int<Real> row = clamp(row_, Int<Real>(0), Int<Real>(geometry.rows - 1));
-    const Mask<Real> active = busy && row == row_ && abs(track_.z) < geometry.driftLength;
+    const Mask<Real> active =
+        busy && row == row_ && abs(track_.z) < (model.isTimeKnown != 0 ? geometry.driftLength : kLargestFinite);
 
-    const GridLanes<Real> grid(geometry, with_.loose.grids.data(), slice_);
+    const GridLanes<Real> grid(geometry, with_.layout->window, with_.loose.grids.data(), slice_);
     const RowSpan<Real> span(geometry, slice_, row);
     region_.enter(geometry, row);
     const Mask<Real> crossesRows = active && abs(track_.sinPhi) < model.maxSinPhi;
     const Real x = geometry.isCircular == 0
                        ? span.x + offsetX_
                        : meetCircularRow(span.x, track_.x, track_.y, Crossing<Real>(track_).slopeY);
-    Prediction<Real> on(geometry, model, track_, gas_, x, crossesRows);
+    const Correction<Real> correction = with_.distortions.ahead<Real>(geometry, model, slice_, track_, x);
+    Prediction<Real> on(geometry, model, track_, gas_, x + correction.x, crossesRows);
     RowSearch<Real> search(geometry, model, *with_.followCuts, on, region_, grid.density / span.halfWidth);
+    search.distort(correction);
+    correction_ = {select(active, correction.x, correction_.x), select(active, correction.y, correction_.y), 0.0F};
+    const Real fromMiddle = abs(search.path.at.y);
     const Mask<Real> turning = active && beforeFirstHit && !on.reached;
     const Mask<Real> searching =
-        on.reached && search.isPrecise() && on.arc < pathLeft_ && (beforeFirstHit || abs(on.track.y) < span.halfWidth);
+        on.reached && search.isPrecise() && on.arc < pathLeft_ && (beforeFirstHit || fromMiddle < span.halfWidth);
     const FoundHit<Real> best = with_.loose.best(search, grid, row, searching);
 
     const Mask<Real> takes = best.fits && best.tag.isFree();
-    misses_ =
-        select(takes, Int<Real>(0), countWhere<Real>(searching && abs(on.track.y) < span.activeHalfWidth, misses_));
+    misses_ = select(takes, Int<Real>(0), countWhere<Real>(searching && fromMiddle < span.activeHalfWidth, misses_));
     const Mask<Real> moves = takes || (searching && beforeFirstHit);
     search.take(best, takes);
     chi2_ = chi2_ + search.filterInto(on.track);
@@ -126,7 +136,8 @@ class StubFollower {
   }
 
   TPC_INLINE void findRow(Mask<Real> where) {
-    const Int<Real> beyond = firstRowBeyond(*with_.geometry, depthOf(*with_.geometry, track_.x, track_.y));
+    const Int<Real> beyond =
+        firstRowBeyond(*with_.geometry, depthOf(*with_.geometry, track_.x - correction_.x, track_.y - correction_.y));
     row_ = select(where, select(track_.cosPhi < 0.0F, beyond - 1, beyond), row_);
     offsetX_ = select(where, Real(0.0F), offsetX_);
   }
@@ -135,9 +146,12 @@ class StubFollower {
     const Geometry& geometry = *with_.geometry;
     const Int<Real> sector = sectorOf(geometry, slice_);
     const Real outward = select(slice_ == sector, Real(1.0F), Real(-1.0F));
-    const Mask<Real> crossesElectrode = allowed && Int<Real>(geometry.slices) > geometry.sectors &&
+    // In a time frame, nothing says where the electrode is.
+    const Mask<Real> crossesElectrode = allowed &&
+                                        Int<Real>(geometry.slices * with_.model->isTimeKnown) > geometry.sectors &&
                                         track_.z * outward < 0.0F && track_.tanLambda * outward < 0.0F;
-    const Mask<Real> leaves = allowed && abs(track_.y) > track_.x * geometry.tanHalfSector;
+    const Mask<Real> leaves =
+        allowed && abs(track_.y - correction_.y) > (track_.x - correction_.x) * geometry.tanHalfSector;
     if (!any(crossesElectrode || leaves)) return;
     const Int<Real> side = select(crossesElectrode, Int<Real>(geometry.sectors) - (slice_ - sector), slice_ - sector);
     const Int<Real> neighbour = wrapSector(geometry, sector + select(track_.y < 0.0F, Int<Real>(-1), Int<Real>(1)));
@@ -154,7 +168,7 @@ class StubFollower {
         Real(angle) / max(abs(track_.qOverPt * model.curvatureScale), Real(angle / with_.cuts->turnStepArc));
     TrackState<Real> moved;
     copyState<kSeparate>(moved, track_);
-    const LocalField<Real> field(with_.geometry->field, model.curvatureScale, track_);
+    const LocalField<Real> field = model.fieldAt(*with_.geometry, track_);
     propagateByArc<kSeparate>(moved, arc, field.curvatureScale);
     field.changeDip(moved, arc);
     addSpreadScattering<kSeparate>(moved, Velocity<Real>(track_, model.gas, gas_), gas_, arc);
@@ -168,6 +182,8 @@ class StubFollower {
   TrackState<Real> track_;
   MaterialAtDip<Real> gas_;
   RegionLanes<Real> region_;
+  /// The latest, by which the track's slice and row are told.
+  Correction<Real> correction_{0.0F, 0.0F, 0.0F};
   Real pathLeft_ = 0.0F;
   Real offsetX_ = 0.0F;
   Real chi2_ = 0.0F;

@@ -10,8 +10,11 @@ namespace tpctrack::kernels {
 
 struct IdentifyParticles {
   InList<int> unfitted;
-  In<int> entries;
+  /// As the fit takes them.
+  In<int> fitEntries;
   In<Hit> hits;
+  /// These name the sources.
+  In<int> entries;
   In<HitSource> sources;
   In<Geometry> geometry;
   In<TrackModel> model;
@@ -51,7 +54,8 @@ struct IdentifyParticles {
   /// As a multiple of a minimum-ionising particle's; 0 if the charges say nothing.
   [[nodiscard]] TPC_INLINE float ionisationAtStart(const TrackData& track) const {
     const int* list = &entries[track.firstEntry];
-    const Hit& first = hits[hitOfEntry(list[0])];
+    const int* fitList = &fitEntries[track.firstEntry];
+    const Hit& first = hits[hitOfEntry(fitList[0])];
     const float firstCharge = sources[hitOfEntry(list[0])].charge;
     float sumOfLogs = 0;
     int counted = 0;
@@ -60,7 +64,7 @@ struct IdentifyParticles {
     for (; end < min(track.hitCount, cuts->hits); ++end) {
       const TrackEntry<int> entry{list[end]};
       if (end > 0 && entry.startsLeg()) break;
-      const HitTag<int> tag = hits[entry.hit()].tag;
+      const HitTag<int> tag = hits[hitOfEntry(fitList[end])].tag;
       const float charge = sources[entry.hit()].charge;
       // A shared hit holds two tracks' charge.
       const bool counts = !tag.isShared() && charge > 0;
@@ -68,7 +72,7 @@ struct IdentifyParticles {
       sumOfLogs += counts ? roughLog(charge * geometry->regions[tag.row()].inversePadLength) : 0;
       counted += counts ? 1 : 0;
     }
-    Hit last = hits[hitOfEntry(list[end - 1])];
+    Hit last = hits[hitOfEntry(fitList[end - 1])];
     const float depth = abs(geometry->rowX[last.tag.row()] - geometry->rowX[first.tag.row()]);
     if (!varies || counted < cuts->minHits || depth == 0) return 0;
     rotateFrame(last.x, last.y, rotationBetween<float>(*geometry, last.tag.slice(), first.tag.slice()));
@@ -82,7 +86,7 @@ struct IdentifyParticles {
     prefetch(&entries[tracks[unfitted.ahead(item, 4)].firstEntry], cuts->hits);
     const TrackData& next = tracks[unfitted.ahead(item, 2)];
     for (int i = 0; i < min(next.hitCount, cuts->hits); i += 2) {
-      prefetchLine(&hits[hitOfEntry(entries[next.firstEntry + i])]);
+      prefetchLine(&hits[hitOfEntry(fitEntries[next.firstEntry + i])]);
       prefetchLine(&sources[hitOfEntry(entries[next.firstEntry + i])]);
     }
   }

@@ -54,7 +54,9 @@ TPC_DEVICE LinkCost<Real> linkCost(const SegmentEnds& ends, const Material& wall
   const Real arc = ends.arcBetween(a, b);
   const Real turn = (arc - cuts.maxGap * cuts.turnGapShare) * abs(a.qOverPt * model.curvatureScale);
   const Mask<Real> tooFar = arc > ends.longestGap() && !(turnsBack && turn < cuts.maxTurnAngle);
-  const Mask<Real> inReach = arc > -cuts.maxOverlap && (!tooFar || throughWall);
+  Mask<Real> inReach = arc > -cuts.maxOverlap && (!tooFar || throughWall);
+
+  const Real startZ = a.z;
 
   // Which way the particle flew is not known yet, so its loss of energy counts as an error.
   const MaterialAtDip<Real> gas(model.gas, a.tanLambda);
@@ -67,6 +69,17 @@ TPC_DEVICE LinkCost<Real> linkCost(const SegmentEnds& ends, const Material& wall
   addWall(wall, thickness, wallLoss, a);
   a.cov(kZ, kZ) =
       select(onOneSide(geometry, fromSlice, toSlice), a.cov(kZ, kZ), a.cov(kZ, kZ) + square(cuts.electrodeSigmaZ));
+
+  if (model.isTimeKnown == 0) {
+    // Some time joins two sides' ends that head for the electrode, if it can lie anywhere in the gap between them.
+    const Mask<Real> isMirrored = ends.areMirrored(startZ, b.z);
+    const Real toward = select(startZ < 0.0F, -a.tanLambda, a.tanLambda);
+    const Mask<Real> leaves =
+        toward < 0.0F && square(toward) > a.cov(kTanLambda, kTanLambda) * square(cuts.tanLambdaSigmas);
+    inReach = inReach && !(isMirrored && (leaves || throughWall));
+    a.z = select(isMirrored, ends.layout->window.mirrored(startZ), a.z);
+    a.cov(kZ, kZ) = select(isMirrored, fma(square(a.tanLambda * arc), Real(1.0F / 3), a.cov(kZ, kZ)), a.cov(kZ, kZ));
+  }
 
   const Mask<Real> aligned = fma(a.cosPhi, b.cosPhi, a.sinPhi * b.sinPhi) > cuts.minAlignment;
   Real residual[kParameters] = {fma(b.y - a.y, a.cosPhi, (a.x - b.x) * a.sinPhi), b.z - a.z,

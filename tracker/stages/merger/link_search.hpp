@@ -91,7 +91,12 @@ struct NearSearch {
     const Real ahead = fma(dx, Real(cosPhi), dy * sinPhi);
     const Real margin = fma(abs(ahead), Real(cuts.near.marginPerCm), Real(cuts.near.margin));
     const Real offCircle = fma(other.curvature * 0.5F, fma(dx, dx, dy * dy), fma(dy, Real(cosPhi), -(dx * sinPhi)));
-    const Real offZ = fma(-ahead, Real(own.tanLambda), other.z - own.point.z);
+    Real offZ = fma(-ahead, Real(own.tanLambda), other.z - own.point.z);
+    if (ends.model->isTimeKnown == 0) {
+      const Real apart = abs(other.z - ends.layout->window.mirrored(own.point.z));
+      offZ = select(ends.areMirrored(other.z, Real(own.point.z)), max(apart - abs(ahead * own.tanLambda), Real(0.0F)),
+                    offZ);
+    }
     const Real marginZ = fma(margin, Real(fma(own.tanLambda, own.tanLambda, 1.0F)),
                              Real(cuts.near.electrodeSigmas * cuts.electrodeSigmaZ));
     return abs(offZ) < marginZ && abs(offCircle) < margin && ahead > -cuts.maxOverlap && ahead < ends.longestGap();
@@ -149,10 +154,13 @@ struct LooperSearch {
   }
 
   template <class Real>
-  static TPC_INLINE Mask<Real> mayMeet(const SegmentEnds& /*ends*/, const EndListing<LooperSearch>& own,
+  static TPC_INLINE Mask<Real> mayMeet(const SegmentEnds& ends, const EndListing<LooperSearch>& own,
                                        const EndPoint<Real>& other) {
-    return abs(other.z - own.window.middleZ) < own.window.reachZ &&
-           square(other.x - own.point.x) + square(other.y - own.point.y) < square(own.window.maxDistance);
+    Mask<Real> isNearInZ = abs(other.z - own.window.middleZ) < own.window.reachZ;
+    if (ends.model->isTimeKnown == 0 && own.point.z * own.tanLambda > 0) {
+      isNearInZ = isNearInZ || abs(other.z - ends.layout->window.mirrored(own.point.z)) < 2 * own.window.reachZ;
+    }
+    return isNearInZ && square(other.x - own.point.x) + square(other.y - own.point.y) < square(own.window.maxDistance);
   }
 
  private:
@@ -217,8 +225,10 @@ struct LooperSearch {
     float beamY = ends.geometry->beamY;
     rotateFrame(beamX, beamY, rotationFromGlobal(*ends.geometry, ends.sliceOf(end)));
     const Approach<float> approach = closestApproach(state, beamX, beamY, ends.model->curvatureScale);
+    // A time frame links no two sides through a wall. Only two flat tracks can share a collision, a helix and a side.
+    const float z = ends.model->isTimeKnown != 0 ? state.z : 0;
     return state.cosPhi < 0 && abs(approach.miss) < ends.cuts->originRadius &&
-           abs(fma(approach.arc, state.tanLambda, state.z)) < ends.cuts->originZ;
+           abs(fma(approach.arc, state.tanLambda, z)) < ends.cuts->originZ;
   }
 };
 

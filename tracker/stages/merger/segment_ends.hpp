@@ -47,13 +47,24 @@ struct SegmentEnds {
 
   template <class Real>
   [[nodiscard]] TPC_INLINE LocalField<Real> fieldAt(const TrackState<Real>& track) const {
-    return {geometry->field, model->curvatureScale, track};
+    return model->fieldAt(*geometry, track);
   }
 
   /// Whether a track's circle is small enough to bring it back to the rows after it has left them.
   template <class Real>
   [[nodiscard]] TPC_INLINE Mask<Real> curls(Real curvature) const {
     return abs(curvature) * (geometry->outerX() * cuts->maxLooperRadius) > 1.0F;
+  }
+
+  /// Whether two ends lie on different sides of a time frame, where their z cannot be compared.
+  template <class Real>
+  [[nodiscard]] TPC_INLINE Mask<Real> areMirrored(Real z, Real otherZ) const {
+    return z * otherZ < (model->isTimeKnown != 0 ? -kLargestFinite : 0.0F);
+  }
+
+  /// An end's distance from the electrode, in a time frame less a length that all ends of a track share.
+  [[nodiscard]] TPC_INLINE float heightOf(const TrackState<float>& end) const {
+    return model->isTimeKnown != 0 ? abs(end.z) : -layout->window.delayOf(end.z);
   }
 
   /// The longest arc between two ends of a track that goes on the same way. A dead slice makes for longer ones.

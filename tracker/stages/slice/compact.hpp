@@ -26,7 +26,7 @@ struct CompactHits {
   Out<int> looseHits;
   Out<int> nextLoose;
 
-  enum : int { kPhases = 3 };
+  enum : int { kPhases = 4 };
   struct Shared {
     int looseCount[kMaxBlockThreads];
     int nextIndex;
@@ -47,6 +47,7 @@ struct CompactHits {
     const int slice = grid.chunk->firstSlice + t.block;
     if (number == 0) return countLoose(slice, t, shared, own);
     if (number == 1) return moveLoose<Real>(slice, t, shared, own);
+    if (number == 3) return blankRest(slice, t, shared);
     SegmentData* ofSlice = &segments[grid.chunk->firstSegmentOf(slice)];
     for (int i = t.thread, count = sliceCounts[slice].segments; i < count; i += t.threads) {
       prefetchLine(&ofSlice[min(i + 4, count - 1)].firstEntry);
@@ -55,6 +56,11 @@ struct CompactHits {
   }
 
  private:
+  /// The hits of an overfull cell are not moved.
+  TPC_INLINE void blankRest(int slice, BlockThread t, const Shared& shared) const {
+    for (int i = shared.nextIndex + t.thread; i < grid.chunk->sliceStart[slice + 1]; i += t.threads) hits[i] = {};
+  }
+
   TPC_INLINE void countLoose(int slice, BlockThread t, Shared& shared, Private& own) const {
     if (slice == 0 && t.thread == 0) hits[kNone] = {};
     const int first = grid.grids[slice].firstCell;

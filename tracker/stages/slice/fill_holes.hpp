@@ -10,6 +10,7 @@ namespace tpctrack::kernels {
 struct FillHoles {
   InList<int> holes;
   HitGrid grid;
+  In<TrackModel> model;
   In<Settings::Select> cuts;
   InOut<int> segmentEntries;
 
@@ -32,7 +33,8 @@ struct FillHoles {
     const PairYz<Real> at{fma(crossing.slopeY, pitch, below.y), fma(crossing.slopeZ, pitch, below.z)};
     RegionLanes<Real> region;
     region.enter(geometry, row);
-    const PairYz<Real> variance = region.clusterVariance(geometry, at.z, {geometry, rowX.own, at.y, crossing});
+    const PairYz<Real> variance = region.clusterVariance(geometry, model->trueZ(rowX.own, at.z, crossing.slopeZ),
+                                                         {geometry, rowX.own, at.y, crossing});
     const PairYz<Real> weight{Real(1.0F) / variance.y, Real(1.0F) / variance.z};
 
     const float maxChi2 = cuts->pickUpChi2;

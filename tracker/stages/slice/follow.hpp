@@ -5,6 +5,7 @@
 //                          seed ====---------'  outer end
 #pragma once
 
+#include "tracker/stages/distortions.hpp"
 #include "tracker/stages/slice/chains.hpp"
 #include "tracker/stages/slice/grid_search.hpp"
 #include "tracker/stages/slice/row_search.hpp"
@@ -16,6 +17,7 @@ struct FitSeeds {
   In<Hit> hits;
   In<Geometry> geometry;
   In<TrackModel> model;
+  Distortions distortions;
   In<SeedingRound> round;
   /// One for each seed, with its outer end set.
   Out<Tracklet> tracklets;
@@ -36,16 +38,23 @@ struct FitSeeds {
     const Real dx = max(end.x - start.x, Real(kShortestSeed));
     const Real dy = end.y - start.y;
     const Real perCm = Real(1.0F) / sqrt(fma(dx, dx, dy * dy));
-    TrackState<Real> track{start.x, start.y, start.z, dx * perCm, dy * perCm, (end.z - start.z) * perCm, 0.0F, {}};
-    resetCovariance(track, Real(square(round->sigmaQOverPt)));
+    const Real dip = (end.z - start.z) * perCm;
+    TrackState<Real> track{start.x, start.y, start.z, dx * perCm, dy * perCm, dip, 0.0F, {}};
     const MaterialAtDip<Real> gas(model->gas, track.tanLambda);
     RegionLanes<Real> region;
     for (int i = 0; any(hitCount > i); ++i) {
-      const HitLanes<Real> hit = hitOfSeed(min(hitCount - 1, Int<Real>(i)));
+      HitLanes<Real> hit = hitOfSeed(min(hitCount - 1, Int<Real>(i)));
+      const Real trueZ = model->trueZ(hit.x, hit.z, dip);
+      if (distortions.exist()) {
+        const Correction<Real> by = distortions.at<Real>(*geometry, hit.tag.slice(), hit.x, hit.y, trueZ);
+        hit = {hit.x + by.x, hit.y + by.y, hit.z + by.z, hit.tag};
+        if (i == 0) track = {hit.x, hit.y, hit.z, track.cosPhi, track.sinPhi, dip, 0.0F, {}};
+      }
+      if (i == 0) resetCovariance(track, Real(square(round->sigmaQOverPt)));
       region.enter(*geometry, hit.tag.row());
       Prediction<Real> on(*geometry, *model, track, gas, hit.x, hitCount > i);
       const Crossing<Real> crossing(on.track);
-      const PairYz<Real> variance = region.clusterVariance(*geometry, hit.z, {*geometry, hit.x, hit.y, crossing});
+      const PairYz<Real> variance = region.clusterVariance(*geometry, trueZ, {*geometry, hit.x, hit.y, crossing});
       const PairYz<Real> weight = model->readoutWeight<Real>(hit.tag, model->edgeWeight(variance.y));
       filter<kSeparate>(on.track, crossing, {(hit.y - on.track.y) * weight.y, (hit.z - on.track.z) * weight.z},
                         variance, weight);
@@ -85,6 +94,7 @@ struct Following {
   In<int> seedsOfSlice;
   HitGrid grid;
   In<TrackModel> model;
+  Distortions distortions;
   In<Settings::Follow> cuts;
   InOut<LaneUse> laneUse;
 };
@@ -99,7 +109,7 @@ class Follower {
         entries_(entries),
         track_(idleState<Real>()),
         gas_(with.model->gas, 0.0F),
-        grid_(*with.grid.geometry, with.grid.grids.data(), with.grid.chunk->firstSlice) {}
+        grid_(with.grid.of<Real>(with.grid.chunk->firstSlice)) {}
 
   TPC_DEVICE bool start(int lane, int item) {
     const Geometry& geometry = *with_.grid.geometry;
@@ -117,7 +127,8 @@ class Follower {
     gas_.setLaneTo(lane, {with_.model->gas, state.tanLambda});
     setLane(offsetX_, lane, hit.x - geometry.rowX[hit.tag.row()]);
     setLane(chi2_, lane, 0.0F);
-    grid_.setLaneTo(lane, {geometry, with_.grid.grids.data(), tracklet.slice});
+    grid_.setLaneTo(lane, with_.grid.of<float>(tracklet.slice));
+    setLane(slice_, lane, tracklet.slice);
     setLane(firstPackedRow_, lane, packedRowIndex(tracklet.slice, Direction > 0 ? 0 : 1 - kRowsPerStep));
     setLane(row_, lane, hit.tag.row() + (Direction > 0 ? 1 : 0));
     setLane(misses_, lane, 0);
@@ -150,9 +161,11 @@ class Follower {
                                                {geometry, PackedRow<Real>{rising[1]}},
                                                {geometry, PackedRow<Real>{rising[Direction > 0 ? 2 : 0]}}};
     region_.enter(geometry, clamp(row_ + kRowsPerStep / 2 * Direction, Int<Real>(0), lastRow));
-    Prediction<Real> on(geometry, model, track_, gas_,
-                        fma(spans[0].x + spans[kRowsPerStep - 1].x, Real(0.5F), offsetX_), busy);
+    const Real x = fma(spans[0].x + spans[kRowsPerStep - 1].x, Real(0.5F), offsetX_);
+    const Correction<Real> correction = with_.distortions.ahead<Real>(geometry, model, slice_, track_, x);
+    Prediction<Real> on(geometry, model, track_, gas_, x + correction.x, busy);
     RowSearch<Real> search(geometry, model, cuts, on, region_, grid_.density / spans[0].halfWidth);
+    search.distort(correction);
 
     RowWindow<Real> windows[kRowsPerStep];
     Mask<Real> expected[kRowsPerStep];
@@ -219,6 +232,7 @@ class Follower {
   GridLanes<Real> grid_;
   /// The first of those that a step at row 0 would load.
   Int<Real> firstPackedRow_ = kRowPadding;
+  Int<Real> slice_ = 0;
   Int<Real> row_ = 0;
   Int<Real> misses_ = 0;
   Int<Real> heldRun_ = 0;

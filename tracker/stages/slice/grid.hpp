@@ -24,21 +24,22 @@ struct alignas(16) SliceGrid {
   [[nodiscard]] TPC_INLINE int cells(const Geometry& geometry) const { return strips * bins * geometry.rows; }
 };
 
-/// Pile-up puts clusters beyond the central electrode, so the bins reach a tenth of the drift length past it.
-TPC_INLINE float binnedLength(const Geometry& geometry) { return 1.1F * geometry.driftLength; }
-
 TPC_INLINE SliceGrid gridOfSlice(const Geometry& geometry, const EventLayout& layout, int slice) {
   // Strips are worth their second run only if there are several, each well filled.
   constexpr int kFewestStrips = 4;
   constexpr int kMinStripHits = 192;
   const int hits = layout.hitsOf(slice);
   const float widest = 2 * geometry.outerX() * geometry.tanHalfSector;
+  // Those of one drift time, as a triggered event has.
+  const int crowd = layout.window.isTimeKnown != 0
+                        ? hits
+                        : truncate(toReal(hits) * min(geometry.driftLength / layout.window.binnedLength, 1.0F));
   int strips = 1;
-  for (int more = kFewestStrips; hits >= more * kMinStripHits * geometry.rows; more *= 2) {
+  for (int more = kFewestStrips; crowd >= more * kMinStripHits * geometry.rows; more *= 2) {
     if (toReal(more) * kStripWidth < widest) strips = more;
   }
   return {layout.firstCellOf(slice), strips, max(kCellsPerHit * hits / (geometry.rows * strips), 1),
-          toReal(hits) / (toReal(2 * geometry.rows) * binnedLength(geometry))};
+          toReal(hits) / (toReal(2 * geometry.rows) * layout.window.binnedLength)};
 }
 
 /// The cells of a row that lie before each of the strips that a window touches.
@@ -61,7 +62,7 @@ struct GridLanes {
   Real binOfZero;
   Real lastBin;
 
-  TPC_INLINE GridLanes(const Geometry& geometry, const SliceGrid* grids, Int<Real> slice) {
+  TPC_INLINE GridLanes(const Geometry& geometry, const DriftWindow& window, const SliceGrid* grids, Int<Real> slice) {
     const Four<Real> words = gatherRecord(grids, slice);
     const Int<Real> strips = bitsOf(words[1]);
     firstCell = bitsOf(words[0]);
@@ -69,9 +70,8 @@ struct GridLanes {
     density = words[3];
     lastStrip = strips - 1;
     cellsPerRow = strips * bins;
-    binsPerCm = toReal(bins) * (1 / binnedLength(geometry));
-    binOfZero = binsPerCm * select(slice < geometry.sectors, Real(binnedLength(geometry) - geometry.driftLength),
-                                   Real(geometry.driftLength));
+    binsPerCm = toReal(bins) * (1 / window.binnedLength);
+    binOfZero = binsPerCm * select(slice < geometry.sectors, Real(window.belowZero[0]), Real(window.belowZero[1]));
     lastBin = toReal(bins - 1);
   }
 

@@ -25,7 +25,7 @@ struct HitGrid {
 
   template <class Real>
   [[nodiscard]] TPC_INLINE GridLanes<Real> of(Int<Real> slice) const {
-    return {*geometry, grids.data(), slice};
+    return {*geometry, chunk->window, grids.data(), slice};
   }
 };
 

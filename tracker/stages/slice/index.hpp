@@ -120,6 +120,8 @@ struct FillGrids {
     constexpr int kAhead = 256;
     int* next = counters();
     const float* edgeStart = geometry->edgeStart;
+    // In the order of readout, so that most cells are sorted as they come: |z| falls, but in a time frame it rises.
+    const unsigned order = chunk->window.isTimeKnown != 0 ? ~0U : 0U;
     const FillGrids views = *this;
     const Clusters<In>& from = views.clusters;
     for (int i = chunk->firstHitOf(slice) + t.thread, end = chunk->firstHitOf(slice + 1); i < end; i += t.threads) {
@@ -135,8 +137,7 @@ struct FillGrids {
       const Hit hit{from.x[i], from.y[i], from.z[i], HitTag<int>::of(slice, row, flags)};
       const HitSource source{from.id[i], from.charge[i]};
       const int index = chunkAdd(next[cell], 1);
-      // By falling |z|, which is the order of readout, so that most cells are sorted as they come.
-      views.keys[index] = makeKey(static_cast<unsigned>(cell), ~static_cast<unsigned>(bitsOf(hit.z)));
+      views.keys[index] = makeKey(static_cast<unsigned>(cell), order ^ static_cast<unsigned>(bitsOf(hit.z)));
       views.hits[index] = hit;
       views.sources[index] = source;
     }

@@ -32,11 +32,12 @@ struct LocateClusters {
 
  private:
   TPC_INLINE void locate(int slice, BlockThread t) const {
-    const GridLanes<float> grid(*geometry, grids.data(), slice);
+    const GridLanes<float> grid(*geometry, chunk->window, grids.data(), slice);
     const int side = slice < geometry->sectors ? 0 : 1;
     const float padPlane = side == 0 ? geometry->driftLength : -geometry->driftLength;
     const float stretch = geometry->driftScale[side] - 1;
     const float offset = geometry->zOffset[side];
+    const float farthestZ = chunk->window.farthestZ;
     const auto rows = static_cast<unsigned>(geometry->rows);
     int* __restrict row = clusters.row.data();
     float* __restrict x = clusters.x.data();
@@ -53,7 +54,7 @@ struct LocateClusters {
     for (int i = first; i < end; i += t.threads) {
       const int sound = static_cast<int>(static_cast<unsigned>(row[i]) < rows) & within(charge[i], 0, __FLT_MAX__) &
                         within(x[i], -kMaxCoordinate, kMaxCoordinate) & within(y[i], -kMaxCoordinate, kMaxCoordinate) &
-                        within(z[i], -kMaxCoordinate, kMaxCoordinate);
+                        within(z[i], -farthestZ, farthestZ);
       allSound &= sound;
       z[i] = fma(z[i] - padPlane, stretch, z[i]) + offset;
       cell[i] =

@@ -77,6 +77,7 @@ struct FindNeighbours {
   HitGrid grid;
   In<Settings::Seeding> cuts;
   In<SeedingRound> round;
+  In<Settings::Frame> frameCuts;
   /// Of the nodes' hits alone; the other elements keep what they held.
   Out<int> nodeOfHit;
   /// For each node; kNone for one that has no pair.
@@ -94,7 +95,14 @@ struct FindNeighbours {
     const Int<Real> own = select(valid, Lanes<Real>::load(&nodes[first]), Int<Real>(nodes[first]));
     const HitLanes<Real> node = gatherHits<Real>(grid.hits.data(), own);
     const NearbyRowX<Real> rowX = gatherNearbyRowX<Real>(*grid.geometry, node.tag.row());
-    const Real slopeToVertex = node.z / rowX.own;
+    Real slopeToVertex = node.z / rowX.own;
+    Real maxSlopeZ = round->maxSlopeZ;
+    if (grid.chunk->window.isTimeKnown == 0) {
+      // The node may lie anywhere between the electrode and the pads.
+      const Real middle = Real(0.5F * frameCuts->seedSlopeShare * grid.geometry->driftLength) / rowX.own;
+      slopeToVertex = select(node.z < 0.0F, middle, -middle);
+      maxSlopeZ = sqrt(fma(middle, middle, square(maxSlopeZ)));
+    }
     const Real pitch[2] = {rowX.below - rowX.own, rowX.above - rowX.own};
     RowWindow<Real> windows[2];
     PackedHit<Real> centre[2];
@@ -106,7 +114,7 @@ struct FindNeighbours {
     for (int k = kBelow; k <= kAbove; ++k) {
       windows[k] = {node.tag.row() + (k == kBelow ? -1 : 1),
                     {node.y, fma(slopeToVertex, pitch[k], node.z)},
-                    {abs(pitch[k]) * round->maxSlopeY, abs(pitch[k]) * round->maxSlopeZ},
+                    {abs(pitch[k]) * round->maxSlopeY, abs(pitch[k]) * maxSlopeZ},
                     valid};
       centre[k] = PackedHit<Real>::at(windows[k].centre, steps);
       reach[k] = {windows[k].reach.y * fineSteps.y, windows[k].reach.z * fineSteps.z};

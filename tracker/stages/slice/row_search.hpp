@@ -20,7 +20,7 @@ struct Prediction {
                         const MaterialAtDip<Real>& gas, Real x, Mask<Real> moves) {
     copyState<kSeparate>(track, from);
     const Velocity<Real> velocity(from, model.gas, gas);
-    const LocalField<Real> field(geometry.field, model.curvatureScale, from);
+    const LocalField<Real> field = model.fieldAt(geometry, from);
     curvatureScale = field.curvatureScale;
     reached = propagateToPlane<kSeparate>(track, x, moves, curvatureScale, model.maxSinPhi, arc);
     field.changeDip(track, arc);
@@ -51,7 +51,7 @@ class RowSearch {
                        const Prediction<Real>& on, const RegionLanes<Real>& region, Real density)
       : crossing_(on.track), path(on.track, crossing_, on.curvatureScale), model_(model) {
     const TrackState<Real>& track = on.track;
-    clusterVariance_ = region.clusterVariance(geometry, track.z, {geometry, track.x, track.y, crossing_});
+    clusterVariance_ = region.clusterVariance(geometry, model.trueZ(track), {geometry, track.x, track.y, crossing_});
     const PairYz<Real> variance = residualVariance<kSeparate>(track, crossing_, clusterVariance_);
     const Real product = variance.y * variance.z;
     const Real inverse = Real(1.0F) / product;
@@ -61,6 +61,12 @@ class RowSearch {
                      Real(cuts.maxChi2));
     reach_ = {sqrt(variance.y * maxChi2_), sqrt(variance.z * maxChi2_)};
     isPrecise_ = product < square(cuts.maxArea);
+  }
+
+  /// Moves the path to where its hits are measured.
+  TPC_INLINE void distort(const Correction<Real>& by) {
+    path.x = path.x - by.x;
+    path.at = {path.at.y - by.y, path.at.z - by.z};
   }
 
   /// Whether the track is known well enough to look for hits.

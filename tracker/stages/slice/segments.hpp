@@ -5,6 +5,7 @@
 #include "tracker/math/borrow.hpp"
 #include "tracker/records/segment.hpp"
 #include "tracker/stages/fit/list_fit.hpp"
+#include "tracker/stages/fit/place_hits.hpp"
 #include "tracker/stages/fit/published_parameters.hpp"
 
 namespace tpctrack::kernels {
@@ -71,9 +72,34 @@ struct OrderRefits {
   }
 };
 
+/// Corrects their hits as following did.
+struct PlaceSegmentHits {
+  InList<int> order;
+  In<SegmentData> segments;
+  HitPlacing placing;
+  In<TrackModel> model;
+
+  [[nodiscard]] TPC_DEVICE int count() const { return order.size(); }
+
+  template <class Real>
+  TPC_DEVICE void run(int first, int end) const {
+    if (first == 0) placing.writeBlank();
+    for (int rank = first; rank < end; ++rank) {
+      const SegmentData& segment = segments[order[rank]];
+      const Real dip = segment.end[kInnerEnd].tanLambda;
+      placing.place<Real>(
+          segment.firstEntry, segment.hitCount, [](const HitLanes<Real>& /*hit*/) { return Real(0.0F); },
+          [&](const HitLanes<Real>& hit) { return model->trueZ(hit.x, hit.z, dip); });
+    }
+  }
+};
+
 struct RefitSegments {
   InList<int> order;
   Fitting fitting;
+  /// These two as they were measured: the merger finds an end's row by its x.
+  In<int> entries;
+  In<Hit> hits;
   InOut<SegmentData> pieces;
   /// Scratch.
   Out<StoredGroupFit> groupFits;
@@ -87,11 +113,11 @@ struct RefitSegments {
 
   TPC_INLINE void keepLast(int item, const FittedEnd& end) const {
     pieces[item].end[kOuterEnd] = end.track;
-    pieces[item].endX[kOuterEnd] = end.x;
+    pieces[item].endX[kOuterEnd] = hits[entries[pieces[item].firstEntry + pieces[item].hitCount - 1]].x;
   }
   TPC_INLINE void keepFirst(int item, const FittedEnd& end, const FitQuality& quality) const {
     pieces[item].end[kInnerEnd] = end.track;
-    pieces[item].endX[kInnerEnd] = end.x;
+    pieces[item].endX[kInnerEnd] = hits[entries[pieces[item].firstEntry]].x;
     pieces[item].chi2 = quality.chi2;
   }
 };

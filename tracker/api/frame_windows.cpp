@@ -1,0 +1,219 @@
+#include "tracker/api/frame_windows.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <ranges>
+#include <stdexcept>
+
+namespace tpctrack {
+namespace {
+
+constexpr int kPeriodsPerDrift = 4;
+/// A window's carried clusters span at most a drift time and a period, and it must bring enough new ones to get on.
+constexpr int kCarriedPeriods = kPeriodsPerDrift + 1;
+constexpr int kFewestPeriods = 2 * kPeriodsPerDrift;
+/// cm. Two windows may measure one collision's time this far apart, and neither must leave it to the other.
+constexpr float kSeamDoubt = 2;
+
+void refuseIf(const std::optional<std::string>& fault) {
+  if (fault) throw std::invalid_argument(*fault);
+}
+
+void checkFrame(const EventInput& frame, const Detector& detector) {
+  refuseIf(findFault(frame.readout, detector));
+  const bool takesAll =
+      frame.firstSlice == 0 && frame.lastSlice >= static_cast<std::uint32_t>(detector.sliceCount() - 1);
+  if (!frame.merge || !frame.findSegments || !takesAll) {
+    throw std::invalid_argument(
+        "a time frame is tracked whole: it cannot be split between slice trackers and a merger");
+  }
+  if (std::ranges::any_of(frame.blocks, [](const ClusterColumns& block) { return block.count > 0; })) {
+    throw std::invalid_argument("a time frame's clusters must be given by pad and time, and some are by x, y and z");
+  }
+  std::uint64_t clusters = 0;
+  for (const PadBlock& block : frame.padBlocks) clusters += block.count;
+  if (clusters > kMaxClustersPerFrame) {
+    throw std::invalid_argument("the time frame has more than the limit of " + std::to_string(kMaxClustersPerFrame) +
+                                " clusters");
+  }
+  for (const PadBlock& block : frame.padBlocks) refuseIf(findFault(block, detector, frame.readout));
+}
+
+std::uint32_t timeAt(const PadRun& run, std::uint32_t index) { return at(run.clusters, index).timeSteps(); }
+
+bool isInOrder(const PadRun& run) {
+  int falls = 0;
+  for (std::uint32_t i = 1; i < run.count; ++i) falls |= static_cast<int>(timeAt(run, i) < timeAt(run, i - 1));
+  return falls == 0;
+}
+
+/// Of a run that is in order.
+std::uint32_t clustersBefore(const PadRun& run, std::uint32_t step) {
+  std::uint32_t first = 0;
+  for (std::uint32_t count = run.count; count > 0;) {
+    const std::uint32_t half = (count + 1) / 2;
+    first += timeAt(run, first + half - 1) < step ? half : 0;
+    count -= half;
+  }
+  return first;
+}
+
+}  // namespace
+
+FrameWindows::FrameWindows(const EventInput& frame, const Detector& detector, const Settings::Frame& cuts)
+    : detector_(detector),
+      cuts_(cuts),
+      readout_(frame.readout),
+      seamStep_(-std::numeric_limits<float>::max()),
+      carried_(detector.sliceCount()),
+      input_{.bz = frame.bz, .blocks = {}, .readout = frame.readout, .distortions = frame.distortions} {
+  checkFrame(frame, detector);
+  const Conditions& conditions = detector.conditions;
+  for (int side = 0; side < detector.sides; ++side) {
+    const float length = detector.driftLength + (side == 0 ? 1.0F : -1.0F) * conditions.zOffset.at(side);
+    window_.drift.fullDrift[side] = std::max(length, detector.driftLength / 2) / conditions.driftScale.at(side);
+  }
+  driftSteps_ = std::ranges::max(window_.drift.fullDrift) / readout_.driftVelocity * kPadSteps;
+  periodSteps_ = static_cast<std::uint32_t>(std::ceil(driftSteps_ / kPeriodsPerDrift));
+  periods_ = static_cast<int>((readout_.frameBins * kPadSteps + periodSteps_ - 1) / periodSteps_);
+  mostInPeriod_ = std::min(kMaxClustersPerSlice, kMaxClustersPerEvent / detector.sliceCount()) / kFewestPeriods;
+
+  for (const PadBlock& block : frame.padBlocks) addBlock(block);
+  std::ranges::stable_sort(waiting_, {}, &PadRun::slice);
+  countClusters();
+  planWindow(0, {});
+}
+
+void FrameWindows::addBlock(const PadBlock& block) {
+  clusters_ += block.count;
+  const auto add = [this](const PadRun& run) { waiting_.push_back(run); };
+  const std::size_t before = waiting_.size();
+  forEachRun(block, add);
+  if (std::ranges::all_of(std::span(waiting_).subspan(before), isInOrder)) return;
+
+  waiting_.resize(before);
+  SlicePads& copy = sortedCopies_.emplace_back();
+  std::uint32_t index = 0;
+  forEachRun(block, [&](const PadRun& run) {
+    for (std::uint32_t i = 0; i < run.count; ++i) copy.add(run.row, at(run.clusters, i), block.idOf(index++));
+  });
+  forEachRun(copy.block(block.slice, block.hasFlags), add);
+}
+
+void FrameWindows::countClusters() {
+  clustersByPeriod_.assign(static_cast<std::size_t>(periods_) * detector_.sliceCount(), 0);
+  for (const PadRun& run : waiting_) {
+    for (std::uint32_t first = 0, end = 0; first < run.count; first = end) {
+      const std::uint32_t period = timeAt(run, first) / periodSteps_;
+      while (end < run.count && timeAt(run, end) < (period + 1) * periodSteps_) ++end;
+      clustersIn(static_cast<int>(period), run.slice) += end - first;
+    }
+  }
+  hasBurst_ = std::ranges::any_of(clustersByPeriod_, [this](std::uint32_t count) { return count > mostInPeriod_; });
+}
+
+bool FrameWindows::isEmpty(int period) {
+  return std::ranges::all_of(std::span(&clustersIn(period, 0), detector_.sliceCount()),
+                             [this](std::uint32_t count) { return count == 0 || count > mostInPeriod_; });
+}
+
+void FrameWindows::advance(std::span<const kernels::CarriedCluster> carried) { planWindow(endPeriod_, carried); }
+
+void FrameWindows::planWindow(int firstPeriod, std::span<const kernels::CarriedCluster> carried) {
+  while (carried.empty() && firstPeriod < periods_ - 1 && isEmpty(firstPeriod)) ++firstPeriod;
+  endPeriod_ = chooseEnd(firstPeriod, carried);
+  takeRuns(firstPeriod);
+  const std::int32_t formerOriginStep = window_.originStep;
+  describeWindow(carried.empty() ? 1.0 * firstPeriod * periodSteps_ : seamStep_);
+  takeCarried(carried, formerOriginStep);
+}
+
+int FrameWindows::chooseEnd(int firstPeriod, std::span<const kernels::CarriedCluster> carried) {
+  std::vector<std::uint32_t> ofSlice(detector_.sliceCount());
+  for (const kernels::CarriedCluster& cluster : carried) ++ofSlice[cluster.tag.slice()];
+  std::size_t total = carried.size();
+  const int startPeriod = firstPeriod - (carried.empty() ? 0 : kCarriedPeriods);
+  const int lastEnd = std::min(periods_, startPeriod + static_cast<int>(cuts_.maxWindow * kPeriodsPerDrift));
+
+  int end = firstPeriod;
+  for (; end < lastEnd; ++end) {
+    for (std::uint32_t slice = 0; slice < ofSlice.size(); ++slice) {
+      const std::uint32_t count = clustersIn(end, slice) > mostInPeriod_ ? 0 : clustersIn(end, slice);
+      ofSlice[slice] += count;
+      total += count;
+    }
+    const bool isFull =
+        total > static_cast<std::size_t>(cuts_.windowClusters) || std::ranges::max(ofSlice) > kMaxClustersPerSlice;
+    if (isFull && end - startPeriod >= kFewestPeriods) break;
+  }
+  // What is left may be nothing, and then needs no window.
+  int next = end;
+  while (next < periods_ && isEmpty(next)) ++next;
+  window_.drift.hasNext = next < periods_ ? 1 : 0;
+  return end;
+}
+
+void FrameWindows::takeRuns(int firstPeriod) {
+  runs_.clear();
+  for (PadRun& run : waiting_) {
+    const auto isBurst = [&](int period) { return hasBurst_ && clustersIn(period, run.slice) > mostInPeriod_; };
+    // Bursts before the first period have been passed over.
+    if (hasBurst_) run = run.part(clustersBefore(run, firstPeriod * periodSteps_), run.count);
+    for (int first = firstPeriod, end = 0; first < endPeriod_ && run.count > 0; first = end) {
+      for (end = first + 1; end < endPeriod_ && isBurst(end) == isBurst(first);) ++end;
+      const std::uint32_t count = end == periods_ ? run.count : clustersBefore(run, end * periodSteps_);
+      if (count > 0 && !isBurst(first)) runs_.push_back(run.part(0, count));
+      run = run.part(count, run.count);
+    }
+  }
+  std::erase_if(waiting_, [](const PadRun& run) { return run.count == 0; });
+  window_.runs = runs_;
+}
+
+void FrameWindows::describeWindow(double startStep) {
+  // Half a drift time more, so that a track's z at the beam line has its side's sign too.
+  window_.originStep = static_cast<std::int32_t>(std::floor(startStep - 1.5 * driftSteps_));
+  const auto delayAt = [this](double step) {
+    constexpr double kFarthest = 1e9;
+    return static_cast<float>(
+        std::clamp((step - window_.originStep) * readout_.driftVelocity / kPadSteps, -kFarthest, kFarthest));
+  };
+  kernels::DriftWindow& drift = window_.drift;
+  const double frameSteps = 1.0 * readout_.frameBins * kPadSteps;
+  const double endStep = std::min(1.0 * endPeriod_ * periodSteps_, frameSteps);
+  std::ranges::copy(detector_.conditions.driftScale, drift.driftScale);
+  drift.binnedLength = (delayAt(endStep) - delayAt(startStep)) * std::ranges::max(drift.driftScale);
+  drift.belowZero[0] = (delayAt(endStep) - drift.fullDrift[0]) * drift.driftScale[0];
+  drift.belowZero[1] = (drift.fullDrift[1] - delayAt(startStep)) * drift.driftScale[1];
+  drift.farthestZ = (delayAt(endStep) + detector_.driftLength) * std::max(std::ranges::max(drift.driftScale), 1.0F);
+  drift.originBin = static_cast<float>(window_.originStep) / kPadSteps;
+  drift.binsPerCm = 1 / readout_.driftVelocity;
+  drift.frameStart = delayAt(0);
+  drift.frameEnd = delayAt(frameSteps);
+
+  drift.firstOwn = delayAt(seamStep_) - kSeamDoubt;
+  seamStep_ = drift.hasNext != 0 ? endStep - (1 + cuts_.seamMargin) * driftSteps_ : std::numeric_limits<float>::max();
+  drift.endOwn = delayAt(seamStep_);
+}
+
+void FrameWindows::takeCarried(std::span<const kernels::CarriedCluster> carried, std::int32_t formerOriginStep) {
+  for (SliceClusters& slice : carried_) slice.clear();
+  const float later = static_cast<float>(window_.originStep - formerOriginStep) * readout_.driftVelocity / kPadSteps;
+  const Conditions& conditions = detector_.conditions;
+  for (const kernels::CarriedCluster& cluster : carried) {
+    const int side = cluster.tag.slice() < detector_.slicesPerSide ? 0 : 1;
+    const float sign = side == 0 ? 1 : -1;
+    // The next window applies the drift conditions again.
+    const float fromPads =
+        (cluster.z - conditions.zOffset[side] - sign * detector_.driftLength) / conditions.driftScale[side];
+    SliceClusters& slice = carried_[cluster.tag.slice()];
+    slice.add({cluster.id, static_cast<std::uint32_t>(cluster.tag.row()), cluster.x, cluster.y,
+               fromPads + sign * (detector_.driftLength + later), cluster.charge});
+    slice.flags.push_back(static_cast<std::uint8_t>(kernels::HitTag<int>::Readout::in(cluster.tag.word)));
+  }
+  carriedBlocks_ = toBlocks(carried_);
+  input_.blocks = carriedBlocks_;
+}
+
+}  // namespace tpctrack
