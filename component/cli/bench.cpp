@@ -213,7 +213,7 @@ class Bench : public Command {
       for (const StoredEvent& event : events) warmUp.add(trackStored(tracker, event));
     });
     std::vector<EventInput> inputs;
-    for (const StoredEvent& event : events) inputs.push_back({event.bz.value(), event.blocks});
+    for (const StoredEvent& event : events) inputs.push_back(event.input());
     if (batchEvents > 1) timePass(trackers, inputs, batchEvents);
     for (int i = 0; i < runs_; ++i) result.passes.push_back(timePass(trackers, inputs, batchEvents));
     std::ranges::sort(result.passes, {}, &Pass::milliseconds);

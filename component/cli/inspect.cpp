@@ -14,7 +14,8 @@
 namespace tpctrack {
 namespace {
 
-constexpr std::array kCountNames{"events", "flagged_events", "clusters", "particles", "segments", "tracks"};
+constexpr std::array kCountNames{"events",   "flagged_events", "clusters", "particles",
+                                 "segments", "tracks",         "frames",   "collisions"};
 using Counts = std::array<std::uint64_t, kCountNames.size()>;
 
 /// A result that does not carry a part still says in its summary how large it was.
@@ -22,10 +23,12 @@ Counts count(const StoredEvent& event) {
   const v1::Summary& summary = event.message->summary();
   return {1,
           summary.flags() != 0 ? 1U : 0U,
-          event.blocks.empty() ? summary.clusters() : event.clusterCount(),
+          event.hasClusters() ? event.clusterCount() : summary.clusters(),
           event.truth ? event.truth->particles.size() : 0,
           event.segments ? event.segments->records.size() : summary.segments(),
-          event.tracks ? event.tracks->records.size() : summary.tracks()};
+          event.tracks ? event.tracks->records.size() : summary.tracks(),
+          event.isFrame() ? 1U : 0U,
+          event.tracks ? event.tracks->collisions.size() : summary.collisions()};
 }
 
 /// Text from a file must not drive the terminal.
@@ -38,9 +41,11 @@ std::string printable(std::string text) {
 void printEvent(const StoredEvent& event) {
   const Counts counts = count(event);
   const v1::Summary& summary = event.message->summary();
-  fmt::print("event {}: bz {} T, {} clusters, {} particles, {} segments, {} tracks, flags {}{}{}\n", event.number,
+  const std::string frame = fmt::format("; a time frame of {} bins at {} cm a bin, with {} collisions",
+                                        event.readout.frameBins, event.readout.driftVelocity, counts[7]);
+  fmt::print("event {}: bz {} T, {} clusters, {} particles, {} segments, {} tracks, flags {}{}{}{}\n", event.number,
              event.bz ? fmt::format("{}", *event.bz) : "?", counts[2], counts[3], counts[4], counts[5], summary.flags(),
-             summary.error().empty() ? "" : ", ", printable(summary.error()));
+             summary.error().empty() ? "" : ", ", printable(summary.error()), event.isFrame() ? frame : "");
 }
 
 void printProducers(const RunVersion& version) {

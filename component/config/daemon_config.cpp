@@ -102,6 +102,7 @@ std::vector<ConfigField> daemonFields(DaemonConfig& daemon) {
       {"server_key", &daemon.keys.serverKey},
       {"max_message_bytes", &daemon.maxMessageBytes, 1, 0x1p30},
       {"max_event_clusters", &daemon.maxEventClusters, 1, kMaxClustersPerEvent},
+      {"max_frame_clusters", &daemon.maxFrameClusters, 1, kMaxClustersPerFrame},
       {"max_queued_bytes", &daemon.maxQueuedBytes, 1, kTebibyte},
       {"max_open_bytes", &daemon.maxOpenBytes, 1, kTebibyte},
       {"max_open_events", &daemon.maxOpenEvents, 1, 1e6},
@@ -176,7 +177,7 @@ std::string describeResults(const DaemonConfig& daemon, int sliceCount) {
   return "role " + (span ? span->text() : daemon.role) + "; carries " + (parts.empty() ? "nothing" : listOf(parts)) +
          "; input_every " + std::to_string(selection.inputEvery) + "; incomplete_events " + daemon.incompleteEvents +
          "; max_event_clusters " + std::to_string(daemon.maxEventClusters) + "; max_message_bytes " +
-         std::to_string(daemon.maxMessageBytes);
+         std::to_string(daemon.maxMessageBytes) + "; max_frame_clusters " + std::to_string(daemon.maxFrameClusters);
 }
 
 }  // namespace tpctrack

@@ -53,6 +53,7 @@ struct DaemonConfig {
 
   std::int64_t maxMessageBytes = 0;
   int maxEventClusters = 0;
+  int maxFrameClusters = 0;
   std::int64_t maxQueuedBytes = 0;
   std::int64_t maxOpenBytes = 0;
   int maxOpenEvents = 0;

@@ -8,7 +8,9 @@
 
 #include "component/daemon/tracker_options.hpp"
 #include "component/protocol/convert.hpp"
+#include "component/protocol/pad_misplacement.hpp"
 #include "component/protocol/refusal.hpp"
+#include "component/protocol/result_bodies.hpp"
 
 namespace tpctrack {
 namespace {
@@ -20,7 +22,8 @@ double threadCpuSeconds() {
 }
 
 void noteMisplacement(const EventInput& input, const Detector& detector, v1::Summary& summary) {
-  const std::optional<std::string> misplacement = findMisplacement(input.blocks, detector);
+  std::optional<std::string> misplacement = findMisplacement(input.blocks, detector);
+  if (!misplacement) misplacement = findMisplacement(input.padBlocks, input.readout, detector);
   if (!misplacement) return;
   summary.set_flags(summary.flags() | v1::EVENT_FLAG_MISPLACED_CLUSTERS);
   summary.set_misplacement(*misplacement);
@@ -46,6 +49,7 @@ EventTracker::EventTracker(const Config& config, int index, std::shared_ptr<Devi
       sliceCount_(config.detector.sliceCount()),
       slices_(config.daemon.sliceSpan(sliceCount_)),
       parts_(config.daemon.selection().parts),
+      maxBodyBytes_(static_cast<std::size_t>(config.daemon.maxMessageBytes)),
       settingsHash_(configHash(config)) {}
 
 Result EventTracker::track(std::unique_ptr<BuiltEvent> event) {
@@ -97,18 +101,19 @@ void EventTracker::finish(std::unique_ptr<BuiltEvent> event, const EventOutput* 
                           Result& result) const {
   result.opened = event->opened();
   event->checkIds();
-  v1::Event body;
+  CarriedInput carried;
   v1::Summary& summary = result.summary.emplace(event->summary());
   if (const std::optional<EventInput> input = event->input()) {
-    body.set_bz(input->bz);
+    carried.event.set_bz(input->bz);
     // Only an event that was tracked is known to have no fault.
     if (output != nullptr) noteMisplacement(*input, detector_, summary);
   }
   summary.set_build(buildName());
   summary.set_backend(output != nullptr ? std::string(output->backend) : tracker_.backend());
   summary.set_settings_hash(settingsHash_);
-  for (const v1::ClusterBlock* block : event->blocks()) *body.add_blocks() = *block;
-  if (event->truth() != nullptr) *body.mutable_truth() = *event->truth();
+  if (const std::optional<v1::Readout> readout = event->readout()) *carried.event.mutable_readout() = *readout;
+  event->copyBlocksTo(carried.event);
+  for (const v1::Truth* truth : event->truths()) carried.truths.push_back(*truth);
   const v1::Envelope& identity = event->envelope();
   result.message = makeEventMessage(v1::TOPIC_RESULTS, {identity.stream(), identity.run()}, identity.event(),
                                     v1::Event::default_instance(), identity.timestamp_ns());
@@ -119,15 +124,16 @@ void EventTracker::finish(std::unique_ptr<BuiltEvent> event, const EventOutput* 
 
   if (output != nullptr) {
     summarise(*output, summary);
+    summary.set_collisions(static_cast<std::uint32_t>(output->collisions.size()));
+    if (carried.event.readout().continuous()) summary.set_windows(output->windows);
     noteChargeUnit(*output, detector_, summary);
-    result.message.body =
-        serialiseResult(body, *output, slices_.value_or(SliceSpan::all(sliceCount_)), summary, parts_);
   } else {
     summary.set_flags(summary.flags() | v1::EVENT_FLAG_NOT_TRACKED);
     summary.set_error(error);
-    *body.mutable_summary() = summary;
-    result.message.body = serialise(body);
   }
+  const ResultContents contents{output != nullptr ? *output : EventOutput(),
+                                slices_.value_or(SliceSpan::all(sliceCount_)), output != nullptr ? parts_ : 0U};
+  writeBodies(std::move(carried), contents, summary, maxBodyBytes_, result.message);
 }
 
 EventOutput EventTracker::trackSoundBlocks(BuiltEvent& event, Result& result) {

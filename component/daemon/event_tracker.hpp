@@ -36,6 +36,8 @@ class EventTracker {
   /// For the role "slices".
   std::optional<SliceSpan> slices_;
   unsigned parts_;
+  /// Of a time frame's result.
+  std::size_t maxBodyBytes_;
   std::uint64_t settingsHash_;
 };
 

@@ -21,6 +21,7 @@ BuilderOptions InputLog::builderOptions(const Config& config, const std::string&
   rules.dropIncomplete = daemon.incompleteEvents == "drop";
   rules.maxMessageBytes = static_cast<std::size_t>(daemon.maxMessageBytes);
   rules.maxClusters = static_cast<std::uint32_t>(daemon.maxEventClusters);
+  rules.maxFrameClusters = static_cast<std::uint32_t>(daemon.maxFrameClusters);
   rules.onRefusal = [this](const v1::Envelope& head, const v1::Refusal& why) { logRefusal(describe(head), why); };
   rules.onDuplicate = [this](const v1::Envelope& head) {
     ++counts_.duplicates;

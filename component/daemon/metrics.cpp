@@ -129,6 +129,9 @@ struct Metrics::State {
   std::chrono::duration<double> started = std::chrono::system_clock::now().time_since_epoch();
   Registry registry;
   Counter& events = counters(registry, "events_total", "Events that have a result.").Add({});
+  Counter& frames = counters(registry, "frames_total", "Those of the events that were tracked as time frames.").Add({});
+  Counter& windows = counters(registry, "frame_windows_total", "Windows of time in which they were tracked.").Add({});
+  Counter& collisions = counters(registry, "collisions_total", "Collisions that were found.").Add({});
   Counter& clusters = counters(registry, "clusters_total", "Clusters that went into the tracker.").Add({});
   Counter& segments = counters(registry, "segments_total", "Segments in the slice outputs.").Add({});
   Counter& tracks = counters(registry, "tracks_total", "Merged tracks.").Add({});
@@ -161,11 +164,14 @@ Metrics::~Metrics() = default;
 void Metrics::count(const Result& result) {
   const v1::Summary& summary = result.summary.value();
   state_->events.Increment();
+  if (summary.windows() > 0) state_->frames.Increment();
+  state_->windows.Increment(summary.windows());
+  state_->collisions.Increment(summary.collisions());
   state_->clusters.Increment(summary.clusters());
   state_->segments.Increment(summary.segments());
   state_->tracks.Increment(summary.tracks());
   state_->failedFits.Increment(summary.failed_fits());
-  state_->resultBytes.Increment(static_cast<double>(result.message.body.size()));
+  state_->resultBytes.Increment(static_cast<double>(result.message.bodyBytes()));
   state_->trackingCpu.Increment(result.cpuSeconds);
   state_->latency.Observe(std::chrono::duration<double>(std::chrono::steady_clock::now() - result.opened).count());
   for (const v1::EventFlag flag : kFlags) {

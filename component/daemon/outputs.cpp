@@ -62,13 +62,13 @@ void Outputs::select(const DaemonConfig& config) {
 }
 
 void Outputs::add(const Message& message) {
-  senders_.add(message, [&](std::size_t sender) { return bodyFor(outputs_[senderOutputs_[sender]], message); });
+  senders_.add(message, [&](std::size_t sender) { return messageFor(outputs_[senderOutputs_[sender]], message); });
   for (const Output& output : outputs_) {
     // A topic of the input alone is then a recording that can be replayed.
     const bool outsideSample =
         message.isEvent() && output.selection.parts != 0 && output.selection.partsOf(message.envelope.event()) == 0;
     if (output.publisher == nullptr || outsideSample) continue;
-    output.publisher->publish(output.topic, message, [&] { return bodyFor(output, message); });
+    output.publisher->publish(output.topic, message, [&] { return messageFor(output, message); });
   }
 }
 
@@ -83,10 +83,10 @@ void Outputs::setOutlook(v1::Outlook outlook) {
   for (Sender& sender : senders_.senders()) sender.setOutlook(outlook);
 }
 
-Bytes Outputs::bodyFor(const Output& output, const Message& message) const {
+Message Outputs::messageFor(const Output& output, const Message& message) const {
   const unsigned wanted = output.selection.partsOf(message.envelope.event());
   const bool hasMore = message.isEvent() && (held_.partsOf(message.envelope.event()) & ~wanted) != 0;
-  return hasMore ? selectParts(message.body, wanted) : message.body;
+  return hasMore ? selectParts(message, wanted) : message;
 }
 
 std::vector<DeliveryKey> Outputs::exchange(Clock::time_point now) {

@@ -45,7 +45,7 @@ class Outputs {
     std::size_t topic = 0;
   };
 
-  [[nodiscard]] Bytes bodyFor(const Output& output, const Message& message) const;
+  [[nodiscard]] Message messageFor(const Output& output, const Message& message) const;
 
   SenderGroup senders_;
   std::deque<Publisher> publishers_;

@@ -22,7 +22,7 @@ bool Relay::readInput(Clock::time_point now) {
        ++count) {
     const std::optional<Incoming> incoming = input_.release(fits);
     if (!incoming) break;
-    bytes += incoming->message.body.size();
+    bytes += incoming->message.bodyBytes();
     admit(*incoming);
   }
   const std::uint64_t lastByte = counts_.receivedBytes + kMaxBytesInTurn;
@@ -30,7 +30,7 @@ bool Relay::readInput(Clock::time_point now) {
        ++count) {
     std::optional<Incoming> incoming = input_.receive();
     if (!incoming) break;
-    counts_.receivedBytes += incoming->message.body.size();
+    counts_.receivedBytes += incoming->message.bodyBytes();
     hasRoomFor(*incoming) ? admit(*incoming) : input_.holdBack(std::move(*incoming));
   }
   if (input_.holdsBack() && hasRoom() && !mayRelease()) engine_->builder().makeRoom(input_.senderStates(now));

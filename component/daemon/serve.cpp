@@ -41,7 +41,8 @@ class TrackingEngine : public Engine {
     const bool wasHung = hung();
     silence_ = busy_ && results.empty() ? silence_ + turn.counted : Seconds();
     busy_ = !idle();
-    if (hung() && !wasHung) logError(fmt::format("the trackers have given no result for {} s", hangTimeout_.count()));
+    if (hung() && !wasHung)
+      logError(fmt::format("the trackers have given no result for {} s", scaledTimeout(hangTimeout_, bytes()).count()));
     return results;
   }
 
@@ -52,7 +53,7 @@ class TrackingEngine : public Engine {
   [[nodiscard]] std::size_t bytes() const override { return pipeline_.pool().bytes(); }
   [[nodiscard]] bool saturated() const override { return pipeline_.pool().saturated(); }
   [[nodiscard]] bool idle() const override { return pipeline_.pool().size() == 0; }
-  [[nodiscard]] bool hung() const override { return silence_ > hangTimeout_; }
+  [[nodiscard]] bool hung() const override { return silence_ > scaledTimeout(hangTimeout_, bytes()); }
   [[nodiscard]] std::string unready() const override {
     return hung() ? "the trackers have hung" : pipeline_.pool().tracker().health().fault();
   }

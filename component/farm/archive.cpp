@@ -150,7 +150,7 @@ Archive::OpenFile& Archive::fileFor(const Message& message) {
   const RunId run = options_.rotateRuns ? message.run() : RunId();
   if (const auto open = files_.find(run); open != files_.end()) {
     const bool full = options_.rotateBytes && message.isEvent() && open->second.hasEvents &&
-                      open->second.writer.bytes() + message.body.size() > *options_.rotateBytes;
+                      open->second.writer.bytes() + message.bodyBytes() > *options_.rotateBytes;
     if (!full) return open->second;
     finish(open);
   }

@@ -27,6 +27,7 @@ Admission Intake::acceptEvent(const Incoming& incoming, SenderId sender) {
   // Wrong frames cannot be sent on, and an oversized body is not worth holding, yet the worker is to flag the event.
   if (incoming.fault || message.body.size() > maxMessageBytes_) {
     job.messages.back().body = makeStandIn(incoming.fault ? 0 : message.body.size());
+    job.messages.back().moreBodies.clear();
   }
   job.bytes += job.messages.back().heldBytes();
   openBytes_ += job.messages.back().heldBytes();

@@ -35,6 +35,11 @@ void Playlist::open(std::size_t file) {
   });
 }
 
+bool Playlist::upcomingContinuesEvent() const {
+  const Message* next = upcoming();
+  return next != nullptr && next->isEvent() && runs_.at(next->run()).taken.contains(next->envelope.event());
+}
+
 Message Playlist::take() {
   Message message = std::move(queue_.front());
   queue_.pop_front();
@@ -130,7 +135,7 @@ void Playlist::enqueue(Message message) {
   if (options_.pace) updateDelay(message.envelope);
   lowestNumber_ = std::min(lowestNumber_, number);
   highestNumber_ = std::max(highestNumber_, number);
-  if (message.envelope.whole_event() && run.taken.contains(number + numberOffset_)) {
+  if (message.envelope.whole_event() && !run.closed.insert(number + numberOffset_)) {
     throw std::runtime_error(options_.paths[file_] + " holds " + describe(message.envelope) +
                              " twice; the chain would drop the second");
   }

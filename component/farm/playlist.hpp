@@ -25,6 +25,8 @@ class Playlist {
   [[nodiscard]] const Message* upcoming() const { return queue_.empty() ? nullptr : &queue_.front(); }
   /// If that is an event: by how many seconds its timestamp is past all others of its pass since a run started.
   [[nodiscard]] double upcomingDelay() const { return delay_; }
+  /// Whether it is a further part of an event of which one has been taken.
+  [[nodiscard]] bool upcomingContinuesEvent() const;
   Message take();
   /// Of the files' bytes in all passes, from 0 to 1.
   [[nodiscard]] double share() const;
@@ -40,6 +42,8 @@ class Playlist {
     /// The count and the numbers of the events taken so far.
     std::uint64_t events = 0;
     NumberSet taken{1U << 16U};
+    /// Those whose only or last message has been read.
+    NumberSet closed{1U << 16U};
   };
 
   void fill();

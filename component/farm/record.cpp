@@ -99,7 +99,7 @@ class Recorder {
       if (message.isEvent()) ++duplicates_;
       return true;
     }
-    bytes_ += message.body.size();
+    bytes_ += message.bodyBytes();
     if (message.isEvent()) ++events_;
     return true;
   }

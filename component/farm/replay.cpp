@@ -73,7 +73,10 @@ class Replay {
     // Everything before the end of a run must be safe first, since the consumer may leave on seeing it. Each endpoint
     // gets it in its own time: a restarted merger may need one daemon's end to close what another repeats.
     if (upcoming->topic() == v1::TOPIC_RUN_END) return senders_.anyIdle() ? Seconds::zero() : kTick;
-    if (!senders_.connected() || backlog_ || senders_.heldBytes() >= kMaxUnacknowledgedBytes) return kTick;
+    if (!senders_.connected() || backlog_) return kTick;
+    // Nothing of an event is acknowledged before its last part has gone.
+    if (playlist_.upcomingContinuesEvent()) return Seconds::zero();
+    if (senders_.heldBytes() >= kMaxUnacknowledgedBytes) return kTick;
     if (!upcoming->isEvent() || !lastDue_ || !(options_.rate || options_.pace)) return Seconds::zero();
     return std::clamp<Seconds>(upcomingDue() - Clock::now(), Seconds::zero(), kTick);
   }
@@ -86,17 +89,19 @@ class Replay {
   void feed(Clock::time_point now) {
     const std::size_t limit = senders_.heldBytes() + kBytesInTurn;
     while (senders_.heldBytes() < limit && timeUntilNext() == Seconds::zero()) {
-      if (playlist_.upcoming()->isEvent()) lastDue_ = lastDue_ ? std::max<Time>(upcomingDue(), now - kMaxCatchUp) : now;
+      if (playlist_.upcoming()->isEvent() && !playlist_.upcomingContinuesEvent()) {
+        lastDue_ = lastDue_ ? std::max<Time>(upcomingDue(), now - kMaxCatchUp) : now;
+      }
       const Message message = playlist_.take();
       if (message.isEvent()) countSent(message, now);
       if (message.topic() == v1::TOPIC_RUN_END) endSent_ = now;
-      senders_.add(message, [&](std::size_t /*sender*/) { return message.body; });
+      senders_.add(message, [&](std::size_t /*sender*/) { return message; });
     }
   }
 
   void countSent(const Message& event, Clock::time_point now) {
     if (bytes_ == 0) firstSent_ = now;
-    bytes_ += event.body.size();
+    bytes_ += event.bodyBytes();
     unacknowledged_.insert(keyOf(event));
   }
 

@@ -163,7 +163,8 @@ const char* Worker::fault() const {
   if (state_ != WorkerState::kReady) return nullptr;
   if (!events_.connected()) return "its connection has closed";
   if (events_.resends() != knownResends_) return "it has restarted, or its connection was cut";
-  return (probing_ || !jobs_.empty()) && silence_ > rules_.timeout ? "it gave no result in time" : nullptr;
+  return (probing_ || !jobs_.empty()) && silence_ > scaledTimeout(rules_.timeout, bytes_) ? "it gave no result in time"
+                                                                                          : nullptr;
 }
 
 void Worker::probe() {

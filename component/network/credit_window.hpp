@@ -22,13 +22,13 @@ class CreditWindow {
 
   /// For a message that needs credit, and that follows `bytesBefore` bytes of its session.
   void receive(const Message& message, std::uint64_t bytesBefore, Clock::time_point now) {
-    if (message.isEvent()) usualBytes_ = (31 * usualBytes_ + message.body.size()) / 32;
+    if (message.isEvent()) usualBytes_ = (31 * usualBytes_ + message.bodyBytes()) / 32;
     // A message that the earlier credit did not allow was sent after the probe's receipt had arrived.
     if (probe_ && bytesBefore >= probe_->earlierCredit) {
       roundTrip_ = std::min(roundTrip_.value_or(kMaxRoundTrip), now - probe_->sent);
       probe_.reset();
     }
-    periodBytes_ += message.body.size();
+    periodBytes_ += message.bodyBytes();
     const Clock::duration period = now - periodStart_;
     if (!roundTrip_ || period < std::max(*roundTrip_, kMinPeriod)) return;
     bytesInRoundTrip_ = static_cast<std::size_t>(static_cast<double>(periodBytes_) * Seconds(*roundTrip_) / period);

@@ -16,13 +16,13 @@ std::size_t Publisher::addTopic(const std::string& name) {
   return topics_.size() - 1;
 }
 
-void Publisher::publish(std::size_t index, const Message& message, const std::function<Bytes()>& body) {
+void Publisher::publish(std::size_t index, const Message& message, const std::function<Message()>& selected) {
   Topic& topic = topics_.at(index);
   if (message.topic() == v1::TOPIC_RUN_START) topic.start = message;
   const bool closesRun = message.topic() == v1::TOPIC_RUN_END || message.abandonsRun();
   if (closesRun && topic.start && topic.start->run() == message.run()) topic.start.reset();
   sendMapOf(topic, message);
-  message.abandonsRun() ? sendHeartbeat(topic, message.envelope) : send(topic, message.envelope, body);
+  message.abandonsRun() ? sendHeartbeat(topic, message.envelope) : send(topic, message.envelope, selected);
 }
 
 void Publisher::exchange(Clock::time_point now) {
@@ -55,7 +55,7 @@ void Publisher::readSubscriptions() {
       topic.maps = {};
       if (!topic.start) continue;
       sendMapOf(topic, *topic.start);
-      send(topic, topic.start->envelope, [&] { return topic.start->body; });
+      send(topic, topic.start->envelope, [&] { return *topic.start; });
     }
   }
 }
@@ -64,11 +64,11 @@ void Publisher::sendMapOf(Topic& topic, const Message& message) {
   if (topic.subscriptions.empty() || waitingBytes_ >= maxBytes_) return;
   const std::optional<Message> map = topic.maps.dueBefore(message);
   if (!map) return;
-  send(topic, map->envelope, [&] { return map->body; });
+  send(topic, map->envelope, [&] { return *map; });
   topic.maps.add(*map);
 }
 
-void Publisher::send(Topic& topic, v1::Envelope envelope, const std::function<Bytes()>& body) {
+void Publisher::send(Topic& topic, v1::Envelope envelope, const std::function<Message()>& selected) {
   envelope.set_session(session_);
   envelope.set_sequence(++topic.sequence);
   if (topic.subscriptions.empty()) return;
@@ -76,11 +76,13 @@ void Publisher::send(Topic& topic, v1::Envelope envelope, const std::function<By
     ++topic.unpublished;
     return;
   }
-  const Bytes bytes = body();
-  waitingBytes_ += bytes.size();
-  const std::shared_ptr<const void> counted(&waitingBytes_,
-                                            [this, bytes](const void*) { waitingBytes_ -= bytes.size(); });
-  socket_.send(topic.name, envelope, Bytes(counted, bytes.view()));
+  const auto counted = [this](const Bytes& bytes) {
+    waitingBytes_ += bytes.size();
+    return Bytes({&waitingBytes_, [this, bytes](const void*) { waitingBytes_ -= bytes.size(); }}, bytes.view());
+  };
+  Message message = selected();
+  for (Bytes& more : message.moreBodies) more = counted(more);
+  socket_.send(topic.name, envelope, counted(message.body), message.moreBodies);
   ++topic.published;
 }
 

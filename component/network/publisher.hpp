@@ -35,8 +35,8 @@ class Publisher {
 
   /// Gives the topic's index.
   std::size_t addTopic(const std::string& name);
-  /// `body` gives the topic's own body of an event, and is called only if that is going to be sent.
-  void publish(std::size_t topic, const Message& message, const std::function<Bytes()>& body);
+  /// `selected` gives the message with the topic's own bodies, and is called only if that is going to be sent.
+  void publish(std::size_t topic, const Message& message, const std::function<Message()>& selected);
   /// Reads subscriptions, and sends the heartbeats that are due.
   void exchange(Clock::time_point now);
 
@@ -47,7 +47,7 @@ class Publisher {
   void readSubscriptions();
   void sendHeartbeat(const Topic& topic, v1::Envelope heartbeat);
   void sendMapOf(Topic& topic, const Message& message);
-  void send(Topic& topic, v1::Envelope envelope, const std::function<Bytes()>& body);
+  void send(Topic& topic, v1::Envelope envelope, const std::function<Message()>& selected);
 
   /// ZeroMQ's thread lowers it as bodies leave, up to the socket's end.
   std::atomic<std::size_t> waitingBytes_ = 0;

@@ -181,7 +181,7 @@ bool Receiver::follow(const Incoming& incoming) {
   if (!peer.broken && envelope.sequence() != peer.lastReceived + 1) breakSession(incoming.peer, peer);
   peer.lastReceived = envelope.sequence();
   listen(peer, incoming.message, Clock::now());
-  peer.receivedBytes += incoming.message.body.size();
+  peer.receivedBytes += incoming.message.bodyBytes();
   return !peer.broken;
 }
 

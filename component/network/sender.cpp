@@ -220,10 +220,10 @@ void Sender::sendHeartbeats(Clock::time_point now) {
 SendResult Sender::send(Peer& peer, Message& message, Clock::time_point now) {
   message.envelope.set_session(peer.session);
   message.envelope.set_sequence(peer.lastSent + 1);
-  const SendResult result = socket_.send(peer.id, message.envelope, message.body);
+  const SendResult result = socket_.send(peer.id, message.envelope, message.body, message.moreBodies);
   if (result != SendResult::kSent) return result;
   ++peer.lastSent;
-  peer.sentBytes += message.body.size();
+  peer.sentBytes += message.bodyBytes();
   peer.nextHeartbeat = now + kHeartbeatInterval;
   return result;
 }

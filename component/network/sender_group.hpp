@@ -20,12 +20,11 @@ class SenderGroup {
     return senders_.emplace_back(std::forward<Arguments>(arguments)...);
   }
 
-  /// `bodyFor(i)` gives the body for the i-th sender.
-  template <class BodyFor>
-  void add(const Message& message, BodyFor bodyFor) {
+  /// `messageFor(i)` gives the message with the bodies that are for the i-th sender.
+  template <class MessageFor>
+  void add(const Message& message, MessageFor messageFor) {
     if (senders_.empty()) return unsent_.push_back(keyOf(message));
-    for (std::size_t i = 0; i < senders_.size(); ++i)
-      senders_[i].add({message.envelope, bodyFor(i), message.distortions});
+    for (std::size_t i = 0; i < senders_.size(); ++i) senders_[i].add(messageFor(i));
     if (senders_.size() > 1) awaited_[keyOf(message)] = UINT64_MAX >> (kMaxSenders - senders_.size());
   }
 

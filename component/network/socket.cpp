@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <net/if.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <stdexcept>
 #include <zmq.hpp>
@@ -56,6 +57,13 @@ zmq::message_t frameOf(const Bytes& bytes) {
   if (bytes.size() < kMinSharedBytes) return {bytes.data(), bytes.size()};
   const auto release = [](void* /*data*/, void* owner) { delete static_cast<Bytes*>(owner); };
   return {const_cast<char*>(bytes.data()), bytes.size(), release, new Bytes(bytes)};
+}
+
+zmq::message_t frameOf(v1::Envelope envelope, std::size_t bodies) {
+  if (bodies > 1) envelope.set_bodies(static_cast<std::uint32_t>(bodies));
+  zmq::message_t frame(envelope.ByteSizeLong());
+  envelope.SerializeWithCachedSizesToArray(frame.data<std::uint8_t>());
+  return frame;
 }
 
 std::optional<v1::Refusal> readEnvelope(const zmq::message_t& frame, v1::Envelope& envelope) {
@@ -201,17 +209,25 @@ std::optional<Incoming> Socket::receive() {
   incoming.fault = readEnvelope(frame, incoming.message.envelope);
   incoming.identified = !incoming.fault;
 
+  Message& message = incoming.message;
+  const std::size_t bodies = message.isEvent() ? std::max(message.envelope.bodies(), 1U) : 1;
+  message.envelope.clear_bodies();
+  message.envelope.clear_body_index();
   std::size_t frames = 1;
+  std::size_t largest = 0;
   for (bool more = frame.more(); more; ++frames) {
     const auto next = std::make_shared<zmq::message_t>();
     more = state_->receiveFrame(*next) && next->more();
-    if (frames == 1) incoming.message.body = Bytes(next, next->to_string_view());
+    if (frames > bodies) continue;
+    (frames == 1 ? message.body : message.moreBodies.emplace_back()) = Bytes(next, next->to_string_view());
+    largest = std::max(largest, next->size());
   }
   if (incoming.fault) return incoming;
-  if (frames != 2) {
-    incoming.fault = makeRefusal(v1::REFUSAL_REASON_MALFORMED,
-                                 fmt::format("a message has 2 frames, envelope and body, but this has {}", frames));
-  } else if (incoming.message.body.size() > kMaxBodyBytes) {
+  if (frames != 1 + bodies) {
+    incoming.fault =
+        makeRefusal(v1::REFUSAL_REASON_MALFORMED,
+                    fmt::format("a message has {} frames, envelope and body, but this has {}", 1 + bodies, frames));
+  } else if (largest > kMaxBodyBytes) {
     incoming.fault = makeRefusal(v1::REFUSAL_REASON_TOO_LARGE, fmt::format("the body is over {} bytes", kMaxBodyBytes));
   }
   return incoming;
@@ -225,14 +241,16 @@ std::optional<Subscription> Socket::receiveSubscription() {
   return Subscription{text.front() == 1, std::string(text.substr(1))};
 }
 
-SendResult Socket::send(const PeerId& peer, const v1::Envelope& envelope, const Bytes& body) {
-  zmq::message_t envelopeFrame(envelope.ByteSizeLong());
-  envelope.SerializeWithCachedSizesToArray(envelopeFrame.data<std::uint8_t>());
+SendResult Socket::send(const PeerId& peer, const v1::Envelope& envelope, const Bytes& body,
+                        std::span<const Bytes> moreBodies) {
+  zmq::message_t envelopeFrame = frameOf(envelope, 1 + moreBodies.size());
   try {
     if (state_->isRouter() || state_->pattern == Pattern::kPub) {
       if (!state_->sendFrame(zmq::message_t(peer), true)) return SendResult::kBlocked;
     }
-    const bool sent = state_->sendFrame(std::move(envelopeFrame), true) && state_->sendFrame(frameOf(body), false);
+    bool sent =
+        state_->sendFrame(std::move(envelopeFrame), true) && state_->sendFrame(frameOf(body), !moreBodies.empty());
+    for (const Bytes& more : moreBodies) sent = sent && state_->sendFrame(frameOf(more), &more != &moreBodies.back());
     return sent ? SendResult::kSent : SendResult::kBlocked;
   } catch (const zmq::error_t& error) {
     if (error.num() != EHOSTUNREACH) throw;

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "component/network/key_files.hpp"
@@ -84,8 +85,9 @@ class Socket {
   std::optional<Incoming> receive();
   /// For kPub. A frame that is no subscription gives the end of one that matches nothing.
   std::optional<Subscription> receiveSubscription();
-  /// Shares the body with ZeroMQ rather than copying it.
-  SendResult send(const PeerId& peer, const v1::Envelope& envelope, const Bytes& body);
+  /// Shares the bodies with ZeroMQ rather than copying them.
+  SendResult send(const PeerId& peer, const v1::Envelope& envelope, const Bytes& body,
+                  std::span<const Bytes> moreBodies = {});
 
   /// Readable when the socket's state may have changed, and only then: any other call may swallow that signal, so
   /// ask hasInput() last of all before waiting on it.

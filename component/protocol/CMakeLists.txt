@@ -8,6 +8,7 @@ target_link_libraries(tpctrack_distortions PUBLIC tpctrack_tracker PRIVATE fmt::
 add_library(tpctrack_protocol STATIC
   block_tally.cpp
   built_event.cpp
+  built_event_pads.cpp
   cluster_ids.cpp
   convert.cpp
   encoded_map.cpp
@@ -18,7 +19,9 @@ add_library(tpctrack_protocol STATIC
   number_set.cpp
   packed_block.cpp
   pad_block.cpp
+  pad_misplacement.cpp
   recent_maps.cpp
+  result_bodies.cpp
   result_parts.cpp
   slice_results.cpp
   source_watch.cpp

@@ -11,6 +11,7 @@
 #include "component/protocol/convert.hpp"
 #include "component/protocol/input_fields.hpp"
 #include "component/protocol/packed_block.hpp"
+#include "component/protocol/pad_block.hpp"
 #include "component/protocol/refusal.hpp"
 #include "component/protocol/stand_in.hpp"
 
@@ -26,12 +27,12 @@ constexpr std::size_t kBlockEntryBytes = 256;
 /// ZeroMQ puts smaller messages into shared buffers of this size, which one of them could keep alive uncounted.
 constexpr std::size_t kMinInPlaceBytes = 8192;
 
-bool keepsBlocks(const v1::Envelope& event, const InputRules& rules) {
+bool keepsBlocksOf(const v1::Envelope& event, const InputRules& rules) {
   return rules.keepBlocks && event.event() % rules.keepEvery == 0;
 }
 
 bool readsInPlace(const Message& message, const InputRules& rules) {
-  return !keepsBlocks(message.envelope, rules) && message.body.size() > kMinInPlaceBytes;
+  return !keepsBlocksOf(message.envelope, rules) && message.body.size() > kMinInPlaceBytes;
 }
 
 /// One allocation then holds an event that comes in one message.
@@ -44,6 +45,11 @@ google::protobuf::ArenaOptions arenaFor(const Message& message, const RunLayout&
 }
 
 std::optional<v1::Refusal> checkColumnLengths(const v1::ClusterBlock& block) {
+  if (!block.pad_clusters().empty()) {
+    return makeRefusal(
+        v1::REFUSAL_REASON_MALFORMED,
+        fmt::format("slice {} has pad_clusters, but not the encoding COLUMN_ENCODING_PADS", block.slice()));
+  }
   const int flags = block.readout_flags().empty() ? block.id_size() : static_cast<int>(block.readout_flags().size());
   for (const auto& [name, size] :
        {std::pair("row", block.row_size()), std::pair("x", block.x_size()), std::pair("y", block.y_size()),
@@ -72,7 +78,17 @@ bool hasEvenColumns(const v1::Truth& truth) {
   const v1::Particles& p = truth.particles();
   return even(truth.cluster(), truth.particle(), truth.second_particle()) &&
          even(p.id(), p.pdg(), p.charge(), p.primary(), p.vx(), p.vy(), p.vz(), p.px(), p.py(), p.pz(), p.first_slice(),
-              p.first_row(), p.first_y(), p.first_z(), p.first_px(), p.first_py(), p.first_pz());
+              p.first_row(), p.first_y(), p.first_z(), p.first_px(), p.first_py(), p.first_pz(), p.collision(),
+              p.time());
+}
+
+/// A body that cannot be read has none.
+bool hasBlocks(const Message& message) {
+  for (std::size_t i = 0; i < message.bodyCount(); ++i) {
+    const std::optional<InputFields> fields = splitBody(message.bodyAt(i).view(), kMaxBlocksPerEvent);
+    if (fields && !fields->blocks.empty()) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -90,6 +106,8 @@ BuiltEvent::BuiltEvent(const Message& first, std::shared_ptr<const RunLayout> la
   unchecked_.reserve(clustersOfSlice_.size());
 }
 
+bool BuiltEvent::keepsBlocks() const { return keepsBlocksOf(envelope_, rules_); }
+
 std::vector<std::uint32_t> BuiltEvent::add(const Message& message) {
   missingContributions_.reset();
   if (!message.envelope.whole_event()) contributions_.emplace();
@@ -101,34 +119,43 @@ void BuiltEvent::takeMessage(const Message& message) {
   ++messages_;
   conditions_.add(message);
   if (envelope_.timestamp_ns() == 0) envelope_.set_timestamp_ns(message.envelope.timestamp_ns());
-  if (const std::uint64_t size = sizeAsSent(message.body); size > rules_.maxMessageBytes) {
-    return refuse(
-        makeRefusal(v1::REFUSAL_REASON_TOO_LARGE,
-                    fmt::format("the body has {} bytes, and max_message_bytes is {}", size, rules_.maxMessageBytes)));
+  for (std::size_t i = 0; i < message.bodyCount(); ++i) {
+    if (!takeBody(message, message.bodyAt(i))) return;
   }
-  const std::optional<InputFields> fields = splitBody(message.body.view(), kMaxBlocksPerEvent);
-  if (!fields) return refuse(makeRefusal(v1::REFUSAL_REASON_MALFORMED, "the body is not a valid tpctrack.v1.Event"));
+}
+
+bool BuiltEvent::takeBody(const Message& message, const Bytes& body) {
+  const auto refuseBody = [&](v1::RefusalReason reason, std::string text) {
+    refuse(makeRefusal(reason, std::move(text)));
+    return false;
+  };
+  if (const std::uint64_t size = sizeAsSent(body); size > rules_.maxMessageBytes) {
+    return refuseBody(v1::REFUSAL_REASON_TOO_LARGE,
+                      fmt::format("the body has {} bytes, and max_message_bytes is {}", size, rules_.maxMessageBytes));
+  }
+  const std::optional<InputFields> fields = splitBody(body.view(), kMaxBlocksPerEvent);
+  if (!fields) return refuseBody(v1::REFUSAL_REASON_MALFORMED, "the body is not a valid tpctrack.v1.Event");
   if (std::max(tally_.blocks() + fields->blocks.size(), fields->longest) > kMaxBlocksPerEvent) {
-    return refuse(makeRefusal(v1::REFUSAL_REASON_TOO_LARGE,
-                              fmt::format("the event has more than {} blocks", kMaxBlocksPerEvent)));
+    return refuseBody(v1::REFUSAL_REASON_TOO_LARGE,
+                      fmt::format("the event has more than {} blocks", kMaxBlocksPerEvent));
   }
   if (rules_.mergesSettings) {
-    if (!takeSliceResult(message, *fields)) return;
-  } else if (message.topic() == v1::TOPIC_RESULTS && fields->blocks.empty()) {
-    return refuse(makeRefusal(v1::REFUSAL_REASON_UNSUPPORTED, "the message holds results without their clusters"));
+    if (!takeSliceResult(message, *fields)) return false;
+  } else if (message.topic() == v1::TOPIC_RESULTS && &body == &message.body && !hasBlocks(message)) {
+    return refuseBody(v1::REFUSAL_REASON_UNSUPPORTED, "the message holds results without their clusters");
   }
-  if (fields->bz && !takeField(*fields->bz)) return;
+  if ((fields->bz && !takeField(*fields->bz)) || !takeReadout(fields->readouts)) return false;
 
   bool allNew = true;
-  const bool inPlace = readsInPlace(message, rules_);
-  const std::size_t blocksBefore = columns_.size();
+  const bool inPlace = body.size() > kMinInPlaceBytes;
+  const std::size_t blocksBefore = blocksInPlace_;
   const std::uint32_t clustersBefore = summary_.clusters();
   const std::uint32_t refusalsBefore = summary_.refusal_count();
   v1::ClusterBlock head;
   for (const std::string_view block : fields->blocks) allNew = takeBlock(block, inPlace ? &head : nullptr) && allNew;
-  if (inPlace && columns_.size() > blocksBefore) {
-    bodies_.push_back(message.body);
-    bodyBytes_ += message.body.size();
+  if (blocksInPlace_ > blocksBefore && !objection_) {
+    bodies_.push_back(body);
+    bodyBytes_ += body.size();
   }
   const std::uint32_t carried = summary_.clusters() - clustersBefore;
   if (rules_.mergesSettings && summary_.refusal_count() == refusalsBefore &&
@@ -137,8 +164,12 @@ void BuiltEvent::takeMessage(const Message& message) {
                              sliceResults_.statedClusters(), carried),
                  summary_);
   }
-  if (!allNew) return rules_.onDuplicate(envelope_);
+  if (!allNew) {
+    rules_.onDuplicate(envelope_);
+    return false;
+  }
   for (const std::string_view truth : fields->truths) takeTruth(truth);
+  return true;
 }
 
 bool BuiltEvent::takeSliceResult(const Message& message, const InputFields& fields) {
@@ -194,6 +225,7 @@ std::vector<v1::Refusal> BuiltEvent::dropBadBlocks() {
     listRefusal(refusal);
     summary_.set_clusters(summary_.clusters() - std::exchange(columns_[i].count, 0));
   }
+  dropBadPadBlocks(refusals);
   return refusals;
 }
 
@@ -203,7 +235,7 @@ void BuiltEvent::markLate() {
 }
 
 void BuiltEvent::checkIds() {
-  if (const std::optional<std::uint32_t> id = findRepeatedId(columns_)) {
+  if (const std::optional<std::uint32_t> id = findRepeatedId(columns_, pads_)) {
     addSuspicion(fmt::format("two clusters have the id {}, so lists of ids are ambiguous", *id), summary_);
   }
 }
@@ -211,6 +243,7 @@ void BuiltEvent::checkIds() {
 void BuiltEvent::close() {
   conditions_.checkEffect(columns_, summary_);
   if (const std::optional<std::string> shared = tally_.findSharedSlice()) addSuspicion(*shared, summary_);
+  checkReadout();
   if (complete()) return;
   summary_.set_flags(summary_.flags() | v1::EVENT_FLAG_INCOMPLETE);
   listMissing(summary_);
@@ -242,7 +275,10 @@ std::optional<EventInput> BuiltEvent::input() const {
   EventInput input;
   input.bz = bz_.value();
   input.distortions = conditions_.distortions();
-  input.blocks = columns_;
+  input.readout = readoutInForce();
+  // Those of a time frame are all empty.
+  if (!input.readout.isContinuous) input.blocks = columns_;
+  input.padBlocks = pads_;
   input.merge = !rules_.slices;
   input.findSegments = !rules_.mergesSettings;
   input.segments = sliceResults_.segments().records;
@@ -252,9 +288,22 @@ std::optional<EventInput> BuiltEvent::input() const {
 
 const char* BuiltEvent::objection() const {
   if (conditions_.objection() != nullptr) return conditions_.objection();
+  if (objection_) return objection_->c_str();
   if (rules_.dropIncomplete && (summary_.flags() & v1::EVENT_FLAG_INCOMPLETE) != 0)
     return "incomplete events are dropped";
   return bz_ ? nullptr : "no message gave a usable field, bz";
+}
+
+void BuiltEvent::copyBlocksTo(v1::Event& event) const {
+  if (!keepsBlocks()) return;
+  for (const v1::ClusterBlock* block : blocks_) *event.add_blocks() = *block;
+  for (const PadOrigin& origin : padOrigins_) {
+    if (origin.parsed != nullptr) {
+      *event.add_blocks() = *origin.parsed;
+    } else {
+      event.add_blocks()->ParseFromArray(origin.bytes.data(), static_cast<int>(origin.bytes.size()));
+    }
+  }
 }
 
 std::size_t BuiltEvent::bytes() const {
@@ -278,12 +327,17 @@ bool BuiltEvent::takeField(float bz) {
 }
 
 bool BuiltEvent::takeBlock(std::string_view bytes, v1::ClusterBlock* head) {
-  const std::optional<ClusterColumns> packed = head != nullptr ? viewPackedBlock(bytes, *head) : std::nullopt;
-  v1::ClusterBlock& block = packed ? *head : *Arena::CreateMessage<v1::ClusterBlock>(&arena_);
-  if (!packed && !block.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
+  PackedBlock packed;
+  if (head != nullptr && !keepsBlocks()) packed.columns = viewPackedBlock(bytes, *head);
+  if (head != nullptr && !packed.columns) packed.pads = viewPackedPads(bytes, *head);
+  const bool isPacked = packed.columns || packed.pads;
+  v1::ClusterBlock& block = isPacked ? *head : *Arena::CreateMessage<v1::ClusterBlock>(&arena_);
+  if (!isPacked && !block.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
     refuse(makeRefusal(v1::REFUSAL_REASON_MALFORMED, "a block is not a valid tpctrack.v1.ClusterBlock"));
     return true;
   }
+
+  bodyBytes_ += block.pad_clusters().size();
 
   const bool isOthers = block.slice() < clustersOfSlice_.size() && !wanted_.contains(block.slice());
   if (isOthers && !rules_.mergesSettings) return true;
@@ -302,35 +356,46 @@ bool BuiltEvent::takeBlock(std::string_view bytes, v1::ClusterBlock* head) {
     refusal = makeRefusal(v1::REFUSAL_REASON_BAD_IDENTITY,
                           fmt::format("slice {}: part {} comes {}", block.slice(), block.part(),
                                       *earlier == messages_ ? "twice in one message" : "again with other clusters"));
-  } else {
+  } else if (!objection_) {
     // The block counts as come whatever its clusters are like: its sender has no better one to wait for.
-    refusal = packed ? checkSize(*packed) : checkClusters(block);
+    refusal = holdsPads(block) ? takePads(block, packed.pads, bytes) : takeColumns(block, packed.columns, bytes);
+    if (isPacked && !refusal) ++blocksInPlace_;
   }
   if (refusal) {
     refusal->set_source(block.source());
     refusal->set_slice(block.slice());
     refuse(*refusal);
-    return true;
   }
+  return true;
+}
 
+std::optional<v1::Refusal> BuiltEvent::takeColumns(const v1::ClusterBlock& block,
+                                                   const std::optional<ClusterColumns>& packed,
+                                                   std::string_view bytes) {
+  if (auto refusal = packed ? checkSize(packed->slice, packed->count) : checkClusters(block)) return refusal;
   const ClusterColumns columns = packed ? *packed : viewColumns(block);
-  if (keepsBlocks(envelope_, rules_)) blocks_.push_back(&block);
+  if (keepsBlocks()) blocks_.push_back(&block);
   columns_.push_back(columns);
   origins_.emplace_back(block.source(), block.part());
   unchecked_.push_back(packed ? bytes : std::string_view());
   clustersOfSlice_[block.slice()] += columns.count;
   summary_.set_clusters(summary_.clusters() + columns.count);
-  return true;
+  return std::nullopt;
 }
 
-bool BuiltEvent::contradictsEarlier(const v1::ClusterBlock& block, const std::optional<ClusterColumns>& packed) {
+bool BuiltEvent::contradictsEarlier(const v1::ClusterBlock& block, const PackedBlock& packed) {
   for (std::size_t i = indexOfBlock_.size(); i < columns_.size(); ++i) {
     indexOfBlock_[{columns_[i].slice, origins_[i].first, origins_[i].second}] = i;
   }
-  const auto earlier = indexOfBlock_.find({block.slice(), block.source(), block.part()});
+  for (std::size_t i = indexOfPads_.size(); i < pads_.size(); ++i) indexOfPads_[padOrigins_[i].identity] = i;
+  const BlockIdentity identity{block.slice(), block.source(), block.part()};
+  if (const auto pads = indexOfPads_.find(identity); pads != indexOfPads_.end()) {
+    return holdsOtherPads(block, packed.pads, pads_[pads->second]);
+  }
+  const auto earlier = indexOfBlock_.find(identity);
   if (earlier == indexOfBlock_.end()) return false;
-  if (!packed && checkColumnLengths(block)) return true;
-  return !haveSameClusters(columns_[earlier->second], packed ? *packed : viewColumns(block));
+  if (holdsPads(block) || (!packed.columns && checkColumnLengths(block))) return true;
+  return !haveSameClusters(columns_[earlier->second], packed.columns ? *packed.columns : viewColumns(block));
 }
 
 void BuiltEvent::takeTruth(std::string_view bytes) {
@@ -341,10 +406,8 @@ void BuiltEvent::takeTruth(std::string_view bytes) {
     refuse(makeRefusal(v1::REFUSAL_REASON_MALFORMED, "the truth is not a valid tpctrack.v1.Truth"));
   } else if (!hasEvenColumns(*truth)) {
     refuse(makeRefusal(v1::REFUSAL_REASON_MALFORMED, "the columns of the truth differ in length"));
-  } else if (truth_ == nullptr) {
-    truth_ = truth;
   } else {
-    truth_->MergeFrom(*truth);
+    truths_.push_back(truth);
   }
 }
 
@@ -355,21 +418,22 @@ std::optional<v1::Refusal> BuiltEvent::checkClusters(const v1::ClusterBlock& blo
   }
   if (std::optional<v1::Refusal> refusal = checkColumnLengths(block)) return refusal;
   const ClusterColumns columns = viewColumns(block);
-  if (std::optional<v1::Refusal> refusal = checkSize(columns)) return refusal;
+  if (std::optional<v1::Refusal> refusal = checkSize(columns.slice, columns.count)) return refusal;
   if (std::optional<std::string> fault = findFault(columns, rules_.detector)) {
     return makeRefusal(v1::REFUSAL_REASON_BAD_VALUE, std::move(*fault));
   }
   return std::nullopt;
 }
 
-std::optional<v1::Refusal> BuiltEvent::checkSize(const ClusterColumns& block) const {
-  if (clustersOfSlice_[block.slice] + block.count > kMaxClustersPerSlice) {
+std::optional<v1::Refusal> BuiltEvent::checkSize(std::uint32_t slice, std::uint32_t count) const {
+  if (count == 0) return std::nullopt;
+  if (clustersOfSlice_[slice] + count > kMaxClustersPerSlice) {
     return makeRefusal(v1::REFUSAL_REASON_TOO_LARGE,
-                       fmt::format("slice {} has more than {} clusters", block.slice, kMaxClustersPerSlice));
+                       fmt::format("slice {} has more than {} clusters", slice, kMaxClustersPerSlice));
   }
-  if (summary_.clusters() + block.count > rules_.maxClusters) {
+  if (summary_.clusters() + count > rules_.maxClusters) {
     return makeRefusal(v1::REFUSAL_REASON_TOO_LARGE,
-                       fmt::format("slice {} takes the event past {} clusters", block.slice, rules_.maxClusters));
+                       fmt::format("slice {} takes the event past {} clusters", slice, rules_.maxClusters));
   }
   return std::nullopt;
 }

@@ -1,4 +1,5 @@
 // One event's input, gathered from its messages and checked block by block.
+// built_event_pads.cpp has what is particular to clusters by pad and time.
 #pragma once
 
 #include <google/protobuf/arena.h>
@@ -30,8 +31,8 @@ inline constexpr const char* kLateEventText = "it came after the end of its run"
 /// What all events of a builder share.
 struct InputRules {
   Detector detector;
-  /// Whether BuiltEvent::blocks() is wanted. If not, clusters may stay in their messages, neither copied nor checked:
-  /// the tracker checks them anyway, and dropBadBlocks() is for when it objects.
+  /// Whether BuiltEvent::copyBlocksTo() is wanted. If not, clusters may stay in their messages, neither copied nor
+  /// checked: the tracker checks them anyway, and dropBadBlocks() is for when it objects. Pad clusters always may.
   bool keepBlocks = true;
   bool keepTruth = false;
   /// Those two hold only for events whose number this divides.
@@ -43,6 +44,7 @@ struct InputRules {
   bool dropIncomplete = false;
   std::size_t maxMessageBytes = kMaxBodyBytes;
   std::uint32_t maxClusters = kMaxClustersPerEvent;
+  std::uint32_t maxFrameClusters = kMaxClustersPerFrame;
   std::function<void(const v1::Envelope&, const v1::Refusal&)> onRefusal;
   /// For a message that repeats blocks which have come already. The repeats are dropped.
   std::function<void(const v1::Envelope&)> onDuplicate;
@@ -65,7 +67,7 @@ class BuiltEvent {
   [[nodiscard]] const std::vector<std::uint32_t>& missingContributions() const;
   /// Or else they are slices.
   [[nodiscard]] bool contributionsAreSources() const { return !rules_.mergesSettings && tally_.namesSources(); }
-  /// Lists in the summary what is missing.
+  /// Lists in the summary what is missing, and refuses what only the whole event shows to be wrong.
   void close();
   /// Refuses the blocks with a bad cluster that add() took unchecked. It may run on any thread, so it gives the
   /// refusals to its caller and not to the rules.
@@ -77,10 +79,14 @@ class BuiltEvent {
   [[nodiscard]] std::optional<EventInput> input() const;
   /// Why it is not to be tracked, or else null.
   [[nodiscard]] const char* objection() const;
-  /// Empty unless they are kept.
-  [[nodiscard]] const std::vector<const v1::ClusterBlock*>& blocks() const { return blocks_; }
-  /// Null if none came, or if it is not kept.
-  [[nodiscard]] const v1::Truth* truth() const { return truth_; }
+  /// Adds the blocks that were not refused, if they are kept: first those of the plain encoding.
+  void copyBlocksTo(v1::Event& event) const;
+  /// In the pieces in which it came. Empty unless it is kept.
+  [[nodiscard]] const std::vector<const v1::Truth*>& truths() const { return truths_; }
+  /// With the drift velocity that is in force. Nothing if it has neither a readout nor pad clusters.
+  [[nodiscard]] std::optional<v1::Readout> readout() const;
+  /// Pad clusters count as a time frame's until a readout says otherwise.
+  [[nodiscard]] bool mayBeFrame() const { return readout_ ? readout_->continuous() : !pads_.empty() || objection_; }
   /// The builder's part: flags, clusters, refusals and missing blocks.
   [[nodiscard]] const v1::Summary& summary() const { return summary_; }
   [[nodiscard]] const EventConditions& conditions() const { return conditions_; }
@@ -91,29 +97,61 @@ class BuiltEvent {
   [[nodiscard]] std::size_t bytes() const;
 
  private:
+  /// A slice, a source and a part.
+  using BlockIdentity = std::array<std::uint32_t, 3>;
+  /// A block whose clusters have been left in their message. At most one of the two is set.
+  struct PackedBlock {
+    std::optional<ClusterColumns> columns;
+    std::optional<PadBlock> pads;
+  };
+  struct PadOrigin {
+    BlockIdentity identity{};
+    /// The block, as it was parsed or else as it came.
+    const v1::ClusterBlock* parsed = nullptr;
+    std::string_view bytes;
+  };
+
+  [[nodiscard]] bool keepsBlocks() const;
   void takeMessage(const Message& message);
+  /// False if the message is to go no further.
+  bool takeBody(const Message& message, const Bytes& body);
   void listMissing(v1::Summary& summary) const;
   /// False if the message is to go no further.
   bool takeSliceResult(const Message& message, const InputFields& fields);
   /// False if the message's blocks cannot be trusted to belong with the others.
   bool takeField(float bz);
+  [[nodiscard]] Readout readoutInForce() const;
+  bool takeReadout(std::span<const std::string_view> fields);
   /// False for a repeat of an earlier message's block. With a `head` to fill, it may leave the clusters in place.
   bool takeBlock(std::string_view bytes, v1::ClusterBlock* head);
+  std::optional<v1::Refusal> takeColumns(const v1::ClusterBlock& block, const std::optional<ClusterColumns>& packed,
+                                         std::string_view bytes);
+  std::optional<v1::Refusal> takePads(const v1::ClusterBlock& block, const std::optional<PadBlock>& packed,
+                                      std::string_view bytes);
   /// Whether an earlier block of that identity was taken, and has other clusters.
-  bool contradictsEarlier(const v1::ClusterBlock& block, const std::optional<ClusterColumns>& packed);
+  bool contradictsEarlier(const v1::ClusterBlock& block, const PackedBlock& packed);
+  static bool holdsOtherPads(const v1::ClusterBlock& block, const std::optional<PadBlock>& packed,
+                             const PadBlock& earlier);
+  /// Holds the clusters against the readout, once all that will come of either has.
+  void checkReadout();
+  /// The event is not tracked, and takes no more clusters.
+  void refuseWhole(v1::RefusalReason reason, const std::string& cause);
+  void dropClusters();
+  void dropBadPadBlocks(std::vector<v1::Refusal>& refusals);
   void listRefusal(const v1::Refusal& refusal);
   void takeTruth(std::string_view bytes);
   [[nodiscard]] std::optional<v1::Refusal> checkClusters(const v1::ClusterBlock& block) const;
-  [[nodiscard]] std::optional<v1::Refusal> checkSize(const ClusterColumns& block) const;
+  [[nodiscard]] std::optional<v1::Refusal> checkSize(std::uint32_t slice, std::uint32_t count) const;
 
   const InputRules& rules_;
   v1::Envelope envelope_;
   EventConditions conditions_;
   std::chrono::steady_clock::time_point opened_ = std::chrono::steady_clock::now();
   google::protobuf::Arena arena_;
-  /// The bodies that columns point into, and their size.
+  /// The bodies that blocks point into, and the size of all the clusters that lie outside the arena.
   std::vector<Bytes> bodies_;
   std::size_t bodyBytes_ = 0;
+  std::size_t blocksInPlace_ = 0;
   BlockTally tally_;
   SliceResults sliceResults_;
   /// The slices of which the message in hand may bring blocks.
@@ -130,11 +168,18 @@ class BuiltEvent {
   std::vector<std::string_view> unchecked_;
   /// For each of columns_, its source and part.
   std::vector<std::pair<std::uint32_t, std::uint32_t>> origins_;
-  /// Indices into columns_, by slice, source and part. Made only once a block is repeated.
-  std::map<std::array<std::uint32_t, 3>, std::size_t> indexOfBlock_;
+  std::optional<v1::Readout> readout_;
+  /// Their clusters are unchecked. Beside them, where each came from.
+  std::vector<PadBlock> pads_;
+  std::vector<PadOrigin> padOrigins_;
+  /// Indices into columns_ and into pads_. Made only once a block is repeated.
+  std::map<BlockIdentity, std::size_t> indexOfBlock_;
+  std::map<BlockIdentity, std::size_t> indexOfPads_;
+  /// Why it was refused whole.
+  std::optional<std::string> objection_;
   bool isLate_ = false;
   std::vector<std::uint32_t> clustersOfSlice_;
-  v1::Truth* truth_ = nullptr;
+  std::vector<const v1::Truth*> truths_;
   /// Daemons that were all sent the same truth all pass it on.
   std::set<std::size_t> truthHashes_;
   v1::Summary summary_;

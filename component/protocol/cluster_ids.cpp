@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 #include <random>
 #include <utility>
 #include <vector>
+
+#include "tracker/records/column.hpp"
 
 namespace tpctrack {
 namespace {
@@ -20,29 +21,39 @@ struct IdRange {
   bool rises = true;
 };
 
-std::uint32_t idAt(const ClusterColumns& block, std::uint32_t index) {
-  std::uint32_t id = 0;
-  std::memcpy(&id, reinterpret_cast<const char*>(block.id) + sizeof id * index, sizeof id);
-  return id;
+struct IdColumn {
+  std::uint32_t count = 0;
+  /// If it is null, the ids count up from `first`.
+  const std::uint32_t* id = nullptr;
+  std::uint32_t first = 0;
+};
+
+std::uint32_t idAt(const IdColumn& block, std::uint32_t index) {
+  return block.id == nullptr ? block.first + index : at(block.id, index);
 }
 
 /// Neither loop has an early exit, so both vectorise.
-IdRange rangeOf(const ClusterColumns& block) {
+IdRange rangeOf(const IdColumn& block) {
+  if (block.id == nullptr) {
+    const std::uint32_t last = idAt(block, block.count - 1);
+    return last >= block.first ? IdRange{block.first, last, true} : IdRange{0, UINT32_MAX, false};
+  }
   unsigned falls = 0;
-  for (std::uint32_t i = 1; i < block.count; ++i) falls |= static_cast<unsigned>(idAt(block, i) <= idAt(block, i - 1));
-  if (falls == 0) return {idAt(block, 0), idAt(block, block.count - 1), true};
+  for (std::uint32_t i = 1; i < block.count; ++i)
+    falls |= static_cast<unsigned>(at(block.id, i) <= at(block.id, i - 1));
+  if (falls == 0) return {at(block.id, 0), at(block.id, block.count - 1), true};
   IdRange range{.rises = false};
   for (std::uint32_t i = 0; i < block.count; ++i) {
-    range.lowest = std::min(range.lowest, idAt(block, i));
-    range.highest = std::max(range.highest, idAt(block, i));
+    range.lowest = std::min(range.lowest, at(block.id, i));
+    range.highest = std::max(range.highest, at(block.id, i));
   }
   return range;
 }
 
 /// `insert(id)` gives false for an id that it has had.
 template <class Insert>
-std::optional<std::uint32_t> findRepeated(std::span<const ClusterColumns> blocks, Insert insert) {
-  for (const ClusterColumns& block : blocks) {
+std::optional<std::uint32_t> findRepeated(std::span<const IdColumn> blocks, Insert insert) {
+  for (const IdColumn& block : blocks) {
     for (std::uint32_t i = 0; i < block.count; ++i) {
       if (!insert(idAt(block, i))) return idAt(block, i);
     }
@@ -50,7 +61,7 @@ std::optional<std::uint32_t> findRepeated(std::span<const ClusterColumns> blocks
   return std::nullopt;
 }
 
-std::optional<std::uint32_t> findWithBitmap(std::span<const ClusterColumns> blocks, IdRange all) {
+std::optional<std::uint32_t> findWithBitmap(std::span<const IdColumn> blocks, IdRange all) {
   std::vector<std::uint64_t> seen((all.highest - all.lowest) / 64 + 1);
   return findRepeated(blocks, [&](std::uint32_t id) {
     std::uint64_t& word = seen[(id - all.lowest) / 64];
@@ -60,7 +71,7 @@ std::optional<std::uint32_t> findWithBitmap(std::span<const ClusterColumns> bloc
   });
 }
 
-std::optional<std::uint32_t> findWithTable(std::span<const ClusterColumns> blocks, std::uint64_t clusters) {
+std::optional<std::uint32_t> findWithTable(std::span<const IdColumn> blocks, std::uint64_t clusters) {
   // Drawn at random, so that no input can be made to collide.
   static const std::uint64_t multiplier = std::mt19937_64(std::random_device()())() | 1U;
   const int bits = std::bit_width(2 * clusters);
@@ -75,14 +86,12 @@ std::optional<std::uint32_t> findWithTable(std::span<const ClusterColumns> block
   });
 }
 
-}  // namespace
-
 // Senders mostly count their clusters, which the ranges alone show to be sound.
-std::optional<std::uint32_t> findRepeatedId(std::span<const ClusterColumns> blocks) {
+std::optional<std::uint32_t> findInColumns(std::span<const IdColumn> blocks) {
   std::vector<IdRange> ranges;
   ranges.reserve(blocks.size());
   std::uint64_t clusters = 0;
-  for (const ClusterColumns& block : blocks) {
+  for (const IdColumn& block : blocks) {
     if (block.count > 0) ranges.push_back(rangeOf(block));
     clusters += block.count;
   }
@@ -96,6 +105,17 @@ std::optional<std::uint32_t> findRepeatedId(std::span<const ClusterColumns> bloc
   if (all.rises) return std::nullopt;
   const bool isDense = all.highest - all.lowest < kMaxBitsPerCluster * clusters;
   return isDense ? findWithBitmap(blocks, all) : findWithTable(blocks, clusters);
+}
+
+}  // namespace
+
+std::optional<std::uint32_t> findRepeatedId(std::span<const ClusterColumns> blocks,
+                                            std::span<const PadBlock> padBlocks) {
+  std::vector<IdColumn> columns;
+  columns.reserve(blocks.size() + padBlocks.size());
+  for (const ClusterColumns& block : blocks) columns.push_back({block.count, block.id});
+  for (const PadBlock& block : padBlocks) columns.push_back({block.count, block.id, block.firstId});
+  return findInColumns(columns);
 }
 
 }  // namespace tpctrack

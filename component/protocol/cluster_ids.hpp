@@ -10,6 +10,7 @@
 namespace tpctrack {
 
 /// An id that two clusters have, if there is one. The columns may lie at any alignment.
-std::optional<std::uint32_t> findRepeatedId(std::span<const ClusterColumns> blocks);
+std::optional<std::uint32_t> findRepeatedId(std::span<const ClusterColumns> blocks,
+                                            std::span<const PadBlock> padBlocks = {});
 
 }  // namespace tpctrack

@@ -16,6 +16,9 @@ constexpr std::size_t kMaxAwaitedSources = 16;
 /// Simple senders always have this part of the limits.
 constexpr std::size_t kSimpleReserveDivisor = 4;
 
+/// What a time frame may hold for each cluster that it may have: the cluster, its id and a simulation's truth.
+constexpr std::size_t kFrameBytesPerCluster = 32;
+
 EventKey keyOf(const v1::Envelope& envelope) { return {{envelope.stream(), envelope.run()}, envelope.event()}; }
 
 bool contains(const std::vector<SenderId>& senders, SenderId sender) {
@@ -33,11 +36,12 @@ bool EventBuilder::hasRoomFor(const Message& message, SenderId sender) const {
   const auto run = runs_.find(message.run());
   if (run == runs_.end() && runs_.size() == kMaxRememberedRuns && awaitsBlocks(leastNeededRun())) return false;
   if (!message.isEvent() || message.envelope.whole_event()) return true;
-  const bool hasBytes = openBytes_ < options_.maxOpenBytes;
+  const std::size_t bytes = limitedBytes();
+  const bool hasBytes = bytes < options_.maxOpenBytes;
   if (hasBytes && open_.size() < options_.maxOpenEvents) return true;
   if (run != runs_.end() && run->second.closedEvents.contains(message.envelope.event())) return true;
 
-  const bool hasReserve = openBytes_ < 2 * options_.maxOpenBytes;
+  const bool hasReserve = bytes < 2 * options_.maxOpenBytes;
   const OpenEvent* lowest = lowestOpenEvent(message.run());
   if (lowest == nullptr) return hasReserve;
   const auto entry = openByKey_.find(keyOf(message.envelope));
@@ -46,8 +50,14 @@ bool EventBuilder::hasRoomFor(const Message& message, SenderId sender) const {
     const bool isBehind = message.envelope.event() < lowest->event->envelope().event() && awaits(*lowest, sender);
     return isBehind && hasReserve && open_.size() < 2 * options_.maxOpenEvents;
   }
-  if (&*entry->second == lowest) return lowest->bytes < std::max(options_.maxOpenBytes, options_.rules.maxMessageBytes);
+  if (&*entry->second == lowest) {
+    return lowest->bytes - lowest->frameBytes < std::max(options_.maxOpenBytes, options_.rules.maxMessageBytes);
+  }
   return hasBytes || (hasReserve && awaits(*lowest, sender));
+}
+
+std::size_t EventBuilder::limitedBytes() const {
+  return openBytes_ - (frameBytes_.empty() ? 0 : *frameBytes_.rbegin());
 }
 
 Admission EventBuilder::accept(const Message& message, const std::optional<v1::Refusal>& fault, SenderId sender) {
@@ -98,6 +108,12 @@ Admission EventBuilder::acceptEvent(const Message& message, const std::optional<
   }
   if (!contains(entry->senders, sender)) entry->senders.push_back(sender);
   countBytes(*entry, message, fault.has_value());
+  if (entry->event->mayBeFrame()) {
+    // Its parts may take longer than the time-out to come, so that runs from the latest.
+    entry->deadline = clock_ + options_.timeout;
+    entry->serial = ++opened_;
+    open_.splice(open_.end(), open_, entry);
+  }
   if (sender == kSimpleSender) closeSimpleSendersEventsPastLimits();
   return Admission::kTaken;
 }
@@ -105,15 +121,25 @@ Admission EventBuilder::acceptEvent(const Message& message, const std::optional<
 void EventBuilder::countBytes(OpenEvent& entry, const Message& message, bool isFaulty) {
   if (options_.passesMessagesOn) {
     const bool holdsBody = !isFaulty && message.body.size() <= options_.rules.maxMessageBytes;
-    entry.messageBytes += message.heldBytes() - (holdsBody ? 0 : message.body.size());
+    entry.messageBytes += message.heldBytes() - (holdsBody ? 0 : message.bodyBytes());
   }
-  openBytes_ -= entry.bytes;
+  uncountBytes(entry);
   entry.bytes = std::max(entry.event->bytes(), entry.messageBytes);
+  entry.frameBytes =
+      entry.event->mayBeFrame() ? std::min(entry.bytes, kFrameBytesPerCluster * options_.rules.maxFrameClusters) : 0;
   openBytes_ += entry.bytes;
+  if (entry.frameBytes > 0) frameBytes_.insert(entry.frameBytes);
+}
+
+void EventBuilder::uncountBytes(const OpenEvent& entry) {
+  openBytes_ -= entry.bytes;
+  if (entry.frameBytes > 0) frameBytes_.erase(frameBytes_.find(entry.frameBytes));
 }
 
 void EventBuilder::closeSimpleSendersEventsPastLimits() {
-  const auto isPastLimits = [&] { return open_.size() > options_.maxOpenEvents || openBytes_ > options_.maxOpenBytes; };
+  const auto isPastLimits = [&] {
+    return open_.size() > options_.maxOpenEvents || limitedBytes() > options_.maxOpenBytes;
+  };
   if (!isPastLimits()) return;
   const auto isSimple = [](const OpenEvent& entry) { return contains(entry.senders, kSimpleSender); };
   std::size_t events = 0;
@@ -292,7 +318,7 @@ bool EventBuilder::awaitsBlocks(RunId id) const {
 
 std::unique_ptr<BuiltEvent> EventBuilder::remove(OpenList::iterator entry) {
   std::unique_ptr<BuiltEvent> event = std::move(entry->event);
-  openBytes_ -= entry->bytes;
+  uncountBytes(*entry);
   open_.erase(entry);
   openByKey_.erase(keyOf(event->envelope()));
   return event;

@@ -145,10 +145,12 @@ class EventBuilder {
   struct OpenEvent {
     std::unique_ptr<BuiltEvent> event;
     Seconds deadline{};
-    /// Counts the events in the order in which they opened.
+    /// Counts the events in the order in which they opened. A time frame opens anew with each of its messages.
     std::uint64_t serial = 0;
     std::size_t bytes = 0;
     std::size_t messageBytes = 0;
+    /// Those of its bytes that a time frame is allowed by its own limit.
+    std::size_t frameBytes = 0;
     std::vector<SenderId> senders = {};
   };
   /// The last end to have come of a run that cannot end yet.
@@ -162,6 +164,9 @@ class EventBuilder {
 
   Admission acceptEvent(const Message& message, const std::optional<v1::Refusal>& fault, SenderId sender);
   void countBytes(OpenEvent& entry, const Message& message, bool isFaulty);
+  void uncountBytes(const OpenEvent& entry);
+  /// Those that maxOpenBytes holds for: the largest time frame, which may be larger, does not count.
+  [[nodiscard]] std::size_t limitedBytes() const;
   void closeSimpleSendersEventsPastLimits();
   [[nodiscard]] const OpenEvent* lowestOpenEvent(RunId id) const;
   /// Whether the event lacks anything that the sender is known, or likely, to bring.
@@ -204,6 +209,8 @@ class EventBuilder {
   OpenList open_;
   std::map<EventKey, OpenList::iterator> openByKey_;
   std::size_t openBytes_ = 0;
+  /// Of the open events that have any.
+  std::multiset<std::size_t> frameBytes_;
   Seconds clock_{};
   std::uint64_t opened_ = 0;
   /// The highest serial of an event that has come whole.

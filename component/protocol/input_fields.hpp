@@ -19,6 +19,7 @@ struct InputFields {
   std::vector<std::string_view> truths;
   std::vector<std::string_view> sliceOutputs;
   std::vector<std::string_view> summaries;
+  std::vector<std::string_view> readouts;
   /// The length of the longest list.
   std::size_t longest = 0;
 
@@ -26,6 +27,7 @@ struct InputFields {
     if (field == v1::Event::kBlocksFieldNumber) return &blocks;
     if (field == v1::Event::kTruthFieldNumber) return &truths;
     if (field == v1::Event::kSliceOutputsFieldNumber) return &sliceOutputs;
+    if (field == v1::Event::kReadoutFieldNumber) return &readouts;
     return field == v1::Event::kSummaryFieldNumber ? &summaries : nullptr;
   }
 };

@@ -1,9 +1,12 @@
 // The unit of the wire and of recordings: an envelope, and a body that stays serialised until somebody needs it.
 #pragma once
 
+#include <algorithm>
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "component/protocol/bytes.hpp"
 #include "component/protocol/slice_span.hpp"
@@ -38,6 +41,8 @@ struct Message {
   Bytes body;
   /// The map that the envelope's conditions name, if it has come.
   AttachedMap distortions = {};
+  /// The rest of a time frame's result that is too large for one body. Each is a v1::Event too.
+  std::vector<Bytes> moreBodies = {};
 
   [[nodiscard]] v1::Topic topic() const { return envelope.topic(); }
   [[nodiscard]] RunId run() const { return {envelope.stream(), envelope.run()}; }
@@ -51,8 +56,16 @@ struct Message {
   [[nodiscard]] bool abandonsRun() const { return topic() == v1::TOPIC_HEARTBEAT && envelope.run_abandoned(); }
   /// Of a message from the role "slices".
   [[nodiscard]] SliceSpan slices() const { return {envelope.slices().first(), envelope.slices().last()}; }
+  [[nodiscard]] std::size_t bodyCount() const { return 1 + moreBodies.size(); }
+  [[nodiscard]] const Bytes& bodyAt(std::size_t index) const { return index == 0 ? body : moreBodies[index - 1]; }
+  /// Of all its bodies.
+  [[nodiscard]] std::size_t bodyBytes() const {
+    std::size_t bytes = body.size();
+    for (const Bytes& more : moreBodies) bytes += more.size();
+    return bytes;
+  }
   /// What it counts for in a queue that is bounded in bytes: an empty message takes memory too.
-  [[nodiscard]] std::size_t heldBytes() const { return body.size() + distortions.newBytes + 1024; }
+  [[nodiscard]] std::size_t heldBytes() const { return bodyBytes() + distortions.newBytes + 1024 * bodyCount(); }
 };
 
 /// Both throw std::runtime_error past kMaxBodyBytes.
@@ -78,6 +91,13 @@ void parseBody(const Message& message, google::protobuf::MessageLite& body);
 
 /// For people: "event 7 of run 2", "the start of run 2".
 std::string describe(const v1::Envelope& envelope);
+
+/// How long tracking that many bytes of input may take. `timeout` is for events, and a time frame can be far larger.
+inline std::chrono::duration<double> scaledTimeout(std::chrono::duration<double> timeout, std::size_t inputBytes) {
+  // More than the densest event takes.
+  constexpr double kBytesPerTimeout = 128U << 20U;
+  return timeout * std::max(1.0, static_cast<double>(inputBytes) / kBytesPerTimeout);
+}
 
 /// The program's version, as outputs carry it.
 const char* buildName();

@@ -43,7 +43,66 @@ std::optional<PackedColumns> findColumns(std::string_view bytes, Block& head, st
   return columns;
 }
 
+bool setPadNumber(int field, std::uint64_t value, Block& head) {
+  if (field == Block::kEncodingFieldNumber) {
+    head.set_encoding(v1::COLUMN_ENCODING_PADS);
+    return value == v1::COLUMN_ENCODING_PADS;
+  }
+  if (field == Block::kFirstIdFieldNumber) head.set_first_id(static_cast<std::uint32_t>(value));
+  if (field == Block::kHasPadFlagsFieldNumber) head.set_has_pad_flags(value != 0);
+  return field == Block::kFirstIdFieldNumber || field == Block::kHasPadFlagsFieldNumber ||
+         setNumber(field, static_cast<std::uint32_t>(value), head);
+}
+
+struct PadColumns {
+  std::string_view id;
+  std::string_view rowCounts;
+  std::string_view clusters;
+
+  std::string_view* of(int field) {
+    if (field == Block::kIdFieldNumber) return &id;
+    if (field == Block::kRowCountsFieldNumber) return &rowCounts;
+    return field == Block::kPadClustersFieldNumber ? &clusters : nullptr;
+  }
+};
+
+std::optional<PadColumns> findPadColumns(std::string_view bytes, Block& head) {
+  FieldReader reader(bytes);
+  PadColumns columns;
+  while (const std::optional<WireField> field = reader.next()) {
+    if (field->type == WireType::kVarint) {
+      if (!setPadNumber(field->number, field->value, head)) return std::nullopt;
+      continue;
+    }
+    std::string_view* column = columns.of(field->number);
+    if (field->type != WireType::kDelimited || column == nullptr || !column->empty()) return std::nullopt;
+    *column = field->contents;
+  }
+  if (!reader.reachedEnd() || head.encoding() != v1::COLUMN_ENCODING_PADS) return std::nullopt;
+  return columns;
+}
+
 }  // namespace
+
+std::optional<PadBlock> viewPackedPads(std::string_view bytes, v1::ClusterBlock& head) {
+  head.Clear();
+  const std::optional<PadColumns> columns = findPadColumns(bytes, head);
+  if (!columns) return std::nullopt;
+  const auto& [id, rowCounts, clusters] = *columns;
+  const std::size_t count = clusters.size() / sizeof(PadCluster);
+  if (clusters.size() % sizeof(PadCluster) != 0 || rowCounts.size() % kValueBytes != 0 ||
+      (!id.empty() && id.size() != count * kValueBytes)) {
+    return std::nullopt;
+  }
+  return PadBlock{.slice = head.slice(),
+                  .count = static_cast<std::uint32_t>(count),
+                  .rowCounts = reinterpret_cast<const std::uint32_t*>(rowCounts.data()),
+                  .rows = static_cast<std::uint32_t>(rowCounts.size() / kValueBytes),
+                  .clusters = reinterpret_cast<const PadCluster*>(clusters.data()),
+                  .id = id.empty() ? nullptr : reinterpret_cast<const std::uint32_t*>(id.data()),
+                  .firstId = head.first_id(),
+                  .hasFlags = head.has_pad_flags()};
+}
 
 void prefetchPackedBlock(std::string_view bytes) {
   constexpr std::size_t kColumns = PackedColumns().size();

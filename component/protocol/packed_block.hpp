@@ -14,6 +14,9 @@ namespace tpctrack {
 /// The columns point into `bytes`, at any alignment.
 std::optional<ClusterColumns> viewPackedBlock(std::string_view bytes, v1::ClusterBlock& head);
 
+/// The same for a block of clusters by pad and time.
+std::optional<PadBlock> viewPackedPads(std::string_view bytes, v1::ClusterBlock& head);
+
 /// Starts to fetch the columns' sizes. Each leads to the next, which would make six cache misses in a row.
 void prefetchPackedBlock(std::string_view bytes);
 

@@ -30,6 +30,14 @@ Bytes bytesOf(Put put) {
   });
 }
 
+/// The ResultPart bits of its fields.
+unsigned partsIn(const Bytes& body) {
+  unsigned parts = 0;
+  FieldReader fields(body.view());
+  while (const std::optional<WireField> field = fields.next()) parts |= partOf(field->number);
+  return parts;
+}
+
 }  // namespace
 
 Bytes selectParts(const Bytes& body, unsigned parts) {
@@ -51,6 +59,18 @@ Bytes selectParts(const Bytes& body, unsigned parts) {
     }
   };
   return bytesOf(put);
+}
+
+Message selectParts(const Message& result, unsigned parts) {
+  const auto select = [&](const Bytes& body) {
+    const bool staysWhole = (partsIn(body) & ~parts) == 0 && (parts & kPartClusterLists) != 0;
+    return staysWhole ? body : selectParts(body, parts);
+  };
+  Message selected{result.envelope, select(result.body), result.distortions};
+  for (const Bytes& more : result.moreBodies) {
+    if ((partsIn(more) & parts) != 0) selected.moreBodies.push_back(select(more));
+  }
+  return selected;
 }
 
 Bytes replaceSummary(const Bytes& body, const v1::Summary& summary) {

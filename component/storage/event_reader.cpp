@@ -7,13 +7,40 @@
 #include <stdexcept>
 #include <utility>
 
+#include "component/protocol/built_event.hpp"
+#include "component/protocol/result_bodies.hpp"
 #include "component/storage/recording_reader.hpp"
 #include "component/text/log.hpp"
 #include "tpctrack/v1/event.pb.h"
 
 namespace tpctrack {
 
+namespace {
+
+std::shared_ptr<v1::Event> parseBodies(const Message& message) {
+  std::shared_ptr<v1::Event> event = parseEventBody(message);
+  for (const Bytes& more : message.moreBodies) joinBody(std::move(*parseEventBody({message.envelope, more})), *event);
+  return event;
+}
+
+/// Input that other messages may add to.
+bool isPart(const Message& message) { return message.topic() == v1::TOPIC_CLUSTERS && !message.envelope.whole_event(); }
+
+}  // namespace
+
 struct EventReader::State {
+  /// The parts of an event's input that have been read so far.
+  struct Parts {
+    /// The first, without its body.
+    Message head;
+    std::shared_ptr<v1::Event> joined;
+
+    [[nodiscard]] bool includes(const Message& message) const {
+      return message.topic() == v1::TOPIC_CLUSTERS && message.run() == head.run() &&
+             message.envelope.event() == head.envelope.event();
+    }
+  };
+
   explicit State(const std::string& path) : reader(path) {}
 
   std::size_t findRun(RunId id) {
@@ -33,11 +60,36 @@ struct EventReader::State {
     versions.back().producers = std::move(producers);
   }
 
-  StoredEvent takeEvent(const Message& message) {
-    StoredEvent event = unpackEvent(message.envelope.event(), parseEventBody(message));
-    event.conditions = unpackConditions(message);
+  /// Gives the event that the message completes, if any.
+  std::optional<StoredEvent> take(const Message& message) {
+    if (message.topic() == v1::TOPIC_RUN_START) takeStart(message);
+    if (message.topic() == v1::TOPIC_RUN_END) runs[findRun(message.run())].ended = true;
+    if (!message.isEvent()) return std::nullopt;
+    std::shared_ptr<v1::Event> body = parseBodies(message);
+    if (!parts && !isPart(message)) return takeEvent(message, std::move(body));
+    // A faulty part is damage at its own record, and spoils no other.
+    unpackEvent(message.envelope.event(), body);
+    if (parts) {
+      if (parts->joined->blocks_size() + body->blocks_size() > static_cast<int>(kMaxBlocksPerEvent)) {
+        throw std::runtime_error(fmt::format("its parts have over {} blocks", kMaxBlocksPerEvent));
+      }
+      joinBody(std::move(*body), *parts->joined);
+    } else {
+      parts = {{message.envelope, {}, message.distortions}, std::move(body)};
+    }
+    return isPart(message) ? std::nullopt : std::optional(takeParts());
+  }
+
+  StoredEvent takeParts() {
+    Parts all = std::exchange(parts, std::nullopt).value();
+    return takeEvent(all.head, std::move(all.joined));
+  }
+
+  StoredEvent takeEvent(const Message& head, std::shared_ptr<const v1::Event> body) {
+    StoredEvent event = unpackEvent(head.envelope.event(), std::move(body));
+    event.conditions = unpackConditions(head);
     event.readout.driftVelocity = event.conditions.driftVelocity.value_or(event.readout.driftVelocity);
-    runIndex = findRun(message.run());
+    runIndex = findRun(head.run());
     versionIndex = runs[runIndex].versions.size() - 1;
     // A result names its settings, and may have been overtaken by the next start.
     if (event.summary != nullptr) {
@@ -52,6 +104,9 @@ struct EventReader::State {
   }
 
   RecordingReader reader;
+  std::optional<Parts> parts;
+  /// The message that showed the last event's parts to be all.
+  std::optional<Message> ahead;
   std::map<RunId, std::size_t> runIndices;
   /// By (the run's index, settings hash).
   std::map<std::pair<std::size_t, std::uint64_t>, std::size_t> latestVersions;
@@ -65,13 +120,22 @@ EventReader::EventReader(const std::string& path) : state_(std::make_unique<Stat
 EventReader::~EventReader() = default;
 
 std::optional<StoredEvent> EventReader::next() {
-  while (const std::optional<Message> message = state_->reader.next()) {
+  State& state = *state_;
+  while (true) {
+    std::optional<Message> message = state.ahead ? std::exchange(state.ahead, std::nullopt) : state.reader.next();
+    // The cut may have taken some of a time frame's parts.
+    if (!message && cutOff() && state.parts && state.parts->joined->readout().continuous()) state.parts.reset();
+    const bool endsParts = state.parts && !(message && state.parts->includes(*message));
+    if (!message && !endsParts) break;
+    const v1::Envelope subject = endsParts ? state.parts->head.envelope : message->envelope;
     try {
-      if (message->isEvent()) return state_->takeEvent(*message);
-      if (message->topic() == v1::TOPIC_RUN_START) state_->takeStart(*message);
-      if (message->topic() == v1::TOPIC_RUN_END) state_->runs[state_->findRun(message->run())].ended = true;
+      if (endsParts) {
+        state.ahead = std::move(message);
+        return state.takeParts();
+      }
+      if (std::optional<StoredEvent> event = state.take(*message)) return event;
     } catch (const std::runtime_error& error) {
-      state_->reader.reject(fmt::format("{}: {}", describe(message->envelope), error.what()));
+      state.reader.reject(fmt::format("{}: {}", describe(subject), error.what()));
     }
   }
   if (cutOff() && !std::exchange(state_->warned, true)) logWarning(*state_->reader.cutOff());

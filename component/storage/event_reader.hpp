@@ -20,7 +20,7 @@ class EventReader {
   EventReader& operator=(const EventReader&) = delete;
 
   /// Nothing at the end of the file, where it warns if the file was cut off. It skips, with a warning, a record that is
-  /// damaged or whose body makes no sense.
+  /// damaged or whose body makes no sense. Parts of an event that follow one another are joined.
   std::optional<StoredEvent> next();
 
   /// The runs met so far, in order.

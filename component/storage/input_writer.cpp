@@ -154,11 +154,11 @@ void InputWriter::write(std::uint64_t number, float bz, const Readout& readout, 
   const bool isWhole = count <= kClustersPerMessage;
 
   v1::Event event;
-  const auto writeMessage = [&] {
+  const auto writeMessage = [&](bool isLast = false) {
     event.set_bz(bz);
     *event.mutable_readout() = packReadout(readout);
     Message message = makeEventMessage(v1::TOPIC_CLUSTERS, {stream_, kRunNumber}, number, event);
-    message.envelope.set_whole_event(isWhole);
+    message.envelope.set_whole_event(isLast);
     writer_->write(message);
     event = {};
   };
@@ -194,7 +194,7 @@ void InputWriter::write(std::uint64_t number, float bz, const Readout& readout, 
       inMessage += inPart;
     }
   }
-  writeMessage();
+  writeMessage(true);
   clusters_ += count;
   ++events_;
   if (readout.isContinuous) ++frames_;

@@ -55,6 +55,11 @@ std::string guessContents(std::string_view bytes) {
   return readable && envelope.version() == kProtocolVersion ? "; it seems to have been " + describe(envelope) : "";
 }
 
+bool isFurtherBody(const v1::Envelope& record, const v1::Envelope& first, std::uint32_t lastIndex) {
+  return record.body_index() == lastIndex + 1 && record.bodies() == first.bodies() &&
+         record.stream() == first.stream() && record.run() == first.run() && record.event() == first.event();
+}
+
 }  // namespace
 
 void warnOfDamage(const Damage& damage) {
@@ -72,19 +77,42 @@ std::optional<Message> RecordingReader::next() {
     lastEvent_ = *std::exchange(givenEvent_, std::nullopt);
     ++events_;
   }
+  std::optional<Bodies> bodies;
+  const std::uint64_t faultsBefore = stretches_ + cuts_;
+  const auto dropBodies = [&] {
+    if (!bodies) return;
+    // Damage or a cut that has been reported is the cause, and needs no second report.
+    if (stretches_ + cuts_ == faultsBefore) reportMissingBodies(*bodies);
+    bodies.reset();
+  };
   while (!ended_) {
     const std::optional<RecordHeader> header = readHeader();
-    std::optional<Message> message = header ? readRecord(*header) : std::nullopt;
-    if (!message) continue;
-    wholeBytes_ = input_.offset();
-    if (message->topic() == v1::TOPIC_DISTORTION_MAP) {
-      keepMap(*message);
+    std::optional<Message> record = header ? readRecord(*header) : std::nullopt;
+    if (!record) continue;
+    if (bodies && isFurtherBody(record->envelope, bodies->message.envelope, bodies->lastIndex)) {
+      bodies->message.moreBodies.push_back(record->body);
+      bodies->lastIndex = record->envelope.body_index();
+    } else {
+      dropBodies();
+      const std::uint32_t index = record->envelope.body_index();
+      bodies = {std::move(*record), index, start_};
+    }
+    bodies->end = input_.offset();
+    Message& message = bodies->message;
+    if (message.envelope.body_index() > 0 || message.bodyCount() < message.envelope.bodies()) continue;
+    message.envelope.clear_bodies();
+    start_ = bodies->start;
+    wholeBytes_ = bodies->end;
+    if (message.topic() == v1::TOPIC_DISTORTION_MAP) {
+      keepMap(message);
+      bodies.reset();
       continue;
     }
-    maps_.attach(*message);
-    if (message->isEvent()) givenEvent_ = message->envelope;
-    return message;
+    maps_.attach(message);
+    if (message.isEvent()) givenEvent_ = message.envelope;
+    return std::move(message);
   }
+  dropBodies();
   return std::nullopt;
 }
 
@@ -94,6 +122,13 @@ void RecordingReader::keepMap(const Message& map) {
   } catch (const std::runtime_error& fault) {
     reject(fmt::format("{}: {}", describe(map.envelope), fault.what()));
   }
+}
+
+void RecordingReader::reportMissingBodies(const Bodies& bodies) {
+  const v1::Envelope& envelope = bodies.message.envelope;
+  reportDamage(bodies.start, bodies.end, bodies.end,
+               fmt::format("{} has only {} of its {} bodies", describe(envelope), bodies.message.bodyCount(),
+                           envelope.bodies()));
 }
 
 void RecordingReader::reject(std::string_view cause) {
@@ -253,15 +288,20 @@ bool RecordingReader::findHeader(std::uint64_t limit) {
 }
 
 void RecordingReader::reportDamage(std::uint64_t faultEnd, std::string_view cause) {
-  const std::uint64_t end = input_.offset();
-  skippedBytes_ += end - start_;
-  onDamage_({start_, faultEnd, end, ++stretches_,
-             fmt::format("{} is damaged at byte {}, {}: {}; skipped {} bytes{}", input_.path(), start_, progressText(),
-                         cause, end - start_, ended_ ? ", to the end of the file" : "")});
+  reportDamage(start_, faultEnd, input_.offset(), cause);
+}
+
+void RecordingReader::reportDamage(std::uint64_t start, std::uint64_t faultEnd, std::uint64_t end,
+                                   std::string_view cause) {
+  skippedBytes_ += end - start;
+  onDamage_({start, faultEnd, end, ++stretches_,
+             fmt::format("{} is damaged at byte {}, {}: {}; skipped {} bytes{}", input_.path(), start, progressText(),
+                         cause, end - start, ended_ ? ", to the end of the file" : "")});
   wholeBytes_ = end;
 }
 
 void RecordingReader::setCutOff(std::uint64_t offset) {
+  ++cuts_;
   cutOff_ = fmt::format("{} is cut off at byte {}, {}", input_.path(), offset, progressText());
 }
 

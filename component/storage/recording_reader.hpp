@@ -68,6 +68,14 @@ class RecordingReader {
   [[nodiscard]] std::uint64_t wholeBytes() const { return wholeBytes_; }
 
  private:
+  /// The records of one message that have been read so far, and where they lie.
+  struct Bodies {
+    Message message;
+    std::uint32_t lastIndex = 0;
+    std::uint64_t start = 0;
+    std::uint64_t end = 0;
+  };
+
   void readFirstHeader();
   void keepMap(const Message& map);
   /// These three give nothing where they meet anything but a sound record.
@@ -84,6 +92,8 @@ class RecordingReader {
 
   /// Of the bytes from start_ to here.
   void reportDamage(std::uint64_t faultEnd, std::string_view cause);
+  void reportDamage(std::uint64_t start, std::uint64_t faultEnd, std::uint64_t end, std::string_view cause);
+  void reportMissingBodies(const Bodies& bodies);
   void setCutOff(std::uint64_t offset);
   [[nodiscard]] std::string progressText() const;
 
@@ -97,6 +107,7 @@ class RecordingReader {
   std::uint64_t rereadBytes_ = 0;
   std::uint64_t skippedBytes_ = 0;
   std::uint64_t stretches_ = 0;
+  std::uint64_t cuts_ = 0;
   /// An event counts as whole once the caller has come back without rejecting it.
   std::optional<v1::Envelope> givenEvent_;
   v1::Envelope lastEvent_;

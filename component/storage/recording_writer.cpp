@@ -42,7 +42,14 @@ void RecordingWriter::writeAlone(const Message& message) {
   envelope.set_version(kProtocolVersion);
   envelope.clear_session();
   envelope.clear_sequence();
-  const std::string_view body = message.body.view();
+  if (message.bodyCount() > 1) envelope.set_bodies(static_cast<std::uint32_t>(message.bodyCount()));
+  for (std::uint32_t index = 0; index < message.bodyCount(); ++index) {
+    envelope.set_body_index(index);
+    writeBody(envelope, message.bodyAt(index).view());
+  }
+}
+
+void RecordingWriter::writeBody(const v1::Envelope& envelope, std::string_view body) {
   if (compress_) {
     // With no more capacity than the body takes, zstd fails on one that it cannot shrink.
     std::size_t size = 0;

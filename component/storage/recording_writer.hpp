@@ -12,7 +12,7 @@
 
 namespace tpctrack {
 
-/// A run is written as a TOPIC_RUN_START message, one message for each event, and a TOPIC_RUN_END message.
+/// A run is written as a TOPIC_RUN_START message, the messages of each event, and a TOPIC_RUN_END message.
 /// Every call throws std::runtime_error, naming the file, if the system refuses.
 class RecordingWriter {
  public:
@@ -33,6 +33,7 @@ class RecordingWriter {
 
  private:
   void writeAlone(const Message& message);
+  void writeBody(const v1::Envelope& envelope, std::string_view body);
   void writeRecord(std::string_view envelope, std::string_view body,
                    recording::Compression compression = recording::kUncompressed);
   void put(std::string_view bytes);

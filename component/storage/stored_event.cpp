@@ -111,7 +111,7 @@ EventOutput trackStored(Tracker& tracker, const StoredEvent& event, const StageO
   }
 }
 
-std::shared_ptr<const v1::Event> parseEventBody(const Message& message) {
+std::shared_ptr<v1::Event> parseEventBody(const Message& message) {
   // An empty entry takes 2 bytes to store and over 200 to hold, so entries are counted before any is parsed.
   const std::optional<InputFields> fields = splitBody(message.body.view(), kMaxBlocksPerEvent);
   if (!fields) throw std::runtime_error("its body is not a valid tpctrack.v1.Event");

@@ -48,7 +48,7 @@ struct StoredEvent {
 EventOutput trackStored(Tracker& tracker, const StoredEvent& event, const StageObserver& observer = {});
 
 /// Throws std::runtime_error for a body that is faulty, or has more entries than any event.
-std::shared_ptr<const v1::Event> parseEventBody(const Message& message);
+std::shared_ptr<v1::Event> parseEventBody(const Message& message);
 
 /// Throws std::runtime_error, naming the column, if the message's columns do not fit together.
 StoredEvent unpackEvent(std::uint64_t number, std::shared_ptr<const v1::Event> message);
