@@ -1,8 +1,11 @@
 // The public types are copies of the tracker's own, so that those stay free to change.
 #include <algorithm>
+#include <bit>
+#include <cstddef>
 #include <stdexcept>
 
 #include "component/config/config.hpp"
+#include "component/config/distortion_file.hpp"
 #include "tpctrack/tpctrack.hpp"
 #include "tracker/api/tracker.hpp"
 #include "tracker/records/slice_clusters.hpp"
@@ -11,6 +14,32 @@ namespace tpctrack::api {
 namespace {
 
 static_assert(kAtEdge == kReadoutEdge && kSplit == kReadoutSplit);
+static_assert(kPadSplitInPad == tpctrack::kPadSplitInPad && kPadSplitInTime == tpctrack::kPadSplitInTime &&
+              kPadAtEdge == tpctrack::kPadAtEdge && kPadSingle == tpctrack::kPadSingle);
+static_assert(sizeof(PadCluster) == sizeof(tpctrack::PadCluster) &&
+                  offsetof(PadCluster, padSteps) == offsetof(tpctrack::PadCluster, padSteps) &&
+                  offsetof(PadCluster, charge) == offsetof(tpctrack::PadCluster, charge),
+              "the tracker reads the caller's clusters where they lie");
+
+tpctrack::PadBlock viewOf(const PadBlock& block) {
+  const auto fault = [&](const std::string& cause) {
+    return std::invalid_argument("slice " + std::to_string(block.slice) + " has " +
+                                 std::to_string(block.clusters.size()) + " clusters, " + cause);
+  };
+  if (block.clusters.size() > kMaxClustersPerFrame)
+    throw fault("and the limit is " + std::to_string(kMaxClustersPerFrame));
+  if (!block.ids.empty() && block.ids.size() != block.clusters.size()) {
+    throw fault("but " + std::to_string(block.ids.size()) + " ids");
+  }
+  return {.slice = block.slice,
+          .count = static_cast<std::uint32_t>(block.clusters.size()),
+          .rowCounts = block.rowCounts.data(),
+          .rows = static_cast<std::uint32_t>(block.rowCounts.size()),
+          .clusters = reinterpret_cast<const tpctrack::PadCluster*>(block.clusters.data()),
+          .id = block.ids.empty() ? nullptr : block.ids.data(),
+          .firstId = block.firstId,
+          .hasFlags = block.hasFlags};
+}
 
 Helix toHelix(const TrackParameters& from) {
   return {from.alpha,  from.x,         from.y,       from.z,
@@ -18,7 +47,8 @@ Helix toHelix(const TrackParameters& from) {
 }
 
 Collision toCollision(const tpctrack::Collision& from) {
-  return {from.x, from.y, from.z, std::to_array(from.covariance), from.chi2, from.ndf, from.trackCount};
+  return {from.x,          from.y,    from.z,        std::to_array(from.covariance), from.chi2, from.ndf,
+          from.trackCount, from.time, from.sigmaTime};
 }
 
 std::vector<Residual> residualsOf(const tpctrack::Track& track, const EventOutput& output) {
@@ -56,7 +86,20 @@ Track toTrack(const tpctrack::Track& from, const EventOutput& output) {
           .mass = from.mass,
           .chargeNumber = from.chargeNumber,
           .collision = from.collision,
-          .residuals = residualsOf(from, output)};
+          .residuals = residualsOf(from, output),
+          .time = from.time.time,
+          .sigmaTime = from.time.sigma,
+          .earliestTime = from.time.earliest,
+          .latestTime = from.time.latest,
+          .cutByFrame = (from.flags & kCutByFrame) != 0};
+}
+
+Result toResult(const EventOutput& output) {
+  Result result{{}, {output.exceededLimits.begin(), output.exceededLimits.end()}, output.failedFits};
+  result.tracks.reserve(output.tracks.size());
+  for (const tpctrack::Track& track : output.tracks) result.tracks.push_back(toTrack(track, output));
+  for (const tpctrack::Collision& collision : output.collisions) result.collisions.push_back(toCollision(collision));
+  return result;
 }
 
 std::optional<std::string> ifGiven(const std::string& name) {
@@ -64,19 +107,32 @@ std::optional<std::string> ifGiven(const std::string& name) {
 }
 
 Config configOf(const Options& options) {
-  Config config = loadConfig(ifGiven(options.config), {ifGiven(options.detector), ifGiven(options.fieldMap)});
+  Config config = loadConfig(ifGiven(options.config),
+                             {ifGiven(options.detector), ifGiven(options.fieldMap), ifGiven(options.distortions)});
   if (options.residuals) config.settings.output.residuals = 1;
   return config;
 }
 
 }  // namespace
 
+PadCluster PadCluster::of(double pad, double time, double charge, std::uint8_t flags) {
+  return std::bit_cast<PadCluster>(tpctrack::PadCluster::of(pad, time, charge, flags));
+}
+
+float PadCluster::pad() const { return std::bit_cast<tpctrack::PadCluster>(*this).pad(); }
+float PadCluster::time() const { return std::bit_cast<tpctrack::PadCluster>(*this).time(); }
+std::uint8_t PadCluster::flags() const { return std::bit_cast<tpctrack::PadCluster>(*this).flags(); }
+
 struct Tracker::State {
   State(const Config& config, const Options& options)
       : tracker(config.detector, config.settings, {.backend = options.backend, .threads = options.threads}),
+        detector(config.detector),
         slices(config.detector.sliceCount()) {}
 
   tpctrack::Tracker tracker;
+  Detector detector;
+  /// Null leaves the detector's in force.
+  std::shared_ptr<const DistortionMap> distortions;
   /// Kept for their memory.
   std::vector<SliceClusters> slices;
 };
@@ -100,13 +156,22 @@ Result Tracker::track(std::span<const Cluster> clusters, float bz) {
     if (flagged) slices[cluster.slice].flags.push_back(cluster.flags.value_or(0));
   }
   const std::vector<ClusterColumns> blocks = toBlocks(slices);
-  const EventOutput output = state_->tracker.track({.bz = bz, .blocks = blocks});
+  return toResult(state_->tracker.track({.bz = bz, .blocks = blocks, .distortions = state_->distortions.get()}));
+}
 
-  Result result{{}, {output.exceededLimits.begin(), output.exceededLimits.end()}, output.failedFits};
-  result.tracks.reserve(output.tracks.size());
-  for (const tpctrack::Track& track : output.tracks) result.tracks.push_back(toTrack(track, output));
-  for (const tpctrack::Collision& collision : output.collisions) result.collisions.push_back(toCollision(collision));
-  return result;
+Result Tracker::trackPads(std::span<const PadBlock> blocks, float bz, const Readout& readout) {
+  std::vector<tpctrack::PadBlock> views(blocks.size());
+  std::ranges::transform(blocks, views.begin(), viewOf);
+  return toResult(state_->tracker.track(
+      {.bz = bz,
+       .blocks = {},
+       .padBlocks = views,
+       .readout = {readout.driftVelocity, readout.continuous, readout.frameBins, readout.triggerTime},
+       .distortions = state_->distortions.get()}));
+}
+
+void Tracker::changeDistortions(const std::filesystem::path& file) {
+  state_->distortions = file.empty() ? nullptr : readDistortionMap(file, &state_->detector);
 }
 
 std::string Tracker::backend() const { return state_->tracker.backend(); }

@@ -153,7 +153,7 @@ bool BuiltEvent::takeBody(const Message& message, const Bytes& body) {
   const std::uint32_t refusalsBefore = summary_.refusal_count();
   v1::ClusterBlock head;
   for (const std::string_view block : fields->blocks) allNew = takeBlock(block, inPlace ? &head : nullptr) && allNew;
-  if (blocksInPlace_ > blocksBefore && !objection_) {
+  if (blocksInPlace_ > blocksBefore && columns_.size() + pads_.size() > 0) {
     bodies_.push_back(body);
     bodyBytes_ += body.size();
   }
@@ -372,6 +372,10 @@ bool BuiltEvent::takeBlock(std::string_view bytes, v1::ClusterBlock* head) {
 std::optional<v1::Refusal> BuiltEvent::takeColumns(const v1::ClusterBlock& block,
                                                    const std::optional<ClusterColumns>& packed,
                                                    std::string_view bytes) {
+  if (mayBeFrame() && readout_ && (packed ? packed->count : block.id_size()) > 0) {
+    refusePositions(block.slice());
+    return std::nullopt;
+  }
   if (auto refusal = packed ? checkSize(packed->slice, packed->count) : checkClusters(block)) return refusal;
   const ClusterColumns columns = packed ? *packed : viewColumns(block);
   if (keepsBlocks()) blocks_.push_back(&block);

@@ -136,6 +136,7 @@ class BuiltEvent {
   void checkReadout();
   /// The event is not tracked, and takes no more clusters.
   void refuseWhole(v1::RefusalReason reason, const std::string& cause);
+  void refusePositions(std::uint32_t slice);
   void dropClusters();
   void dropBadPadBlocks(std::vector<v1::Refusal>& refusals);
   void listRefusal(const v1::Refusal& refusal);

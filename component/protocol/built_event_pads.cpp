@@ -97,11 +97,15 @@ void BuiltEvent::checkReadout() {
   if (const std::optional<std::string> fault = findFault(readout, rules_.detector)) {
     refuseWhole(v1::REFUSAL_REASON_BAD_VALUE, *fault);
   } else if (readout.isContinuous && plain != columns_.end()) {
-    refuseWhole(v1::REFUSAL_REASON_UNSUPPORTED,
-                fmt::format("slice {} has clusters by x, y and z, which a time frame cannot have", plain->slice));
+    refusePositions(plain->slice);
   } else if (!readout.isContinuous && summary_.clusters() > rules_.maxClusters) {
     refuseWhole(v1::REFUSAL_REASON_TOO_LARGE, fmt::format("the event has more than {} clusters", rules_.maxClusters));
   }
+}
+
+void BuiltEvent::refusePositions(std::uint32_t slice) {
+  refuseWhole(v1::REFUSAL_REASON_UNSUPPORTED,
+              fmt::format("slice {} has clusters by x, y and z, which a time frame cannot have", slice));
 }
 
 void BuiltEvent::refuseWhole(v1::RefusalReason reason, const std::string& cause) {

@@ -1,5 +1,8 @@
 """Bounds an event's entries before it is parsed: an empty one takes 2 bytes to store and over 200 to hold."""
 
+from collections.abc import Iterator
+from itertools import chain
+
 from .v1.event_pb2 import Event
 
 # The most blocks that an event may have, and as many other fields.
@@ -21,9 +24,9 @@ def _read_varint(body: bytes, at: int) -> tuple[int, int]:
     raise ValueError("its body is not a valid tpctrack.v1.Event")
 
 
-def check_entries(body: bytes) -> None:
-    """Raises ValueError for a serialised Event that has more entries than any event."""
-    at = fields = summary_bytes = 0
+def _fields(body: bytes) -> Iterator[tuple[int, int]]:
+    """Gives each field's number and size."""
+    at = 0
     while at < len(body):
         tag, at = _read_varint(body, at)
         number, wire_type = divmod(tag, 8)
@@ -33,9 +36,15 @@ def check_entries(body: bytes) -> None:
         elif wire_type == _DELIMITED:
             size, at = _read_varint(body, at)
         at += size
-        fields += 1
+        yield number, size
+
+
+def check_entries(*bodies: bytes) -> None:
+    """Raises ValueError if the serialised Events together have more entries than any event."""
+    summary_bytes = 0
+    for count, (number, size) in enumerate(chain.from_iterable(map(_fields, bodies)), 1):
         summary_bytes += size if number == Event.SUMMARY_FIELD_NUMBER else 0
-        if fields > _MAX_FIELDS:
+        if count > _MAX_FIELDS:
             raise ValueError(f"it has over {_MAX_FIELDS} blocks and other entries")
         if summary_bytes > _MAX_SUMMARY_BYTES:
             raise ValueError(f"its summary is over {_MAX_SUMMARY_BYTES} bytes")

@@ -7,6 +7,7 @@ add_executable(component_tests
   protocol/event_builder_test.cpp
   protocol/field_reader_test.cpp
   protocol/number_set_test.cpp
+  protocol/open_frames_test.cpp
   storage/recording_test.cpp
   storage/stored_event_test.cpp
   text/csv_test.cpp

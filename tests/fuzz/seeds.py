@@ -105,6 +105,22 @@ def make_message_seeds():
         save_messages(name, AGAINST_SCALAR, message("CLUSTERS", event, whole_event=True))
 
 
+def make_pad_seeds():
+    """A time frame and a triggered event: whole, in two parts, and as a result in several bodies."""
+    for name, readout in ("frame", "--continuous --collisions 2"), ("pads", "--drift 0.5"):
+        tpctrack(f"simulate --events 1 --multiplicity 1 --seed 3 --no-truth {readout} -o {name}.tpc")
+        event = only_event(f"{name}.tpc")
+        halves = event_pb2.Event(blocks=event.blocks[:18]), event_pb2.Event(bz=0.5, readout=event.readout,
+                                                                            blocks=event.blocks[18:])
+        save_messages(name, AGAINST_SCALAR, message("CLUSTERS", event, whole_event=True))
+        save_messages(f"{name}-parts", KEEP_INPUT, *(message("CLUSTERS", half) for half in (halves[0], *halves)))
+        start = frames(*records(f"{name}.tpc")[0])
+        save_records("recording", f"{name}-parts", 0, start, *(message("CLUSTERS", half) for half in halves))
+    Path("small.toml").write_text(f"[daemon]\nmax_message_bytes = {len(records('frame.tpc')[1][1])}\n")
+    tpctrack("reco frame.tpc --config small.toml --keep-clusters -o bodies.tpc")
+    save("recording", "bodies", Path("bodies.tpc").read_bytes())
+
+
 def make_receipt_seeds():
     def receipt(sequence, step=0, session=CURRENT_SESSION, done=None, **fields):
         body = envelope_pb2.Receipt(acknowledgements=[{"stream": 7, "run": 1, **done}] if done else [], **fields)
@@ -194,6 +210,7 @@ with tempfile.TemporaryDirectory() as folder:
     tpctrack("reco tiny.tpc -o bare-tracks.tpc")
     tpctrack("reco tiny.tpc --compress -o compressed.tpc")
     make_message_seeds()
+    make_pad_seeds()
     make_receipt_seeds()
     make_control_seeds()
     make_http_seeds()

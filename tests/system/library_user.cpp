@@ -1,9 +1,11 @@
 // Lets the system tests call the public library. Numbers come on standard input, and go out as lines of text.
 //   library_user plane|outward|inward      reads a helix's 22 values, alpha, x or the radius, and bz, again and again
 //   library_user track BZ [NAME=VALUE...]  reads slice, row, x, y, z, charge and flags, which are -1 for none
+//   library_user frame BZ DRIFT BINS [NAME=VALUE...]  reads id, slice, row, pad, time and charge, by slice and row
 #include <iomanip>
 #include <iostream>
 #include <limits>
+#include <map>
 #include <stdexcept>
 #include <tpctrack/tpctrack.hpp>
 
@@ -50,6 +52,7 @@ api::Options optionsOf(std::span<const std::string> words) {
     if (word.starts_with("config=")) options.config = value;
     if (word.starts_with("detector=")) options.detector = value;
     if (word.starts_with("field-map=")) options.fieldMap = value;
+    if (word.starts_with("distortions=")) options.distortions = value;
     if (word.starts_with("residuals")) options.residuals = true;
   }
   return options;
@@ -78,12 +81,58 @@ void track(float bz, const api::Options& options) {
   }
 }
 
+struct SlicePads {
+  std::vector<std::uint32_t> rowCounts;
+  std::vector<api::PadCluster> clusters;
+  std::vector<std::uint32_t> ids;
+};
+
+std::map<std::uint32_t, SlicePads> readPads() {
+  std::map<std::uint32_t, SlicePads> slices;
+  std::uint32_t id = 0;
+  std::uint32_t slice = 0;
+  std::uint32_t row = 0;
+  for (double pad = 0, time = 0, charge = 0; std::cin >> id >> slice >> row >> pad >> time >> charge;) {
+    SlicePads& pads = slices[slice];
+    pads.rowCounts.resize(row + 1);
+    ++pads.rowCounts[row];
+    pads.clusters.push_back(api::PadCluster::of(pad, time, charge));
+    pads.ids.push_back(id);
+  }
+  return slices;
+}
+
+/// Each word change=FILE changes the map before the frame is tracked.
+void trackFrame(float bz, const api::Readout& readout, std::span<const std::string> words) {
+  api::Tracker tracker(optionsOf(words));
+  for (const std::string& word : words) {
+    if (word.starts_with("change=")) tracker.changeDistortions(word.substr(word.find('=') + 1));
+  }
+  const std::map<std::uint32_t, SlicePads> slices = readPads();
+  std::vector<api::PadBlock> blocks;
+  blocks.reserve(slices.size());
+  for (const auto& [slice, pads] : slices) blocks.push_back({slice, pads.rowCounts, pads.clusters, pads.ids});
+  const api::Result result = tracker.trackPads(blocks, bz, readout);
+  for (const api::Track& track : result.tracks) {
+    put("track", track.first.z, track.time, track.sigmaTime, track.earliestTime, track.latestTime, track.cutByFrame,
+        track.clusters.front().id, '\n');
+  }
+  for (const api::Collision& collision : result.collisions) {
+    put("collision", collision.z, collision.time, collision.sigmaTime, '\n');
+  }
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
   const std::vector<std::string> words(argv + 1, argv + argc);
   std::cout << std::setprecision(std::numeric_limits<float>::max_digits10);
-  if (words.at(0) != "track") {
+  if (words.at(0) == "frame") {
+    const auto bins = static_cast<std::uint32_t>(std::stoul(words.at(3)));
+    trackFrame(std::stof(words[1]), {std::stof(words[2]), true, bins}, std::span(words).subspan(4));
+    return 0;
+  }
+  if (words[0] != "track") {
     carry(words[0]);
     return 0;
   }

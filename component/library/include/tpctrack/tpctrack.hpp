@@ -1,4 +1,4 @@
-// tpctrack as a library: clusters in, tracks out. Units are cm, GeV, tesla and radians.
+// tpctrack as a library: clusters in, tracks out. Units are cm, GeV, tesla, radians and time bins.
 #pragma once
 
 #include <array>
@@ -16,7 +16,7 @@ namespace tpctrack::api {
 inline constexpr std::uint8_t kAtEdge = 1;
 inline constexpr std::uint8_t kSplit = 2;
 
-/// In its slice's frame, and corrected for distortions.
+/// In its slice's frame. It is corrected for distortions already, unless the tracker has a map of them.
 struct Cluster {
   /// The caller's own, unique in the event. Tracks name their clusters by it.
   std::uint32_t id;
@@ -28,6 +28,54 @@ struct Cluster {
   float charge;
   /// If no cluster of the event has them, those near a row's end are taken to be at an edge. Otherwise none means 0.
   std::optional<std::uint8_t> flags{};
+};
+
+/// Bits of PadCluster::flags(). The first three widen the cluster's errors.
+inline constexpr std::uint8_t kPadSplitInPad = 1;
+inline constexpr std::uint8_t kPadSplitInTime = 2;
+inline constexpr std::uint8_t kPadAtEdge = 4;
+inline constexpr std::uint8_t kPadSingle = 8;
+
+/// A cluster as a TPC reads it out, in 8 bytes. Pads count from 0, at a pad's middle.
+struct PadCluster {
+  /// 64 times the time bin in the low 24 bits, and the flags above them.
+  std::uint32_t timeAndFlags;
+  /// 64 times the pad.
+  std::uint16_t padSteps;
+  std::uint16_t charge;
+
+  /// Rounds each number to its step. Throws std::invalid_argument, which names the one that the record cannot hold.
+  static PadCluster of(double pad, double time, double charge, std::uint8_t flags = 0);
+
+  [[nodiscard]] float pad() const;
+  [[nodiscard]] float time() const;
+  [[nodiscard]] std::uint8_t flags() const;
+};
+
+/// Clusters of one slice, which stay in the caller's memory. A slice may have any number of blocks.
+struct PadBlock {
+  std::uint32_t slice;
+  /// The number of clusters in each row, from row 0. Rows after the last are empty.
+  std::span<const std::uint32_t> rowCounts;
+  /// Row after row. Within a row they are best in order of time: a time frame's block that is not gets copied.
+  std::span<const PadCluster> clusters;
+  /// The caller's own, unique in the event, beside `clusters`. If it is empty, the ids count up from firstId.
+  std::span<const std::uint32_t> ids{};
+  std::uint32_t firstId = 0;
+  /// If not, a cluster near its row's end counts as at an edge.
+  bool hasFlags = false;
+};
+
+/// What turns clusters' times into z.
+struct Readout {
+  /// cm a time bin.
+  float driftVelocity;
+  /// Whether the event is a time frame, in which each track's time is to be found.
+  bool continuous = false;
+  /// Of a time frame: its clusters' times lie below this.
+  std::uint32_t frameBins = 0;
+  /// Of a triggered event: when its collision took place.
+  float triggerTime = 0;
 };
 
 /// At the plane x of the frame that is the global one turned by alpha, and flying toward +x of that frame.
@@ -90,6 +138,15 @@ struct Track {
   int collision = -1;
   /// Beside `clusters` if Options::residuals or the configuration asks for them, and otherwise empty.
   std::vector<Residual> residuals{};
+  /// When the particle was made, from its time frame's start. Every z of the track is as if this was right. In a
+  /// triggered event it is 0, as are the next three.
+  float time = 0;
+  float sigmaTime = 0;
+  /// The range that leaves all its clusters inside the drift volume.
+  float earliestTime = 0;
+  float latestTime = 0;
+  /// It comes up to its time frame's start or end, and may go on beyond it.
+  bool cutByFrame = false;
 };
 
 /// A point near the beam line from which tracks come, in the global frame.
@@ -103,16 +160,19 @@ struct Collision {
   int ndf;
   /// Those that name it as theirs.
   int trackCount;
+  /// From its time frame's start. In a triggered event both are 0.
+  float time = 0;
+  float sigmaTime = 0;
 };
 
 struct Result {
-  /// By rising first.qOverPt.
+  /// By rising first.qOverPt, in a time frame window by window.
   std::vector<Track> tracks;
   /// The buffers and work limits that the event exceeded. If there are any, tracks may be missing.
   std::vector<std::string> exceededLimits;
   /// Tracks and segments left out because their fit failed.
   std::uint32_t failedFits;
-  /// By rising z.
+  /// By rising z, or in a time frame by rising time.
   std::vector<Collision> collisions{};
 };
 
@@ -129,6 +189,8 @@ struct Options {
   std::filesystem::path fieldMap{};
   /// Fills Track::residuals, at the cost of a second, slower fit.
   bool residuals = false;
+  /// CSV with the columns side, r, phi, z, dr, drphi and dz, in place of the configuration's map; empty for none.
+  std::filesystem::path distortions{};
 };
 
 /// Tracks one event at a time. Several may work side by side, each called by one thread at a time.
@@ -143,6 +205,12 @@ class Tracker {
   /// Takes clusters in any order, and the field along z. Throws std::invalid_argument for a faulty cluster or field,
   /// which harms no later event, and std::runtime_error if the back end fails.
   Result track(std::span<const Cluster> clusters, float bz);
+  /// The same for clusters by pad and time: a triggered event, or a time frame of up to 2^27 clusters.
+  Result trackPads(std::span<const PadBlock> blocks, float bz, const Readout& readout);
+
+  /// Reads a map, as for Options::distortions, that holds from the next event on. An empty path goes back to the one
+  /// that it started with. Throws std::invalid_argument for a bad file, and the earlier map then stays.
+  void changeDistortions(const std::filesystem::path& file);
 
   /// The one that it started with.
   [[nodiscard]] std::string backend() const;
