@@ -9,6 +9,9 @@
 namespace tpctrack {
 namespace {
 
+/// A browser still opens this in seconds.
+constexpr std::size_t kMaxFramePageBytes = 24U << 20U;
+
 std::uint64_t runOf(const EventReader& reader) { return reader.runs()[reader.runIndex()].number; }
 
 /// The first that fits.
@@ -53,9 +56,15 @@ class Display : public Command {
     config_.declare(arguments, "TOML that overlays the recording's detector and the default settings");
     storedDetector_.declare(arguments);
     arguments.flag("--no-tracking", &noTracking_, "Draw a recording of clusters as it is");
+    arguments.option("--from-time", &frame_.from, "Of a time frame, the tracks made from this bin on").valueName("BIN");
+    arguments.option("--to-time", &frame_.to, "Of a time frame, the tracks made before this bin").valueName("BIN");
+    arguments.option("--collision", &frame_.collision, "Of a time frame, this collision's tracks, in place of a range")
+        .valueName("N");
   }
 
   void run() override {
+    const bool choosesRange = frame_.from || frame_.to;
+    if (choosesRange && frame_.collision) throw std::invalid_argument("give either a range of time or --collision");
     checkDistinctFiles(path_, output_);
     if (events_) checkDistinctFiles(*events_, output_);
     checkHoldsNoRecording(output_);
@@ -78,11 +87,18 @@ class Display : public Command {
         throw std::runtime_error(fmt::format("{}: event {}: {}", path_, event.number, error.what()));
       }
       event.blocks = input.blocks;
+      event.padBlocks = input.padBlocks;
+      event.readout = readoutOf(input, event);
+    }
+    if ((choosesRange || frame_.collision) && !event.isFrame()) {
+      throw std::invalid_argument(fmt::format(
+          "--from-time, --to-time and --collision are for time frames, and event {} is none", event.number));
     }
     if (!event.tracks && event.summary == nullptr && !noTracking_) event.tracks = track(event, config);
 
-    const Json data = Json::object({{"file", path_}, {"event", eventJson(event, runOf(reader), config.detector)}});
-    writeWholeFile(output_, makePage("display.html", data));
+    const std::size_t maxBytes = event.isFrame() ? kMaxFramePageBytes : SIZE_MAX;
+    const Json drawn = eventJson(event, runOf(reader), config.detector, maxBytes, frame_);
+    writeWholeFile(output_, makePage("display.html", Json::object({{"file", path_}, {"event", drawn}})));
     reader.checkUndamaged();
     if (inputs) inputs->checkUndamaged();
   }
@@ -95,6 +111,7 @@ class Display : public Command {
   ConfigOption config_;
   StoredDetectorOption storedDetector_;
   bool noTracking_ = false;
+  FrameChoice frame_;
 };
 
 const Registration kDisplay("display", "Draw an event on a self-contained HTML page",

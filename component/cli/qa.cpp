@@ -25,12 +25,12 @@ std::string cell(const Figure& figure) {
   return std::isnan(value) ? "-" : fmt::format("{:.3f}", value);
 }
 
-void printBins(const char* title, const BinnedTallies& binned) {
+void printBins(const Qa& qa, const char* title, const BinnedTallies& binned) {
   fmt::print("\n{:32}", title);
   std::vector<std::vector<Figure>> columns;
   for (std::size_t i = 0; i < binned.bins.size(); ++i) {
     fmt::print("{:>11}", fmt::format("{}..{}", binned.edges[i], binned.edges[i + 1]));
-    columns.push_back(binned.bins[i].figures());
+    columns.push_back(qa.figuresOf(binned.bins[i]));
   }
   for (std::size_t row = 0; row < columns[0].size(); ++row) {
     fmt::print("\n{:32}", columns[0][row].name);
@@ -45,8 +45,8 @@ void printFigures(const std::vector<Figure>& figures) {
 
 void printText(const Qa& qa, const std::vector<Figure>& overall) {
   printFigures(overall);
-  printBins("by pt, GeV", qa.byPt());
-  printBins("by eta", qa.byEta());
+  if (qa.hasBinsOfPt()) printBins(qa, "by pt, GeV", qa.byPt());
+  printBins(qa, "by eta", qa.byEta());
 }
 
 void setFigures(Json& json, const std::string& at, std::vector<Figure> figures) {
@@ -63,7 +63,7 @@ void printJson(const Qa& qa, const std::vector<Figure>& overall) {
     for (std::size_t i = 0; i < binned->bins.size(); ++i) {
       const std::string at = fmt::format("/{}/{}/", name, i);
       setFigures(json, at, {{"from", binned->edges[i]}, {"to", binned->edges[i + 1]}});
-      setFigures(json, at, binned->bins[i].figures());
+      setFigures(json, at, qa.figuresOf(binned->bins[i]));
     }
   }
   json.print();
@@ -76,8 +76,15 @@ void printSurvey(const std::vector<Figure>& figures, bool asJson) {
   json.print();
 }
 
+/// Whether the event was tracked, and its output left the tracks out.
+bool lacksTracks(const StoredEvent& result) {
+  return !result.tracks && (result.summary->flags() & v1::EVENT_FLAG_NOT_TRACKED) == 0;
+}
+
 void addToQa(Qa& qa, const StoredEvent& input, const StoredEvent& result) {
-  if (input.blocks.empty()) {
+  constexpr const char* kRemedy = "; the truth can be held only against results made with --carry tracks,cluster_lists";
+  if (lacksTracks(result)) throw std::runtime_error(std::string("it carries no tracks") + kRemedy);
+  if (!input.hasClusters()) {
     throw std::runtime_error(
         "it has no clusters; name the tracker's input with --events, or do without it with --report");
   }
@@ -91,15 +98,20 @@ void addToQa(Qa& qa, const StoredEvent& input, const StoredEvent& result) {
   StoredTracks none;
   none.hasBeam = !qa.collisions().findable().empty();
   const StoredTracks& tracks = result.tracks ? *result.tracks : none;
-  if (!tracks.records.empty() && tracks.clusterIds.empty()) throw std::runtime_error("its tracks list no clusters");
+  if (!tracks.records.empty() && tracks.clusterIds.empty()) {
+    throw std::runtime_error(std::string("its tracks list no clusters") + kRemedy);
+  }
   qa.add({*input.bz, input.blocks, *input.truth, tracks.records, tracks.clusterIds, tracks.clusterFlags, tracks.hasBeam,
-          tracks.collisions});
+          tracks.collisions, input.padBlocks, readoutOf(input, result)});
 }
 
 void addToSurvey(Survey& survey, const StoredEvent& input, const StoredEvent& result) {
-  survey.add(input.blocks, result.segments ? result.segments->records : std::span<const Segment>(),
-             result.tracks ? result.tracks->records : std::span<const Track>(),
-             result.summary != nullptr && result.summary->flags() != 0);
+  survey.add({{input.blocks, input.padBlocks},
+              result.segments ? result.segments->records : std::span<const Segment>(),
+              result.tracks ? result.tracks->records : std::span<const Track>(),
+              result.summary != nullptr && result.summary->flags() != 0,
+              lacksTracks(result),
+              result.isFrame()});
   if (result.tracks && result.tracks->hasBeam) {
     survey.addCollisions(result.tracks->collisions, result.tracks->records.size());
   }
@@ -129,7 +141,7 @@ class QaCommand : public Command {
     const Config& config = configs.of(reader.producers());
     if (report_) checkDistinctFiles(config, *report_);
     qa_.emplace(config.detector, report_ ? std::optional(Curves()) : std::nullopt);
-    if (report_) survey_.emplace(config.detector);
+    survey_.emplace(config.detector);
     residuals_.emplace(config.detector);
 
     const auto checkDetector = [&](const std::string& path) -> InputEvents::DetectorCheck {
@@ -162,19 +174,23 @@ class QaCommand : public Command {
   void show(const std::vector<StoredRun>& runs) const {
     if (report_)
       writeWholeFile(*report_, makePage("report.html", reportJson(tracks_, runs, *survey_, *residuals_, *qa_)));
-    const bool withoutTruth = survey_ && qa_->events() == 0;
+    const bool withoutTruth = report_ && qa_->events() == 0;
     std::vector<Figure> figures = withoutTruth ? survey_->figures() : qa_->overall();
     append(figures, residuals_->figures());
     if (withoutTruth) return printSurvey(figures, json_);
+    for (const Figure& figure : survey_->figures()) {
+      if (std::ranges::count(figures, figure.name, &Figure::name) == 0) figures.push_back(figure);
+    }
     (json_ ? printJson : printText)(*qa_, figures);
   }
 
   void add(const StoredEvent& input, const StoredEvent& result) {
     if (!result.tracks && result.summary == nullptr) throw std::runtime_error("it is not tracked; 'reco' does that");
-    if (!input.blocks.empty()) checkSameEvent(input, result);
-    if (result.tracks) residuals_->add(input.blocks, result.tracks->clusterIds, result.tracks->residuals);
-    if (survey_) addToSurvey(*survey_, input, result);
-    if (!survey_ || (input.truth && !input.blocks.empty())) addToQa(*qa_, input, result);
+    if (input.hasClusters()) checkSameEvent(input, result);
+    if (result.tracks)
+      residuals_->add({input.blocks, input.padBlocks}, result.tracks->clusterIds, result.tracks->residuals);
+    addToSurvey(*survey_, input, result);
+    if (!report_ || (input.truth && input.hasClusters())) addToQa(*qa_, input, result);
   }
 
   std::string tracks_;

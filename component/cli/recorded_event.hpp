@@ -19,6 +19,11 @@ inline void checkDetectorIsKnown(const EventReader& reader, const std::string& p
   throw std::runtime_error(path + " does not say which detector it is of; name it with --config");
 }
 
+/// The one with which the tracker read the input's clusters. An event that was not tracked may not repeat it.
+inline const Readout& readoutOf(const StoredEvent& input, const StoredEvent& result) {
+  return result.readout.driftVelocity != 0 ? result.readout : input.readout;
+}
+
 /// Throws std::runtime_error if `result` was not made from `input`.
 inline void checkSameEvent(const StoredEvent& input, const StoredEvent& result) {
   const v1::Summary* summary = result.summary;

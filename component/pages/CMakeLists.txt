@@ -9,6 +9,6 @@ foreach(name ${web_files})
 endforeach()
 configure_file(web_files.cpp.in web_files.cpp @ONLY)
 
-add_library(tpctrack_pages STATIC event_json.cpp live_page.cpp page.cpp report_json.cpp
-                                  ${CMAKE_CURRENT_BINARY_DIR}/web_files.cpp)
+add_library(tpctrack_pages STATIC drawn_clusters.cpp event_json.cpp frame_view.cpp live_page.cpp page.cpp
+                                  report_json.cpp ${CMAKE_CURRENT_BINARY_DIR}/web_files.cpp)
 target_link_libraries(tpctrack_pages PUBLIC tpctrack_storage tpctrack_validation PRIVATE Boost::headers)

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "component/pages/drawn_clusters.hpp"
 #include "component/protocol/summary_text.hpp"
 
 namespace tpctrack {
@@ -13,7 +14,7 @@ namespace {
 
 /// In base64.
 constexpr std::size_t kBytesPerCluster = 10;
-constexpr std::size_t kBytesPerTrack = 210;
+constexpr std::size_t kBytesPerTrack = 235;
 
 template <class Value>
 Json packed(const std::vector<Value>& values) {
@@ -25,83 +26,20 @@ Json packed(const std::vector<Value>& values) {
   return text;
 }
 
-struct Point {
-  std::uint32_t id;
-  /// Global.
-  std::array<float, 3> position;
-  bool onTrack = false;
-};
-
-/// By rising id. A position that the tracker would refuse cannot be drawn either.
-std::vector<Point> globalPoints(const StoredEvent& event, const Detector& detector) {
-  std::vector<Point> points;
-  points.reserve(event.clusterCount());
-  for (const ClusterColumns& block : event.blocks) {
-    if (block.slice >= static_cast<std::uint32_t>(detector.sliceCount())) continue;
-    const auto angle = static_cast<float>(detector.sliceAngle(static_cast<int>(block.slice)));
-    const float cos = std::cos(angle);
-    const float sin = std::sin(angle);
-    for (std::uint32_t i = 0; i < block.count; ++i) {
-      const std::array local{block.x[i], block.y[i], block.z[i]};
-      if (!std::ranges::all_of(local, [](float value) { return std::abs(value) <= kMaxCoordinate; })) continue;
-      const auto [x, y, z] = local;
-      points.push_back({block.id[i], {x * cos - y * sin, x * sin + y * cos, z}});
-    }
-  }
-  std::ranges::sort(points, {}, &Point::id);
-  return points;
+Json clustersJson(const DrawnClusters& clusters) {
+  float reach = 1;
+  for (const float value : clusters.xyz()) reach = std::max(reach, std::abs(value));
+  const float cmPerUnit = reach / std::numeric_limits<std::int16_t>::max();
+  std::vector<std::int16_t> xyz;
+  xyz.reserve(clusters.xyz().size());
+  for (const float value : clusters.xyz()) xyz.push_back(static_cast<std::int16_t>(std::lround(value / cmPerUnit)));
+  return Json::object({{"outOfRange", clusters.outOfRange()},
+                       {"idsRepeat", clusters.idsRepeat()},
+                       {"cmPerUnit", cmPerUnit},
+                       {"xyz", packed(xyz)},
+                       {"flags", packed(clusters.flags())},
+                       {"trackEnds", packed(clusters.trackEnds())}});
 }
-
-/// The tracks' clusters, one track after another, and then the clusters of no track.
-class ClusterList {
- public:
-  explicit ClusterList(std::vector<Point> points)
-      : points_(std::move(points)), idsRepeat_(std::ranges::adjacent_find(points_, {}, &Point::id) != points_.end()) {
-    float reach = 1;
-    for (const Point& point : points_) {
-      for (const float value : point.position) reach = std::max(reach, std::abs(value));
-    }
-    cmPerUnit_ = reach / std::numeric_limits<std::int16_t>::max();
-  }
-
-  void addTrack(const Track& track, const StoredTracks& tracks, bool drawn) {
-    const std::size_t listed = idsRepeat_ || points_.empty() || tracks.clusterIds.empty() ? 0 : track.clusterCount;
-    for (std::size_t i = track.firstCluster; i < track.firstCluster + listed; ++i) {
-      const auto point = std::ranges::lower_bound(points_, tracks.clusterIds[i], {}, &Point::id);
-      if (point == points_.end() || point->id != tracks.clusterIds[i]) continue;
-      point->onTrack = true;
-      if (!drawn) continue;
-      add(*point);
-      flags_.push_back(tracks.clusterFlags[i]);
-    }
-    if (drawn) trackEnds_.push_back(static_cast<std::uint32_t>(flags_.size()));
-  }
-
-  Json finish(std::size_t every) {
-    for (std::size_t count = 0; const Point& point : points_) {
-      if (!point.onTrack && count++ % every == 0) add(point);
-    }
-    return Json::object({{"count", points_.size()},
-                         {"idsRepeat", idsRepeat_},
-                         {"cmPerUnit", cmPerUnit_},
-                         {"xyz", packed(xyz_)},
-                         {"flags", packed(flags_)},
-                         {"trackEnds", packed(trackEnds_)}});
-  }
-
- private:
-  void add(const Point& point) {
-    for (const float value : point.position) xyz_.push_back(static_cast<std::int16_t>(std::lround(value / cmPerUnit_)));
-  }
-
-  std::vector<Point> points_;
-  /// Then a track's list does not say which clusters it means.
-  bool idsRepeat_;
-  float cmPerUnit_;
-  std::vector<std::int16_t> xyz_;
-  std::vector<std::uint8_t> flags_;
-  std::vector<std::uint32_t> trackEnds_;
-};
 
 /// In the order in which readTrack() of web/event.js takes them.
 void appendTrack(std::vector<float>& values, const Track& track) {
@@ -113,15 +51,33 @@ void appendTrack(std::vector<float>& values, const Track& track) {
                                static_cast<float>(track.flags), track.dcaXy, track.dcaZ, track.dEdx});
   values.insert(values.end(), {std::sqrt(track.beam.covariance[0]), std::sqrt(track.beam.covariance[2]), track.mass,
                                static_cast<float>(track.chargeNumber), static_cast<float>(track.collision)});
+  values.insert(values.end(), {track.time.time, track.time.sigma, track.time.earliest, track.time.latest});
 }
 
-Json collisionJson(const Collision& collision) {
-  const auto sigma = [&](int variance) { return std::sqrt(collision.covariance[variance]); };
-  return Json::object({{"position", Json::list(std::array{collision.x, collision.y, collision.z})},
-                       {"sigma", Json::list(std::array{sigma(0), sigma(2), sigma(5)})},
-                       {"chi2", collision.chi2},
-                       {"ndf", collision.ndf},
-                       {"trackCount", collision.trackCount}});
+Json collisionsJson(const std::vector<Collision>& collisions, const std::optional<FrameView>& view) {
+  Json list = Json::list();
+  for (int index = 0; index < std::ssize(collisions); ++index) {
+    const Collision& collision = collisions[index];
+    if (view && !view->shows(collision, index)) continue;
+    const auto sigma = [&](int variance) { return std::sqrt(collision.covariance[variance]); };
+    list.append(Json::object({{"index", index},
+                              {"position", Json::list(std::array{collision.x, collision.y, collision.z})},
+                              {"sigma", Json::list(std::array{sigma(0), sigma(2), sigma(5)})},
+                              {"chi2", collision.chi2},
+                              {"ndf", collision.ndf},
+                              {"trackCount", collision.trackCount},
+                              {"time", collision.time},
+                              {"sigmaTime", collision.sigmaTime}}));
+  }
+  return list;
+}
+
+Json frameJson(const Readout& readout, const FrameView& view) {
+  return Json::object({{"bins", readout.frameBins},
+                       {"from", view.from()},
+                       {"to", view.to()},
+                       {"collision", view.collision() ? Json(*view.collision()) : Json()},
+                       {"freeTime", view.freeTime()}});
 }
 
 Json detectorJson(const Detector& detector) {
@@ -139,28 +95,47 @@ Json detectorJson(const Detector& detector) {
 
 }  // namespace
 
-Json eventJson(const StoredEvent& event, std::uint64_t run, const Detector& detector, std::size_t maxBytes) {
+Json eventJson(const StoredEvent& event, std::uint64_t run, const Detector& detector, std::size_t maxBytes,
+               const FrameChoice& choice) {
   const StoredTracks none;
   const StoredTracks& tracks = event.tracks ? *event.tracks : none;
-  const std::size_t every =
-      1 + (kBytesPerCluster * event.clusterCount() + kBytesPerTrack * tracks.records.size()) / maxBytes;
-  ClusterList clusters(globalPoints(event, detector));
-  std::vector<float> values;
-  for (std::size_t i = 0; i < tracks.records.size(); ++i) {
-    clusters.addTrack(tracks.records[i], tracks, i % every == 0);
-    if (i % every == 0) appendTrack(values, tracks.records[i]);
+  std::optional<FrameView> view;
+  if (event.isFrame()) view.emplace(event, detector, choice);
+
+  DrawnClusters clusters(event, detector, view);
+  std::vector<std::uint32_t> shown;
+  std::size_t bytes = 0;
+  for (std::uint32_t number = 0; number < tracks.records.size(); ++number) {
+    const std::size_t own = clusters.claim(tracks.records[number]);
+    if (view && !view->shows(tracks.records[number])) continue;
+    shown.push_back(number);
+    bytes += kBytesPerTrack + kBytesPerCluster * own;
   }
+  const std::size_t every = 1 + (bytes + kBytesPerCluster * clusters.countFree()) / maxBytes;
+
+  std::vector<std::uint32_t> numbers;
+  std::vector<float> values;
+  for (std::size_t i = 0; i < shown.size(); i += every) {
+    numbers.push_back(shown[i]);
+    appendTrack(values, tracks.records[shown[i]]);
+    clusters.addTrack(tracks.records[shown[i]]);
+  }
+  clusters.addFree(every);
   return Json::object({{"run", std::to_string(run)},
                        {"number", std::to_string(event.number)},
                        {"bz", event.bz ? Json(*event.bz) : Json()},
                        {"troubles", event.summary != nullptr ? describeFlags(*event.summary) : ""},
                        {"detector", detectorJson(detector)},
+                       {"frame", view ? frameJson(event.readout, *view) : Json()},
                        {"every", every},
                        {"trackCount", event.tracks ? Json(tracks.records.size()) : Json()},
+                       {"trackNumbers", packed(numbers)},
                        {"tracks", packed(values)},
-                       {"collisions", tracks.hasBeam ? Json::list(tracks.collisions, collisionJson) : Json()},
-                       {"clusterCount", event.blocks.empty() ? Json() : Json(event.clusterCount())},
-                       {"clusters", clusters.finish(every)}});
+                       {"lacksClusterLists", !tracks.records.empty() && tracks.clusterIds.empty()},
+                       {"collisions", tracks.hasBeam ? collisionsJson(tracks.collisions, view) : Json()},
+                       {"collisionCount", tracks.collisions.size()},
+                       {"clusterCount", event.hasClusters() ? Json(event.clusterCount()) : Json()},
+                       {"clusters", clustersJson(clusters)}});
 }
 
 }  // namespace tpctrack

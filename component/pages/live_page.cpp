@@ -6,6 +6,7 @@
 
 #include "component/pages/event_json.hpp"
 #include "component/pages/page.hpp"
+#include "component/protocol/result_bodies.hpp"
 #include "component/text/log.hpp"
 #include "tpctrack/v1/control.pb.h"
 #include "tpctrack/v1/event.pb.h"
@@ -20,6 +21,21 @@ constexpr std::size_t kMaxPictureBytes = 4U << 20U;
 /// However many look, pictures take one part in this many of one processor's time.
 constexpr int kPictureTimeShare = 20;
 constexpr std::chrono::milliseconds kMinPictureAge(900);
+
+StoredEvent unpackForPicture(const Message& result) {
+  auto joined = std::make_shared<v1::Event>();
+  for (std::size_t i = 0; i < result.bodyCount(); ++i) {
+    v1::Event body;
+    parseBody({{}, result.bodyAt(i)}, body);
+    body.clear_truth();
+    body.clear_slice_outputs();
+    i == 0 ? joined->Swap(&body) : joinBody(std::move(body), *joined);
+  }
+  StoredEvent event = unpackEvent(result.envelope.event(), std::move(joined));
+  event.conditions = unpackConditions(result);
+  event.readout.driftVelocity = event.conditions.driftVelocity.value_or(event.readout.driftVelocity);
+  return event;
+}
 
 Json runJson(const v1::RunStatus& run) {
   return Json::object(
@@ -43,14 +59,10 @@ LivePage::Picture LivePage::draw(const Latest& latest, const Detector& detector)
   picture.serial = latest.serial;
   picture.resultMade = latest.made;
   try {
-    auto message = std::make_shared<v1::Event>();
-    parseBody({{}, latest.body}, *message);
-    message->clear_truth();
-    message->clear_slice_outputs();
-    const StoredEvent event = unpackEvent(latest.event, std::move(message));
-    picture.json = eventJson(event, latest.run.run, detector, kMaxPictureBytes).text();
+    picture.json =
+        eventJson(unpackForPicture(latest.result), latest.result.run().run, detector, kMaxPictureBytes).text();
   } catch (const std::exception& error) {
-    picture.error = fmt::format("event {} cannot be drawn: {}", latest.event, error.what());
+    picture.error = fmt::format("event {} cannot be drawn: {}", latest.result.envelope.event(), error.what());
   }
   picture.freshUntil =
       start + std::max<steady_clock::duration>(kMinPictureAge, kPictureTimeShare * (steady_clock::now() - start));
@@ -78,7 +90,7 @@ std::optional<HttpReply> LivePage::get(std::string_view path, const v1::Status& 
                                   {"detector", detector.name},
                                   {"notReady", status.not_ready()},
                                   {"runs", Json::list(status.open_runs(), runJson)},
-                                  {"lastRun", latest_.serial == 0 ? Json() : Json(std::to_string(latest_.run.run))},
+                                  {"lastRun", latest_.serial == 0 ? Json() : Json(std::to_string(lastRun().run))},
                                   {"lastRunAbandoned", lastRunAbandoned},
                                   {"holdups", Json::list(status.holdups(), holdupJson)},
                                   {"problems", Json::list(recentProblems(), problemJson)},

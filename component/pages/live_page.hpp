@@ -19,12 +19,9 @@ class Status;
 class LivePage {
  public:
   /// Keeps a handle to an event's result, and does nothing with it until somebody asks.
-  void keep(const Message& result) {
-    latest_ = {latest_.serial + 1, result.run(), result.envelope.event(), result.body,
-               std::chrono::steady_clock::now()};
-  }
+  void keep(const Message& result) { latest_ = {latest_.serial + 1, result, std::chrono::steady_clock::now()}; }
   /// That of the last result.
-  [[nodiscard]] RunId lastRun() const { return latest_.run; }
+  [[nodiscard]] RunId lastRun() const { return latest_.result.run(); }
 
   /// Nothing for a path that is not the page's.
   std::optional<HttpReply> get(std::string_view path, const v1::Status& status, const Detector& detector,
@@ -34,9 +31,7 @@ class LivePage {
   struct Latest {
     /// Counts the results, from 1.
     std::uint64_t serial = 0;
-    RunId run;
-    std::uint64_t event = 0;
-    Bytes body;
+    Message result;
     std::chrono::steady_clock::time_point made;
   };
   struct Picture {

@@ -28,8 +28,8 @@ Json figuresJson(const std::vector<Figure>& figures, const std::vector<Figure>& 
   return Json::object(members);
 }
 
-Json curveJson(const BinnedTallies& binned) {
-  const auto binJson = [](const Tally& tally) { return figuresJson(tally.figures(), tally.counts()); };
+Json curveJson(const Qa& qa, const BinnedTallies& binned) {
+  const auto binJson = [&](const Tally& tally) { return figuresJson(qa.figuresOf(tally), tally.counts()); };
   return Json::object({{"edges", Json::list(binned.edges)}, {"bins", Json::list(binned.bins, binJson)}});
 }
 
@@ -40,6 +40,23 @@ Json valuesJson(const std::vector<float>& values, const Axis& axis, double scale
 }
 
 Json pullsJson(const std::vector<float>& pulls) { return valuesJson(pulls, {50, -5, 5}); }
+
+/// Over five times their width, which spans two decades from central Pb-Pb to pp.
+Json errorsJson(const std::vector<float>& errors, double scale = 1) {
+  const double reach = errors.empty() ? 1 : std::max(1e-3, 5 * scale * widthAboutZero(errors));
+  return valuesJson(errors, {50, -reach, reach}, scale);
+}
+
+Json timeJson(const std::vector<TimeError>& errors) {
+  std::vector<float> differences;
+  std::vector<float> pulls;
+  for (const auto [difference, sigma] : errors) {
+    differences.push_back(difference);
+    pulls.push_back(difference / sigma);
+  }
+  return Json::object(
+      {{"errors", errorsJson(differences)}, {"pulls", pullsJson(pulls)}, {"pullWidth", widthAboutZero(pulls)}});
+}
 
 Json beamJson(const BeamTally& beam) {
   const std::vector<double> edges{0.2, 0.25, 0.3, 0.4, 0.5, 0.7, 1, 1.4, 2, 3, 5};
@@ -65,12 +82,10 @@ Json collisionTruthJson(const CollisionTally& collisions) {
     findable.add(collision.primaries);
     if (collision.found) found.add(collision.primaries);
   }
-  const std::vector<float>& inZ = collisions.differences()[2];
-  // In mm. The resolution spans two decades, from central Pb-Pb to pp.
-  const double reach = inZ.empty() ? 1 : std::max(5 * 10 * widthAboutZero(inZ), 1e-3);
   return Json::object({{"findable", histogramJson(findable)},
                        {"found", Json::list(found.counts)},
-                       {"z", valuesJson(inZ, {50, -reach, reach}, 10)},
+                       {"z", errorsJson(collisions.differences()[2], 10)},
+                       {"time", errorsJson(collisions.timeDifferences())},
                        {"pullZ", pullsJson(collisions.pulls()[2])}});
 }
 
@@ -86,7 +101,10 @@ Json residualsJson(const ResidualSurvey& residuals) {
 }
 
 Json collisionsJson(const CollisionHistograms& collisions) {
-  return Json::object({{"perEvent", histogramJson(collisions.perEvent)},
+  constexpr int kBins = 21;
+  const int most = collisions.perEvent.empty() ? 0 : static_cast<int>(std::ranges::max(collisions.perEvent));
+  const int numbersInBin = 1 + most / kBins;
+  return Json::object({{"perEvent", valuesJson(collisions.perEvent, {kBins, -0.5, kBins * numbersInBin - 0.5})},
                        {"z", histogramJson(collisions.z)},
                        {"tracks", histogramJson(collisions.tracks)}});
 }
@@ -98,10 +116,11 @@ Json truthJson(const Qa& qa) {
     for (std::size_t i = 0; i < pulls.size(); ++i) pulls[i].add(residuals.pulls.at(i));
   }
   return Json::object({{"overall", figuresJson(qa.overall())},
-                       {"pt", curveJson(curves.pt)},
-                       {"eta", curveJson(curves.eta)},
-                       {"azimuth", curveJson(curves.azimuth)},
+                       {"pt", qa.hasBinsOfPt() ? curveJson(qa, curves.pt) : Json()},
+                       {"eta", curveJson(qa, curves.eta)},
+                       {"azimuth", curveJson(qa, curves.azimuth)},
                        {"pulls", Json::list(pulls, histogramJson)},
+                       {"time", timeJson(qa.timeErrors())},
                        {"beam", beamJson(qa.beam())},
                        {"collisions", collisionTruthJson(qa.collisions())}});
 }
@@ -110,9 +129,14 @@ Json occupancyJson(const Occupancy& occupancy) {
   const auto sliceJson = [](const SliceLoad& slice) {
     return Json::object({{"count", slice.count}, {"median", slice.median}, {"verdict", wordOf(slice.verdict)}});
   };
+  const auto sideJson = [](const DeadSide& dead) {
+    return Json::object(
+        {{"side", dead.side}, {"firstEvent", dead.firstEvent}, {"events", dead.events}, {"share", dead.share}});
+  };
   return Json::object({{"of", occupancy.counted()},
                        {"events", occupancy.events()},
                        {"slices", Json::list(occupancy.slices(), sliceJson)},
+                       {"deadSides", Json::list(occupancy.deadSides(), sideJson)},
                        {"rows", histogramJson(occupancy.rows())}});
 }
 
@@ -153,6 +177,7 @@ Json reportJson(const std::string& file, const std::vector<StoredRun>& runs, con
                        {"dcaXy", histogramJson(tracks.dcaXy)},
                        {"dcaZ", histogramJson(tracks.dcaZ)},
                        {"deDx", histogramJson(tracks.deDx)},
+                       {"sigmaTime", histogramJson(tracks.sigmaTime)},
                        {"occupancy", occupancyJson(survey.occupancy())},
                        {"truth", qa.events() > 0 ? truthJson(qa) : Json()}});
 }

@@ -29,6 +29,13 @@ struct EventClusters {
   /// Whether there is no block, not even an empty one.
   [[nodiscard]] bool absent() const { return blocks.empty() && padBlocks.empty(); }
 
+  [[nodiscard]] std::uint64_t count() const {
+    std::uint64_t all = 0;
+    for (const ClusterColumns& block : blocks) all += block.count;
+    for (const PadBlock& block : padBlocks) all += block.count;
+    return all;
+  }
+
   template <class Visit>
   void forEachPlace(Visit visit) const {
     for (const ClusterColumns& block : blocks) {

@@ -8,6 +8,9 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "component/validation/by_id.hpp"
+#include "component/validation/each_cluster.hpp"
+
 namespace tpctrack {
 namespace {
 
@@ -24,22 +27,19 @@ struct KnownCluster {
   bool onTrueTrack = false;
 };
 
-KnownCluster& findCluster(std::vector<KnownCluster>& byId, std::uint32_t id) {
-  const auto found = std::ranges::lower_bound(byId, id, {}, &KnownCluster::id);
-  if (found == byId.end() || found->id != id) {
-    throw std::runtime_error("its tracks or truth name cluster " + std::to_string(id) + ", which its input lacks");
-  }
-  return *found;
+KnownCluster& findCluster(ById<KnownCluster>& clusters, std::uint32_t id) {
+  if (KnownCluster* found = clusters.find(id)) return *found;
+  throw std::runtime_error("its tracks or truth name cluster " + std::to_string(id) + ", which its input lacks");
 }
 
-std::vector<KnownCluster> labelClusters(const QaEvent& event) {
-  std::vector<KnownCluster> clusters;
-  for (const ClusterColumns& block : event.blocks) {
-    for (std::uint32_t i = 0; i < block.count; ++i) {
-      clusters.push_back({block.id[i], std::min<std::uint32_t>(block.row[i], kMaxRows)});
-    }
-  }
-  std::ranges::sort(clusters, {}, &KnownCluster::id);
+ById<KnownCluster> labelClusters(const QaEvent& event) {
+  const EventClusters given{event.blocks, event.padBlocks};
+  std::vector<KnownCluster> unlabelled;
+  unlabelled.reserve(given.count());
+  given.forEachPlace([&](const ClusterPlace& place) {
+    unlabelled.push_back({place.id, std::min<std::uint32_t>(place.row, kMaxRows)});
+  });
+  ById clusters(std::move(unlabelled));
   std::unordered_map<std::int64_t, int> indices;
   int index = 0;
   for (const TrueParticle& particle : event.truth.particles) indices[particle.id] = index++;
@@ -76,10 +76,10 @@ RowThresholds::RowThresholds(const Detector& detector) {
 }
 
 EventMatch matchEvent(const QaEvent& event, const RowThresholds& thresholds) {
-  std::vector<KnownCluster> clusters = labelClusters(event);
-  EventMatch match{std::vector<ParticleMatch>(event.truth.particles.size()), {}, clusters.size(), 0};
+  ById<KnownCluster> clusters = labelClusters(event);
+  EventMatch match{std::vector<ParticleMatch>(event.truth.particles.size()), {}, clusters.all().size(), 0};
   std::vector<RowSet> rows(match.particles.size());
-  for (const KnownCluster& cluster : clusters) {
+  for (const KnownCluster& cluster : clusters.all()) {
     if (cluster.particle >= 0) rows[cluster.particle].set(cluster.row);
   }
   for (std::size_t i = 0; i < rows.size(); ++i) match.particles[i].rows = static_cast<int>(rows[i].count());
@@ -108,7 +108,7 @@ EventMatch matchEvent(const QaEvent& event, const RowThresholds& thresholds) {
       particle.rowsOnBestTrack = rows;
     }
   }
-  match.clustersOnTrueTracks = std::ranges::count(clusters, true, &KnownCluster::onTrueTrack);
+  match.clustersOnTrueTracks = std::ranges::count(clusters.all(), true, &KnownCluster::onTrueTrack);
   return match;
 }
 

@@ -20,6 +20,8 @@ struct QaEvent {
   /// False for a result of an earlier release, whose tracks have no parameters at the beam line and no collisions.
   bool hasBeam = false;
   std::span<const Collision> collisions{};
+  std::span<const PadBlock> padBlocks{};
+  Readout readout{};
 };
 
 /// What the definitions ask for. They shrink with the rows of a detector that has few.

@@ -1,26 +1,17 @@
 #include "component/validation/residual_survey.hpp"
 
-#include <algorithm>
 #include <cmath>
+
+#include "component/validation/by_id.hpp"
 
 namespace tpctrack {
 namespace {
 
-struct ClusterPlace {
-  std::uint32_t id;
-  std::uint32_t slice;
-  std::uint32_t row;
-};
-
-/// By rising id. Empty if ids repeat, since a track's list then does not say which clusters it means.
-std::vector<ClusterPlace> placesOf(std::span<const ClusterColumns> blocks) {
+ById<ClusterPlace> placesOf(const EventClusters& clusters) {
   std::vector<ClusterPlace> places;
-  for (const ClusterColumns& block : blocks) {
-    for (std::uint32_t i = 0; i < block.count; ++i) places.push_back({block.id[i], block.slice, block.row[i]});
-  }
-  std::ranges::sort(places, {}, &ClusterPlace::id);
-  if (std::ranges::adjacent_find(places, {}, &ClusterPlace::id) != places.end()) places.clear();
-  return places;
+  places.reserve(clusters.count());
+  clusters.forEachPlace([&](const ClusterPlace& place) { places.push_back(place); });
+  return ById(std::move(places));
 }
 
 void addResidual(ResidualSurvey::Coordinate& to, double value, double sigma, const ClusterPlace* place) {
@@ -42,15 +33,15 @@ ResidualSurvey::ResidualSurvey(const Detector& detector) {
   }
 }
 
-void ResidualSurvey::add(std::span<const ClusterColumns> blocks, std::span<const std::uint32_t> clusterIds,
+void ResidualSurvey::add(const EventClusters& clusters, std::span<const std::uint32_t> clusterIds,
                          std::span<const Residual> residuals) {
   if (residuals.empty()) return;
-  const std::vector<ClusterPlace> places = placesOf(blocks);
+  ById<ClusterPlace> places = placesOf(clusters);
+  const bool idsRepeat = places.idsRepeat();
   for (std::size_t i = 0; i < residuals.size(); ++i) {
     const Residual& residual = residuals[i];
     if (!(residual.sigmaY > 0 && residual.sigmaZ > 0)) continue;
-    const auto found = std::ranges::lower_bound(places, clusterIds[i], {}, &ClusterPlace::id);
-    const ClusterPlace* place = found != places.end() && found->id == clusterIds[i] ? &*found : nullptr;
+    const ClusterPlace* place = idsRepeat ? nullptr : places.find(clusterIds[i]);
     addResidual(coordinates_[0], residual.y, residual.sigmaY, place);
     addResidual(coordinates_[1], residual.z, residual.sigmaZ, place);
   }

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "component/validation/each_cluster.hpp"
 #include "component/validation/figure.hpp"
 #include "component/validation/histogram.hpp"
 #include "tracker/records/event.hpp"
@@ -43,8 +44,8 @@ class ResidualSurvey {
 
   explicit ResidualSurvey(const Detector& detector);
 
-  /// `residuals` lie beside `clusterIds`, or are empty. `blocks` may be empty.
-  void add(std::span<const ClusterColumns> blocks, std::span<const std::uint32_t> clusterIds,
+  /// `residuals` lie beside `clusterIds`, or are empty. `clusters` may be absent.
+  void add(const EventClusters& clusters, std::span<const std::uint32_t> clusterIds,
            std::span<const Residual> residuals);
 
   /// Always the same names in the same order.

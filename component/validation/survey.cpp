@@ -18,18 +18,19 @@ Axis clusterAxis(const Detector& detector) {
 Survey::Survey(const Detector& detector)
     : detector_(detector), histograms_{{clusterAxis(detector)}}, occupancy_(detector) {}
 
-void Survey::add(std::span<const ClusterColumns> blocks, std::span<const Segment> segments,
-                 std::span<const Track> tracks, bool flagged) {
+void Survey::add(const SurveyEvent& event) {
   ++events_;
-  flaggedEvents_ += flagged ? 1 : 0;
-  occupancy_.add(blocks, segments, tracks);
-  for (const Track& track : tracks) addTrack(track);
+  flaggedEvents_ += event.flagged ? 1 : 0;
+  eventsWithoutTracks_ += event.lacksTracks ? 1 : 0;
+  frames_ += event.isFrame ? 1 : 0;
+  occupancy_.add(event.clusters, event.segments, event.tracks);
+  for (const Track& track : event.tracks) addTrack(track, event.isFrame);
 }
 
 void Survey::addCollisions(std::span<const Collision> collisions, std::size_t tracks) {
   ++collisions_.events;
   collisions_.tracks += static_cast<double>(tracks);
-  collisionHistograms_.perEvent.add(static_cast<double>(collisions.size()));
+  collisionHistograms_.perEvent.push_back(static_cast<float>(collisions.size()));
   for (const Collision& collision : collisions) {
     ++collisions_.count;
     collisions_.tracksOnCollisions += collision.trackCount;
@@ -41,8 +42,10 @@ void Survey::addCollisions(std::span<const Collision> collisions, std::size_t tr
   }
 }
 
-void Survey::addTrack(const Track& track) {
+void Survey::addTrack(const Track& track, bool inFrame) {
   ++tracks_;
+  tracksCutByFrame_ += (track.flags & kCutByFrame) != 0 ? 1 : 0;
+  if (inFrame) histograms_.sigmaTime.add(track.time.sigma);
   clustersOnTracks_ += track.clusterCount;
   chi2_ += track.chi2;
   ndf_ += track.ndf;
@@ -66,19 +69,24 @@ std::vector<Figure> Survey::figures() const {
   const auto slicesThatAre = [&](SliceVerdict verdict) {
     return static_cast<std::uint64_t>(std::ranges::count(slices, verdict, &SliceLoad::verdict));
   };
-  return {{"events", events_},
-          {"flagged_events", flaggedEvents_},
-          {"tracks", tracks_},
-          {"clusters_per_track", clustersOnTracks_ / static_cast<double>(tracks_)},
-          {"chi2_per_ndf", chi2_ / ndf_},
-          {"slices.low", slicesThatAre(SliceVerdict::kLow)},
-          {"slices.high", slicesThatAre(SliceVerdict::kHigh)},
-          {"slices.not_judged", slicesThatAre(SliceVerdict::kTooFewToJudge)},
-          {"collisions.per_event", collisions_.count / collisions_.events},
-          {"collisions.tracks_percent", percent(collisions_.tracksOnCollisions, collisions_.tracks)},
-          {"collisions.mean_x", collisions_.positionSum[0] / collisions_.count},
-          {"collisions.mean_y", collisions_.positionSum[1] / collisions_.count},
-          {"collisions.mean_z", collisions_.positionSum[2] / collisions_.count}};
+  std::vector<Figure> figures{
+      {"events", events_},
+      {"flagged_events", flaggedEvents_},
+      {"tracks", tracks_},
+      {"clusters_per_track", clustersOnTracks_ / static_cast<double>(tracks_)},
+      {"chi2_per_ndf", chi2_ / ndf_},
+      {"slices.low", slicesThatAre(SliceVerdict::kLow)},
+      {"slices.high", slicesThatAre(SliceVerdict::kHigh)},
+      {"slices.not_judged", slicesThatAre(SliceVerdict::kTooFewToJudge)},
+      {"collisions.per_event", collisions_.count / collisions_.events},
+      {"collisions.tracks_percent", percent(collisions_.tracksOnCollisions, collisions_.tracks)},
+      {"collisions.mean_x", collisions_.positionSum[0] / collisions_.count},
+      {"collisions.mean_y", collisions_.positionSum[1] / collisions_.count},
+      {"collisions.mean_z", collisions_.positionSum[2] / collisions_.count},
+      {"sides.dead", occupancy_.deadSides().size()},
+      {"events_without_tracks", eventsWithoutTracks_}};
+  if (frames_ > 0) append(figures, {{"frames", frames_}, {"tracks_cut_by_frame", tracksCutByFrame_}});
+  return figures;
 }
 
 }  // namespace tpctrack

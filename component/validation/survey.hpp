@@ -22,22 +22,35 @@ struct TrackHistograms {
   Histogram dcaZ{{60, -30, 30}};
   /// Against momentum, for tracks that cross half the rows. The unit of charge is the user's, hence the range.
   Histogram deDx{{120, 0.02, 20, true}, {600, 1e-3, 1e7, true}};
+  /// In time frames, in bins.
+  Histogram sigmaTime{{60, 1e-3, 1e3, true}};
 };
 
 /// In cm.
 struct CollisionHistograms {
-  Histogram perEvent{{21, -0.5, 20.5}};
+  /// The numbers themselves, since a time frame may have thousands.
+  std::vector<float> perEvent;
   Histogram z{{60, -30, 30}};
   Histogram tracks{{32, 1, 65536, true}};
+};
+
+/// Any of the parts may be empty.
+struct SurveyEvent {
+  EventClusters clusters;
+  std::span<const Segment> segments;
+  std::span<const Track> tracks;
+  /// Its summary has a flag.
+  bool flagged;
+  /// It was tracked, but its recording leaves the tracks out.
+  bool lacksTracks;
+  bool isFrame;
 };
 
 class Survey {
  public:
   explicit Survey(const Detector& detector);
 
-  /// Any of the parts may be empty. `flagged` is for an event whose summary has a flag.
-  void add(std::span<const ClusterColumns> blocks, std::span<const Segment> segments, std::span<const Track> tracks,
-           bool flagged);
+  void add(const SurveyEvent& event);
   /// For an event whose result has collisions, be it none.
   void addCollisions(std::span<const Collision> collisions, std::size_t tracks);
 
@@ -48,14 +61,17 @@ class Survey {
   [[nodiscard]] const Occupancy& occupancy() const { return occupancy_; }
 
  private:
-  void addTrack(const Track& track);
+  void addTrack(const Track& track, bool inFrame);
 
   Detector detector_;
   TrackHistograms histograms_;
   Occupancy occupancy_;
   std::uint64_t events_ = 0;
   std::uint64_t flaggedEvents_ = 0;
+  std::uint64_t eventsWithoutTracks_ = 0;
+  std::uint64_t frames_ = 0;
   std::uint64_t tracks_ = 0;
+  std::uint64_t tracksCutByFrame_ = 0;
   double clustersOnTracks_ = 0;
   double chi2_ = 0;
   double ndf_ = 0;

@@ -36,7 +36,7 @@ void Tally::addTrack(TrackVerdict verdict) {
 }
 
 void Tally::addParticle(const TrueParticle& particle, const ParticleMatch& match, const Track* best,
-                        const Detector& detector, float bz) {
+                        const Detector& detector, float bz, std::optional<TimeError> timeError) {
   if (best != nullptr) ++foundParticles_;
   const auto [px, py, pz] = particle.firstMomentum;
   const float pt = std::hypot(px, py);
@@ -59,6 +59,7 @@ void Tally::addParticle(const TrueParticle& particle, const ParticleMatch& match
   }
   if (!particle.primary || pt <= kFitFromPt) return;
   ++fitCandidates_;
+  if (timeError) timeErrors_.push_back(*timeError);
   if (hasMomentum)
     curvatureErrors_.push_back(std::abs(best->first.qOverPt * pt / static_cast<float>(particle.charge) - 1));
   if (std::optional<Residuals> residuals = residualsAtFirstRow(best->first, particle, detector, bz)) {
@@ -82,6 +83,21 @@ std::vector<Figure> Tally::figures() const {
   figures.push_back({"de_dx.tracks", pionDeDx_.size()});
   figures.push_back({"de_dx.resolution_percent", percent(centralWidth(pionDeDx_), quantile(pionDeDx_, 0.5))});
   return figures;
+}
+
+std::vector<Figure> Tally::timeFigures() const {
+  std::vector<float> differences;
+  double within2Bins = 0;
+  double past5Sigma = 0;
+  for (const auto [difference, sigma] : timeErrors_) {
+    differences.push_back(difference);
+    within2Bins += std::abs(difference) < 2 ? 1 : 0;
+    past5Sigma += std::abs(difference) > 5 * sigma ? 1 : 0;
+  }
+  return {{"time.tracks", timeErrors_.size()},
+          {"time.resolution_bins", widthAboutZero(std::move(differences))},
+          {"time.within_2_bins_percent", percent(within2Bins, timeErrors_.size())},
+          {"time.past_5_sigma_percent", percent(past5Sigma, timeErrors_.size())}};
 }
 
 std::vector<Figure> Tally::counts() const {

@@ -3,6 +3,7 @@
 import cmath
 import csv
 import json
+import shutil
 import statistics
 import sys
 
@@ -18,7 +19,7 @@ from selenium.webdriver.support.select import Select
 from tpctrack.v1 import envelope_pb2
 
 sys.path.append(str(ROOT / "scripts"))
-from browser import start_chromium  # noqa: E402
+from browser import start_chromium, start_firefox  # noqa: E402
 
 MARKUP = "<!--<script><img src=x onerror=window.ran=1>&amp;{{dom.js}}\"'"
 # With a folder in it, a path can close the element that holds the page's data.
@@ -38,6 +39,13 @@ class Browser:
 
     def settle(self):
         until(lambda: self.js("return typeof display === 'undefined' || display.views.every((view) => view.settled)"))
+
+    def resize(self, width, height):
+        """The page's own size, which may be below the least that a window can have."""
+        metrics = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+        self.driver.execute_async_script("requestAnimationFrame(() => requestAnimationFrame(arguments[0]))")
+        self.settle()
 
     def find(self, selector):
         return self.driver.find_element(By.CSS_SELECTOR, selector)
@@ -75,9 +83,18 @@ def chromium():
 
 
 @pytest.fixture
+def firefox():
+    if not (shutil.which("firefox-esr") and shutil.which("geckodriver")):
+        pytest.skip("needs firefox-esr and geckodriver")
+    with start_firefox() as driver:
+        yield Browser(driver)
+
+
+@pytest.fixture
 def browser(chromium):
     yield Browser(chromium)
     chromium.get("about:blank")
+    chromium.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
     chromium.get_log("browser")
 
 

@@ -9,6 +9,13 @@ const HEAT_COLOURS = [
   [255, 235, 70],
 ];
 
+/** In the units of a chart's picture, which are about a CSS pixel. */
+const CHART_WIDTH = {plain: 420, wide: 1290};
+const MIN_TICK_DISTANCE = 20;
+
+/** A wide chart is laid out for the page's width, so that its text keeps its size. */
+const wideChartWidth = () => clamp(document.body.clientWidth - 62, CHART_WIDTH.plain, CHART_WIDTH.wide);
+
 function ticksOf({from, to, log, ticks}) {
   if (ticks) return ticks;
   const inside = (value) => value >= from - 1e-9 * Math.abs(from) && value <= to + 1e-9 * Math.abs(to);
@@ -38,16 +45,50 @@ function fitted(axis, values) {
   return axis.log ? {from: 0.7, to: Math.max(top * 1.6, 10), ...axis} : {from: 0, to: top * 1.08, ...axis};
 }
 
-/** `draw(px, py)` gives the marks, from functions that place a value; null if there is nothing to show. */
+/** A line that tells the spot nearest to the pointer, or the one that the arrow keys reach. A spot is {x, y, text}. */
+function readout(picture, spots) {
+  const line = html("p", {class: "readout", "aria-live": "polite"});
+  const ring = svg("circle", {class: "ring", r: 5, visibility: "hidden"});
+  let current = -1;
+  const tell = (index) => {
+    const spot = spots[(current = index)];
+    fill(ring, spot ? {cx: spot.x, cy: spot.y, visibility: "visible"} : {visibility: "hidden"}, []);
+    line.textContent = spot?.text ?? "";
+  };
+  const point = ({clientX, clientY}) => {
+    const at = new DOMPoint(clientX, clientY).matrixTransform(picture.getScreenCTM().inverse());
+    const distances = spots.map(({x, y}) => Math.hypot(x - at.x, y - at.y));
+    tell(distances.indexOf(Math.min(...distances)));
+  };
+  const keydown = (key) => {
+    const index = {ArrowLeft: current - 1, ArrowRight: current + 1, Home: 0, End: spots.length - 1}[key.key];
+    if (index === undefined || key.altKey) return;
+    key.preventDefault();
+    tell(clamp(index, 0, spots.length - 1));
+  };
+  const focus = () => tell(Math.max(current, 0));
+  const clear = () => tell(-1);
+  const listeners = {pointermove: point, pointerdown: point, pointerleave: clear, keydown, focus, blur: clear};
+  fill(picture, {tabindex: 0, ...listeners}, [ring]);
+  return line;
+}
+
+/**
+ * `draw(px, py, spots)` gives the marks, from functions that place a value; null if there is nothing to show. It may
+ * add to the spots of the chart's readout.
+ */
 function chart({title, caption, legend = [], x, y, wide, height = 250, right = 12}, draw) {
-  const [width, left, top, bottom] = [wide ? 1290 : 420, 56, 8, height - 38];
+  const [width, left, top, bottom] = [wide ? wideChartWidth() : CHART_WIDTH.plain, 56, 8, height - 38];
   const px = (value) => left + (width - right - left) * clamp(shareOf(x, value), 0, 1);
   const py = (value) => bottom - (bottom - top) * clamp(shareOf(y, value), 0, 1);
   const [middleX, middleY] = [(left + width - right) / 2, (top + bottom) / 2];
+  const tickStep = Math.ceil((ticksOf(x).length * MIN_TICK_DISTANCE) / (width - right - left));
+  const xTicks = ticksOf(x).filter((_, i) => i % tickStep === 0);
+  const spots = [];
   const picture = svg(
     "svg",
     {viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": title},
-    ticksOf(x).map((tick) => [
+    xTicks.map((tick) => [
       svg("line", {class: "rule", x1: px(tick), x2: px(tick), y1: top, y2: bottom + 4}),
       svg("text", {x: px(tick), y: bottom + 16}, (x.text ?? brief)(tick)),
     ]),
@@ -55,7 +96,7 @@ function chart({title, caption, legend = [], x, y, wide, height = 250, right = 1
       svg("line", {class: "rule", x1: left - 4, x2: width - right, y1: py(tick), y2: py(tick)}),
       svg("text", {class: "end", x: left - 7, y: py(tick) + 4}, (y.text ?? brief)(tick)),
     ]),
-    draw(px, py) ?? svg("text", {class: "axis", x: middleX, y: middleY}, "nothing to show"),
+    draw(px, py, spots) ?? svg("text", {class: "axis", x: middleX, y: middleY}, "nothing to show"),
     svg("rect", {class: "frame", x: left, y: top, width: width - right - left, height: bottom - top}),
     svg("text", {class: "axis", x: middleX, y: height - 5}, x.label),
     svg("text", {class: "axis", transform: `translate(11 ${middleY}) rotate(-90)`}, y.label),
@@ -70,6 +111,7 @@ function chart({title, caption, legend = [], x, y, wide, height = 250, right = 1
       legend.map(([name, colour]) => html("span", {style: `color: ${colour}`}, `● ${name}`)),
     ),
     picture,
+    spots.length > 0 && readout(picture, spots),
     caption && html("figcaption", {}, caption),
   );
 }
@@ -104,21 +146,25 @@ function pointChart(options, series) {
     options.y,
     all.map(({value, high}) => Math.min(high, 1.5 * value || high)),
   );
-  const mark = (px, py, colour, {from, to, value, low, high, entries}) => {
-    const middle = (px(from) + px(to)) / 2;
-    return svg(
-      "g",
-      {style: `stroke: ${colour}; fill: ${colour}`},
-      svg("title", {}, `${brief(from)} to ${brief(to)}: ${fixed(value, 3)}, of ${whole(entries)}`),
-      svg("path", {d: `M${px(from)} ${py(value)}H${px(to)}M${middle} ${py(low)}V${py(high)}`}),
-      svg("circle", {cx: middle, cy: py(value), r: 2.3}),
-    );
-  };
-  return chart({...options, y, legend: legendOf(series)}, (px, py) =>
-    all.length === 0
-      ? null
-      : series.map(({points}, i) => points.map((point) => mark(px, py, SERIES_COLOURS[i], point))),
-  );
+  return chart({...options, y, legend: legendOf(series)}, (px, py, spots) => {
+    const [bins, marks] = [[], []];
+    series.forEach(({name, points}, i) => {
+      const style = `stroke: ${SERIES_COLOURS[i]}; fill: ${SERIES_COLOURS[i]}`;
+      for (const {from, to, value, low, high, entries} of points) {
+        // The series share a bin's width, so that equal values do not cover one another.
+        const room = (px(to) - px(from)) / series.length;
+        const x = px(from) + (i + 0.5) * room;
+        const text = `${brief(from)} to ${brief(to)}: ${fixed(value, 3)}, of ${whole(entries)}`;
+        spots.push({x, y: py(value), text: name ? `${name}, ${text}` : text});
+        bins.push(svg("path", {d: `M${px(from)} ${py(value)}H${px(to)}`, style, opacity: 1 / series.length}));
+        marks.push(
+          svg("path", {d: `M${x} ${py(low)}V${py(high)}`, style}),
+          svg("circle", {"data-series": name, cx: x, cy: py(value), r: clamp(room / 2 - 0.5, 0.5, 2.3), style}),
+        );
+      }
+    });
+    return marks.length === 0 ? null : [bins, marks];
+  });
 }
 
 /** As pointChart, for values of either sign. */
@@ -149,8 +195,12 @@ function histogramChart({curve, caption, ...options}, {x: axis, counts, outside}
   const smooth = curve ? edgesOf({...axis, bins: 100}).map((x) => [x, curve(x)]) : [];
   const y = fitted({label: "tracks", ...options.y}, [...counts, ...smooth.map((point) => point[1])]);
   const note = [caption, outside > 0 && `${whole(outside)} of ${whole(sum(counts) + outside)} lie outside.`];
-  return chart({...options, x: {...axis, ...options.x}, y, caption: note.filter(Boolean).join(" ")}, (px, py) => {
+  return chart({...options, x: {...axis, ...options.x}, y, caption: note.filter(Boolean).join(" ")}, (px, py, spots) => {
     if (sum(counts) === 0) return null;
+    counts.forEach((count, i) => {
+      const text = `${brief(edges[i])} to ${brief(edges[i + 1])}: ${whole(count)}`;
+      spots.push({x: (px(edges[i]) + px(edges[i + 1])) / 2, y: py(count), text});
+    });
     const steps = counts.map((count, i) => `V${py(count)}H${px(edges[i + 1])}`).join("");
     return [
       svg("path", {

@@ -14,6 +14,9 @@ const html = (tag, attributes = {}, ...children) => fill(document.createElement(
 const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+/** After Back or a reload, browsers would restore what a control held, and tell the page nothing of it. */
+const control = (tag, attributes, ...children) => html(tag, {autocomplete: "off", ...attributes}, ...children);
+
 /** Leaves the node alone if nothing has changed, so that text can be selected on a page that refreshes. */
 function show(node, ...children) {
   const wanted = fill(node.cloneNode(), {}, children);

@@ -1,9 +1,16 @@
-// An event, unpacked from what event_json.cpp writes. Units are cm, GeV, tesla and radians; positions are global.
+// An event, unpacked from what event_json.cpp writes. Units are cm, GeV, tesla, radians and time bins.
+// Positions are global.
 
 const GEV_PER_TESLA_CM = 0.00299792458;
-const TRACK_FLAGS = ["momentum not measured", "looper", "crosses the central electrode", "split at a kink"];
+const TRACK_FLAGS = [
+  "momentum not measured",
+  "looper",
+  "crosses the central electrode",
+  "split at a kink",
+  "cut by the frame",
+];
 const CLUSTER_USED = 1;
-const VALUES_PER_TRACK = 38;
+const VALUES_PER_TRACK = 42;
 /** How far a path's straight pieces may lie from the curve. */
 const PATH_TOLERANCE = 0.05;
 const MAX_STEPS = 4000;
@@ -34,7 +41,7 @@ function readHelix([alpha, x, y, z, sinPhi, tanLambda, qOverPt], bz) {
 /** A result of an earlier release has no `beam`, `mass` or `collision`. */
 function readTrack(values, bz, hasBeam) {
   const [y, z, sinPhi, tanLambda, qOverPt, chi2, ndf, clusters, flags, dcaXy, dcaZ, deDx] = values.subarray(21);
-  const [sigmaDcaXy, sigmaDcaZ, mass, charge, collision] = values.subarray(33);
+  const [sigmaDcaXy, sigmaDcaZ, mass, charge, collision, time, sigmaTime, earliest, latest] = values.subarray(33);
   const chargeNumber = hasBeam ? charge : 1;
   const first = readHelix(values.subarray(0, 7), bz);
   return {
@@ -50,6 +57,10 @@ function readTrack(values, bz, hasBeam) {
     deDx,
     ...(hasBeam && {beam: readHelix(values.subarray(14, 21), bz), sigmaDcaXy, sigmaDcaZ, mass, collision}),
     chargeNumber,
+    time,
+    sigmaTime,
+    earliest,
+    latest,
     pt: flags & 1 ? NaN : chargeNumber / Math.abs(first.qOverPt),
     eta: Math.asinh(first.tanLambda),
   };
@@ -100,10 +111,11 @@ const stemOf = ({beam, first, collision}, tolerance) =>
 function readEvent(data) {
   const values = unpack(data.tracks, Float32Array);
   const ends = unpack(data.clusters.trackEnds, Uint32Array);
+  const numbers = unpack(data.trackNumbers, Uint32Array);
   const tracks = range(ends.length).map((i) => {
     const own = values.subarray(i * VALUES_PER_TRACK, (i + 1) * VALUES_PER_TRACK);
     const track = readTrack(own, data.bz ?? 0, data.collisions !== null);
-    return Object.assign(track, {index: i * data.every, from: ends[i - 1] ?? 0, to: ends[i], path: pathOf(track)});
+    return Object.assign(track, {index: numbers[i], from: ends[i - 1] ?? 0, to: ends[i], path: pathOf(track)});
   });
   const clusters = {
     ...data.clusters,

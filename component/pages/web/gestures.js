@@ -3,12 +3,18 @@
 /** CSS pixels. */
 const DRAG_DISTANCE = 4;
 
+const isShortcut = ({ctrlKey, metaKey, altKey}) => ctrlKey || metaKey || altKey;
+const pageScrolls = () => document.documentElement.scrollHeight > document.documentElement.clientHeight;
+
 function followGestures(view, onPick) {
   const on = (name, act) => view.canvas.addEventListener(name, (input) => view.scene && act(input), {passive: false});
   const pointers = new Map();
   let travel = 0;
   on("wheel", (wheel) => {
+    // A pinch on a touch pad comes as a wheel with Ctrl.
+    if (pageScrolls() && !wheel.ctrlKey) return;
     wheel.preventDefault();
+    view.canvas.focus({preventScroll: true});
     view.zoom(Math.exp(-wheel.deltaY * (wheel.deltaMode === 0 ? 0.002 : 0.06)), wheel.offsetX, wheel.offsetY);
   });
   on("pointerdown", ({pointerId, offsetX, offsetY, button}) => {
@@ -39,10 +45,9 @@ function followGestures(view, onPick) {
       ArrowDown: () => view.pan(0, -40),
       "+": () => view.zoom(1.4),
       "-": () => view.zoom(1 / 1.4),
-      0: () => view.reset(),
       Escape: () => onPick(null),
     }[key.key];
-    if (!act || key.ctrlKey || key.metaKey || key.altKey) return;
+    if (!act || isShortcut(key)) return;
     key.preventDefault();
     act();
   });

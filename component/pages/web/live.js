@@ -240,7 +240,7 @@ function problemList(problems) {
 class LivePage {
   constructor() {
     this.samples = [];
-    this.hold = html("input", {type: "checkbox", id: "hold"});
+    this.hold = control("input", {type: "checkbox", id: "hold"});
     this.display = new EventDisplay(() => {
       this.hold.checked = true;
     });

@@ -2,7 +2,7 @@
 
 const pointAround = (value, error, entries) => ({value, low: value - error, high: value + error, entries});
 
-function beamSection({overall, beam: {edges, kinds, pulls}}) {
+function beamSection({overall, pt, beam: {edges, kinds, pulls}}) {
   // The error of a Gaussian's median is 1.25 times that of its mean.
   const pointOf = ({median, width, entries}, i) => ({
     from: edges[i],
@@ -13,27 +13,27 @@ function beamSection({overall, beam: {edges, kinds, pulls}}) {
     name: `${name}s`,
     points: bins.map(pointOf).filter(({entries}) => entries >= MIN_ENTRIES),
   }));
+  const shifts = {
+    title: "pt against the truth at the collision",
+    caption: "Found primaries: the median of each bin.",
+    x: {...AXES.pt, from: edges[0], to: edges.at(-1)},
+    y: {label: "fitted / true − 1, %"},
+  };
   return (
     overall["beam.tracks"] > 0 &&
     section(
       "At the beam line",
-      shiftChart(
-        {
-          title: "pt against the truth at the collision",
-          caption: "Found primaries: the median of each bin.",
-          x: {...AXES.pt, from: edges[0], to: edges.at(-1)},
-          y: {label: "fitted / true − 1, %"},
-        },
-        series,
-      ),
+      pt && shiftChart(shifts, series),
       pullChart("DCA xy", overall["beam.pull_xy"], pulls[0]),
       pullChart("DCA z", overall["beam.pull_z"], pulls[1]),
     )
   );
 }
 
-function collisionTruthCards({overall, collisions: {findable, found, z, pullZ}}) {
+function collisionTruthCards({overall, collisions: {findable, found, z, pullZ, time}}) {
   const figure = (name) => overall[`collisions.${name}`];
+  const hasTimes = figure("time_resolution_bins") !== undefined;
+  const reach = hasTimes ? "1 cm in z and 2 bins" : "1 cm in z";
   const edges = edgesOf(findable.x);
   const points = findable.counts
     .map((count, i) => ({from: edges[i], to: edges[i + 1], ...shareIn((100 * found[i]) / count, count)}))
@@ -50,8 +50,9 @@ function collisionTruthCards({overall, collisions: {findable, found, z, pullZ}})
         ["primaries on their own collision", fixed(figure("right_tracks_percent"), 2, "%")],
         ["primaries on another", fixed(figure("wrong_tracks_percent"), 2, "%")],
         ...["x", "y", "z"].map((axis) => [`σ ${axis}`, fixed(figure(`${axis}_resolution_mm`), 3, " mm")]),
+        ...(hasTimes ? [["σ time", fixed(figure("time_resolution_bins"), 3, " bins")]] : []),
       ]),
-      html("p", {class: "faint"}, "A findable collision has five findable primaries, and is found within 1 cm in z."),
+      html("p", {class: "faint"}, `A findable collision has five findable primaries, and is found within ${reach}.`),
     ),
     points.length > 0 &&
       pointChart(
@@ -60,6 +61,8 @@ function collisionTruthCards({overall, collisions: {findable, found, z, pullZ}})
       ),
     histogramChart({title: "Error in z", x: {label: "fitted − true, mm"}, y: {label: "collisions"}}, z),
     pullChart("z", figure("pull_z"), pullZ, undefined, "collisions"),
+    hasTimes &&
+      histogramChart({title: "Error in time", x: {label: "fitted − true, bins"}, y: {label: "collisions"}}, time),
   ];
 }
 

@@ -255,7 +255,8 @@ class View {
   paintCollisions(toScreen) {
     const {context, kind, scene} = this;
     let lastLabel = -Infinity;
-    scene.event.collisions?.forEach(({position}, index) => {
+    const byZ = [...(scene.event.collisions ?? [])].sort((a, b) => a.position[2] - b.position[2]);
+    byZ.forEach(({position, index}) => {
       const [x, y] = toScreen([position[kind.across], position[kind.up]]);
       context.beginPath();
       context.arc(x, y, index === scene.collision ? 6 : 4, 0, 2 * Math.PI);
@@ -263,7 +264,7 @@ class View {
       Object.assign(context, {strokeStyle: "#fff", lineWidth: 1.5});
       context.fill();
       context.stroke();
-      if (kind !== SIDE_VIEW || x - lastLabel < 16) return;
+      if (kind !== SIDE_VIEW || x - lastLabel < 8 + 8 * String(index).length) return;
       context.fillStyle = "#fff";
       context.fillText(index, x, y - 13);
       lastLabel = x;

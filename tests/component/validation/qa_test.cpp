@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <random>
 
 #include "component/config/config.hpp"
+#include "component/validation/by_id.hpp"
 #include "component/validation/occupancy.hpp"
 #include "component/validation/residual_survey.hpp"
 #include "tests/component/support.hpp"
@@ -62,7 +64,7 @@ class QaTest : public testing::Test {
 
   Qa run() {
     Qa qa(detector_);
-    qa.add({0.5F, toBlocks(slices_), truth_, tracks_, ids_, flags_, hasBeam_, collisions_});
+    qa.add({0.5F, toBlocks(slices_), truth_, tracks_, ids_, flags_, hasBeam_, collisions_, {}, readout_});
     return qa;
   }
   double figure(const std::string& name) { return valueOf(run().overall(), name); }
@@ -75,6 +77,7 @@ class QaTest : public testing::Test {
   std::vector<std::uint8_t> flags_;
   bool hasBeam_ = true;
   std::vector<Collision> collisions_;
+  Readout readout_;
 };
 
 TEST_F(QaTest, FindableParticlesFallIntoGroupsAndBins) {
@@ -140,7 +143,8 @@ TEST_F(QaTest, JudgesTheBeamLineByKindOfParticleAgainstTheTruthAtTheCollision) {
 }
 
 TEST_F(QaTest, PairsListedAndTrueCollisionsOneToOne) {
-  for (const float z : {-4.9F, 2.1F, 9.0F, 20.0F}) collisions_.push_back({0, 0, z, {1, 0, 1, 0, 0, 0.04F}, 0, 1, 0});
+  for (const float z : {-4.9F, 2.1F, 9.0F, 20.0F})
+    collisions_.push_back({0, 0, z, {1, 0, 1, 0, 0, 0.04F}, 0, 1, 0, 0, 0});
   addPrimaries(4, -5, 0);
   addPrimaries(1, -5.01F, -1);
   // One is listed for these two.
@@ -159,12 +163,83 @@ TEST_F(QaTest, PairsListedAndTrueCollisionsOneToOne) {
   EXPECT_TRUE(std::isnan(figure("collisions.found_percent")));
 }
 
+TEST_F(QaTest, InAFrameZIsJudgedWithTheTracksTimePutRight) {
+  readout_ = {0.5F, true, 1000};
+  addPrimaries(1, 0, -1);
+  EXPECT_TRUE(failsWith([&] { run(); }, "lack the columns collision and time"));
+  truth_.particles[0].primary = false;
+  // Each is late by so many bins, and lies where that puts it.
+  for (const float late : {0.5F, -1.0F, 1.5F, 8.0F}) {
+    addParticle(1, 130);
+    TrueParticle& particle = truth_.particles.back();
+    const float side = late > 1 ? -1 : 1;
+    particle.collision = 0;
+    particle.time = 100;
+    particle.firstZ = side * 20;
+    Track& track = addTrack({{static_cast<int>(particle.id), 0, 130}});
+    track.time = {100 + late, 1, 0, 200};
+    track.dcaZ = side * 0.5F * late;
+    track.first.z = particle.firstZ + track.dcaZ;
+  }
+  EXPECT_NEAR(figure("fit.z_resolution_mm"), 0, 1e-4);
+  EXPECT_NEAR(figure("beam.z_resolution_mm"), 0, 1e-4);
+  EXPECT_EQ(figure("time.tracks"), 4);
+  EXPECT_NEAR(figure("time.resolution_bins"), 1.5 + 6.5 * (3 * kOneSigma - 2), 1e-4);
+  EXPECT_EQ(figure("time.within_2_bins_percent"), 75);
+  EXPECT_EQ(figure("time.past_5_sigma_percent"), 25);
+  readout_ = {0.5F};
+  EXPECT_GT(figure("fit.z_resolution_mm"), 5);
+  EXPECT_THROW(figure("time.tracks"), std::out_of_range);
+}
+
+TEST_F(QaTest, AFramesCollisionsAreFoundByZAndTime) {
+  readout_ = {0.5F, true, 1000};
+  // All at one z, and not in order of time. Each is listed this far off in time and in z.
+  const std::array<std::array<float, 3>, 4> made{{{700, 1.5F, 0}, {100, 2.5F, 0}, {400, 0, 1.5F}, {300, -1.5F, 0.5F}}};
+  for (int number = 0; const auto [time, inTime, inZ] : made) {
+    addPrimaries(5, 3, number);
+    for (TrueParticle& particle : std::span(truth_.particles).last(5)) {
+      particle.collision = number;
+      particle.time = time;
+    }
+    collisions_.push_back({0, 0, 3 + inZ, {1, 0, 1, 0, 0, 1}, 1, 1, 5, time + inTime, 0.5F});
+    ++number;
+  }
+  EXPECT_EQ(figure("collisions.findable"), 4);
+  EXPECT_EQ(figure("collisions.found_percent"), 50);
+  EXPECT_EQ(figure("collisions.surplus_percent"), 50);
+  EXPECT_EQ(figure("collisions.time_resolution_bins"), 1.5);
+  EXPECT_EQ(figure("collisions.pull_time"), 3);
+}
+
+TEST(ById, FindsEachIdWhetherOrNotTheyCountUp) {
+  struct Record {
+    std::uint32_t id;
+  };
+  std::mt19937 random(1);
+  for (int round = 0; round < 300; ++round) {
+    std::vector<Record> records;
+    for (std::uint32_t id = 5; id < 5 + random() % 12; ++id) records.push_back({id});
+    if (round % 2 == 1) records.push_back({static_cast<std::uint32_t>(random() % 20)});
+    std::ranges::shuffle(records, random);
+    ById byId(records);
+    ASSERT_TRUE(std::ranges::is_sorted(byId.all(), {}, &Record::id));
+    bool repeats = false;
+    for (std::uint32_t id = 0; id < 22; ++id) {
+      const auto count = std::ranges::count(records, id, &Record::id);
+      repeats |= count > 1;
+      ASSERT_EQ(byId.find(id) != nullptr && byId.find(id)->id == id, count > 0);
+    }
+    ASSERT_EQ(byId.idsRepeat(), repeats);
+  }
+}
+
 TEST_F(QaTest, ResidualsAreWeightedAndFallByTheirClustersRows) {
   addParticle(1, 10);
   const std::vector<std::uint32_t> ids{3, 3, 4, 5};
   const std::vector<Residual> residuals{{0.1F, 0, 0.1F, 1}, {-0.4F, 0, 0.2F, 1}, {}, {0.2F, 3, 0.1F, 1}};
   ResidualSurvey survey(detector_);
-  survey.add(toBlocks(slices_), ids, residuals);
+  survey.add({toBlocks(slices_)}, ids, residuals);
   EXPECT_EQ(valueOf(survey.figures(), "residuals.clusters"), 3);
   EXPECT_NEAR(valueOf(survey.figures(), "residuals.pull_y"), std::sqrt(3), 1e-5);
   EXPECT_NEAR(valueOf(survey.figures(), "residuals.z_mean_mm"), 10, 1e-5);
@@ -235,7 +310,7 @@ template <class Count>
 std::vector<SliceVerdict> verdictsFor(Count clusters) {
   Occupancy occupancy(loadConfig().detector);
   std::vector<Segment> segments;
-  for (unsigned slice = 0; slice < 36; ++slice) segments.push_back({slice, -1, 0, clusters(slice), 0, {}});
+  for (unsigned slice = 0; slice < 36; ++slice) segments.push_back({slice, -1, 0, clusters(slice), 0, {}, 0});
   occupancy.add({}, segments, {});
   std::vector<SliceVerdict> verdicts;
   for (const SliceLoad& slice : occupancy.slices()) verdicts.push_back(slice.verdict);
@@ -276,6 +351,34 @@ TEST(Occupancy, NamesMostOfASideOrAllOfItButLetsTheSidesDiffer) {
   EXPECT_EQ(lowSlices(20, 0), 16);
   EXPECT_EQ(lowSlices(18, 0), 18);
   EXPECT_EQ(lowSlices(18, 50'000), 0);
+  EXPECT_EQ(lowSlices(18, 1), 18);
+  EXPECT_EQ(lowSlices(24, 1), 12);
+  EXPECT_EQ(verdictsFor([](unsigned slice) { return slice <= 18 ? 100'000U : 1U; })[18], SliceVerdict::kNormal);
+}
+
+TEST(Occupancy, NamesTheEventsInWhichASideIsDead) {
+  // In 60 events a slice has `usual` clusters, but one of z < 0 has a single one from event `from` to event `to`.
+  const auto deadSides = [](unsigned usual, int from, int to, const Detector& detector = loadConfig().detector) {
+    Occupancy occupancy(detector);
+    for (int event = 0; event < 60; ++event) {
+      std::vector<Segment> segments;
+      for (unsigned slice = 0; slice < 36; ++slice) {
+        segments.push_back({slice, -1, 0, slice >= 18 && event >= from && event < to ? 1 : usual, 0, {}, 0});
+      }
+      occupancy.add({}, segments, {});
+    }
+    std::vector<std::array<std::uint64_t, 3>> found;
+    for (const DeadSide& dead : occupancy.deadSides()) found.push_back({dead.side + 0UL, dead.firstEvent, dead.events});
+    return found;
+  };
+  using Found = std::vector<std::array<std::uint64_t, 3>>;
+  EXPECT_EQ(deadSides(600, 10, 60), (Found{{1, 10, 50}}));
+  EXPECT_EQ(deadSides(600, 40, 50), (Found{{1, 40, 10}}));
+  EXPECT_EQ(deadSides(20, 0, 60), (Found{{1, 0, 60}}));
+  EXPECT_EQ(deadSides(600, 40, 42), Found());
+  Detector declared = loadConfig().detector;
+  for (int slice = 18; slice < 36; ++slice) declared.conditions.deadRows.push_back({slice, 0, 158});
+  EXPECT_EQ(deadSides(600, 0, 60, declared), Found());
 }
 
 }  // namespace
