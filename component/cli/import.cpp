@@ -39,11 +39,10 @@ class Import : public Command {
         .range(-1.0 * kMaxFrameBins, kMaxFrameBins);
   }
 
-  /// Nothing for a table of x, y and z.
-  [[nodiscard]] std::optional<Readout> tableReadout(const Detector& detector) const {
-    if (frameBins_ && !continuous_) throw std::invalid_argument("--frame-bins goes with --continuous");
+  /// Nothing for clusters by x, y and z.
+  [[nodiscard]] std::optional<Readout> givenReadout(const Detector& detector) const {
     if (triggerTime_ && continuous_) throw std::invalid_argument("a time frame has no --trigger-time");
-    if (!drift_ && !continuous_ && !triggerTime_) return std::nullopt;
+    if (!drift_ && !continuous_ && !frameBins_ && !triggerTime_) return std::nullopt;
     if (global_) throw std::invalid_argument("--global goes with clusters by x, y and z, not by pad and time");
     const Readout readout{static_cast<float>(drift_.value_or(0)), continuous_,
                           static_cast<std::uint32_t>(frameBins_.value_or(0)),
@@ -60,8 +59,10 @@ class Import : public Command {
     if (!o2Dump_.empty()) {
       if (!truth_.empty()) throw std::invalid_argument("--truth goes with a CSV file, not with --o2-dump");
       if (global_) throw std::invalid_argument("--global goes with a CSV file, not with --o2-dump");
-      return importO2Dump(o2Dump_, bz_, config_.load(), output_);
+      const Config config = config_.load();
+      return importO2Dump(o2Dump_, bz_, config, output_, givenReadout(config.detector));
     }
+    if (frameBins_ && !continuous_) throw std::invalid_argument("--frame-bins goes with --continuous");
     if (!bz_) throw std::invalid_argument("--bz is required for CSV");
     if (std::ranges::count(std::array{clusters_, truth_, particles_}, "-") > 1) {
       throw std::invalid_argument("only one table can come on standard input");
@@ -71,7 +72,7 @@ class Import : public Command {
     }
     const Config config = config_.load();
     const auto bz = static_cast<float>(*bz_);
-    const std::optional<Readout> readout = tableReadout(config.detector);
+    const std::optional<Readout> readout = givenReadout(config.detector);
     TableImport tables(config.detector);
     readout ? tables.readPads(clusters_, bz, *readout) : tables.readClusters(clusters_, bz, global_);
     if (!truth_.empty()) tables.readTruth(truth_, particles_);

@@ -10,6 +10,7 @@ add_library(tpctrack_storage STATIC
   event_spool.cpp
   growing_table.cpp
   input_writer.cpp
+  o2_event_file.cpp
   o2_export.cpp
   o2_files.cpp
   o2_import.cpp

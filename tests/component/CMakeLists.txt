@@ -11,6 +11,7 @@ add_executable(component_tests
   storage/recording_test.cpp
   storage/stored_event_test.cpp
   text/csv_test.cpp
+  validation/frame_simulation_test.cpp
   validation/qa_test.cpp
   validation/simulation_test.cpp
   validation/stage_trace_test.cpp

@@ -47,6 +47,24 @@ void requireTrackable(std::span<const ClusterColumns> blocks) {
   }
 }
 
+void requireTrackable(std::span<const PadBlock> blocks, const Readout& readout) {
+  require(!findFault(readout, defaults().detector), "the tracker takes the readout that an importer gave");
+  for (const PadBlock& block : blocks) {
+    require(!findFault(block, defaults().detector, readout), "the tracker takes the pads that an importer took");
+  }
+}
+
+constexpr float kDriftVelocity = 0.5F;
+
+void importPads(const std::string& path, const Readout& readout) {
+  TableImport tables(defaults().detector);
+  if (!accepted([&] { tables.readPads(path, 0.5F, readout); })) return;
+  for (const std::uint64_t number : tables.numbers()) {
+    const PadEvent event = tables.pads(number);
+    requireTrackable(event.blocks(), event.withLength(readout));
+  }
+}
+
 }  // namespace
 
 void recordingFile(std::string_view input) {
@@ -77,7 +95,9 @@ void csv(std::string_view input) {
     return write(folder / name, table);
   };
   TableImport tables(defaults().detector);
-  if (!accepted([&] { tables.readClusters(nextTable("clusters.csv"), 0.5F); })) return;
+  const std::string clustersPath = nextTable("clusters.csv");
+  for (const bool isContinuous : {false, true}) importPads(clustersPath, {kDriftVelocity, isContinuous});
+  if (!accepted([&] { tables.readClusters(clustersPath, 0.5F); })) return;
   if (!input.empty()) {
     const std::string truth = nextTable("truth.csv");
     if (!accepted([&] { tables.readTruth(truth, nextTable("particles.csv")); })) return;
@@ -99,15 +119,21 @@ void o2Dump(std::string_view input) {
   write(folder / "settings.dump", settings);
   write(folder / "event.0.dump", input.substr(settings.size()));
   const std::string output = folder / "events.tpc";
-  if (!accepted([&] { importO2Dump(folder, std::nullopt, defaults(), output); })) {
+  if (!accepted([&] { importO2Dump(folder, std::nullopt, defaults(), output, Readout{kDriftVelocity}); })) {
     return require(!std::filesystem::exists(output), "a faulty folder leaves no recording");
   }
   const StoredEvent event = EventReader(output).next().value();
   requireTrackable(event.blocks);
+  if (!event.padBlocks.empty()) requireTrackable(event.padBlocks, event.readout);
   require(std::abs(event.bz.value()) <= kMaxField, "the tracker takes the field that the importer took");
-  const std::size_t records = (input.size() - settings.size()) / 24;
-  // The header, the block's type and the 36 counts come to 6 records and a half.
-  require(event.clusterCount() == records - std::min<std::size_t>(records, 6), "every cluster is imported");
+
+  const std::string exported = folder / "again";
+  exportO2Dump(output, std::nullopt, exported);
+  importO2Dump(exported, std::nullopt, defaults(), folder / "again.tpc", Readout{kDriftVelocity});
+  require(EventReader(folder / "again.tpc").next().value().clusterCount() == event.clusterCount(),
+          "every cluster comes back from an export");
+  const std::size_t recordBytes = event.padBlocks.empty() ? 24 : 12;
+  require(event.clusterCount() * recordBytes <= input.size(), "no cluster is made up");
 }
 
 }  // namespace tpctrack::fuzz

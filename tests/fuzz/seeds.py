@@ -2,6 +2,7 @@
 in found/, and a fixed series of mutants of each.
 usage: seeds.py BUILD_DIR OUTPUT_DIR [--run]"""
 
+import gzip
 import os
 import struct
 import subprocess
@@ -188,12 +189,18 @@ def make_file_seeds():
     save("csv", "german", plain.replace(",", ";").replace(".", ",").replace("\n", "\r\n").encode("utf-8-sig"))
     save("csv", "numpy", ("# " + plain.replace(",", "  ")).encode())
     save("csv", "quoted", b'Title\n"Event"|note|x|y|z|row|slice|charge\n1e0|"a ""b""\nc"|85|+1|2|0|3.0|9\n')
+    save("csv", "gzipped", gzip.compress("".join(tables[0][:6]).encode(), mtime=0))
+    save("csv", "pads", b"event,slice,row,pad,time,charge,pad_flags,id\n0,3,9,1.5,400,30,4,7\n0,3,9,60,0.01,9,,2\n")
 
     tpctrack("export tiny.tpc --o2-dump .")
     settings, event = Path("settings.dump").read_bytes(), Path("event.0.dump").read_bytes()
     save("o2dump", "simulated", settings + event)
     save("o2dump", "one-cluster", settings + event[:12] + struct.pack("<IIhh4f140x", 1, 0, 3, 0, 87, 1, 2, 30))
     save("o2dump", "no-block", settings + event[:8])
+    save("o2dump", "skipped-blocks", settings + event + struct.pack("<II24x140xIQ3xII", 9, 1, 15, 3, 4, 1))
+    tpctrack("simulate --events 1 --continuous --multiplicity 0.3 --clean --seed 2 -o native.tpc")
+    tpctrack("export native.tpc --o2-dump native")
+    save("o2dump", "native", Path("native/settings.dump").read_bytes() + Path("native/event.0.dump").read_bytes())
 
 
 def run(target, scratch):
