@@ -20,7 +20,7 @@ PATIENCE = 60  # seconds without a new event in the recording
 CONFIG = "[daemon]\nmax_queued_bytes = 1048576\nmax_open_events = 256\n" + "".join(
     f"{name}_timeout_seconds = {TIMEOUT}\n" for name in ("event", "consumer", "drain", "hang"))
 SOURCE_PROGRAM = Path(__file__).resolve().with_name("lossless_source.py")
-# Each source's slices, the daemon that it feeds, and its rate against the slowest's.
+# Each source's slices, the daemon that it feeds when split, and its rate against the slowest's.
 SOURCES = [("0-8", "dispatcher", 4), ("9-17", "dispatcher", 1), ("18-35", "slices", 2)]
 
 
@@ -95,14 +95,16 @@ class Chain:
 
         replay -> dispatch -> workers -> dispatch -> record
 
-    or, split,
+    or the same with three sources in the place of replay, or, split,
 
         two sources -> dispatch -> workers -> dispatch -> merge -> record
         a third     -> slices  ------------------------/
     """
 
-    def __init__(self, build: Path, folder: Path, split: bool) -> None:
-        self.build, self.folder, self.split = build, folder, split
+    def __init__(self, build: Path, folder: Path, layout: str, conditions: str) -> None:
+        """`conditions` is the sources' option for them, or empty."""
+        self.build, self.folder, self.conditions = build, folder, conditions
+        self.split, self.has_sources = layout == "split", layout != "whole"
         self.processes: list[Process] = []
         self.workers: list[Process] = []
         self.sources: list[Process] = []
@@ -111,7 +113,7 @@ class Chain:
         # The proxies before and behind each daemon or worker.
         self.hops: dict[str, list[Proxy]] = {}
         self.repairs: list[tuple[float, Callable[[], object]]] = []
-        self.worker_role = "--role slices --slices 0-17 --keep-clusters" if split else ""
+        self.worker_role = "--role slices --slices 0-17 --keep-clusters" if self.split else ""
         self.workers_started = 0
 
     def start(self, workers: int, events: int, rate: float) -> None:
@@ -127,22 +129,24 @@ class Chain:
             self.daemons = {last: 2, self.dispatcher: 2, other: 1}
         else:
             last = self.dispatcher = self.daemon("dispatcher", farm)
-            self.daemons = {last: 1}
+            self.daemons = {last: len(SOURCES) if self.has_sources else 1}
         self.results = self.hops[last.name][1]
         self.recorder = self.run("recorder", f"record --from {self.results.endpoint} -o farm.tpc --append --follow")
-        if self.split:
+        if self.has_sources:
             self.start_sources(events, rate)
         else:
             to = self.hops["dispatcher"][0].endpoint
-            self.sources = [self.run("replay", f"replay events.tpc --to {to} --end-timeout {PATIENCE}")]
+            replay = f"replay events.tpc --to {to} --end-timeout {PATIENCE} {self.conditions}"
+            self.sources = [self.run("replay", replay)]
         for source in self.sources:
             source.expected_to_run = False
 
     def start_sources(self, events: int, rate: float) -> None:
         shares = [slices for slices, _, _ in SOURCES]
         for number, (_, daemon, speed) in enumerate(SOURCES):
-            command = [sys.executable, "-B", str(SOURCE_PROGRAM), "events.tpc",
-                       f"--to={self.hops[daemon][0].endpoint}", f"--number={number}", f"--events={events}",
+            to = self.hops[daemon if self.split else "dispatcher"][0].endpoint
+            command = [sys.executable, "-B", str(SOURCE_PROGRAM), "events.tpc", *self.conditions.split(),
+                       f"--to={to}", f"--number={number}", f"--events={events}",
                        f"--rate={speed * rate}", "--shares", *shares]
             environment = {**os.environ, "PYTHONPATH": str(self.build / "python")}
             self.sources.append(Process(f"source{number}", command, self.folder, environment))

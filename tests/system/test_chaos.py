@@ -12,17 +12,20 @@ CHAOS = ROOT / "scripts/chaos"
 sys.path.append(str(CHAOS.parent))
 
 
-@pytest.mark.parametrize("layout, faults, more", [
-    ("whole", 9, []),
-    ("split", 14, ["KILL of merger", "KILL of slices", "STOP of source", "paused"]),
-])
-def test_every_kind_of_fault_loses_and_repeats_nothing(layout, faults, more):
-    call = [CHAOS, "--build", BUILD, "--events", "6000", "--faults", str(faults), "--layout", layout]
+@pytest.mark.parametrize("layout, faults, options, passed, more", [
+    ("whole", 9, "--events 6000", "6000 events,", []),
+    ("split", 14, "--events 6000 --input pads --changes 60", "6000 events in 61 ranges of conditions,",
+     ["KILL of merger", "KILL of slices", "STOP of source", "paused"]),
+    ("parts", 12, "--events 600 --input frames --changes 30 --rate 200", "600 frames in 31 ranges of conditions,",
+     ["STOP of source", "paused"]),
+], ids=["whole", "split", "parts"])
+def test_every_kind_of_fault_loses_and_repeats_nothing(layout, faults, options, passed, more):
+    call = [CHAOS, "--build", BUILD, "--faults", str(faults), "--layout", layout, *options.split()]
     # A sanitizer's own memory would hide the daemons'.
     call += ["--max-memory", "100000"] * bool(re.search(b"__[at]san_init", PROGRAM.read_bytes()))
     done = subprocess.run(call, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "passed: 6000 events" in done.stdout
+    assert f"passed: {passed}" in done.stdout
     for fault in "KILL of worker", "KILL of dispatcher", "KILL of recorder", "SIGSTOP", "cut", "stall", "joins", *more:
         assert fault in done.stdout
 
@@ -36,3 +39,13 @@ def test_its_check_notices_other_events(tpctrack, tmp_path, change):
     assert chaos["compare"](tmp_path / "a.tpc", tmp_path / "a.tpc") > 0
     with pytest.raises(chaos["Failure"], match="differ from reco's"):
         chaos["compare"](tmp_path / "a.tpc", tmp_path / "b.tpc")
+
+
+def test_its_check_notices_a_change_of_conditions_that_comes_one_event_late(tpctrack, tmp_path):
+    chaos = runpy.run_path(str(CHAOS))
+    tpctrack("simulate", "--events", 5, "--continuous", "-o", "events.tpc")
+    for first in 2, 3:
+        (tmp_path / "table.csv").write_text(f"first_event,drift_velocity\n{first},0.5161\n")
+        tpctrack("reco", "events.tpc", "--conditions", "table.csv", "-o", f"{first}.tpc")
+    with pytest.raises(chaos["Failure"], match="1 missing or changed, first event 2"):
+        chaos["compare"](tmp_path / "2.tpc", tmp_path / "3.tpc")

@@ -82,7 +82,7 @@ def test_an_end_for_all_waits_for_a_source_that_has_only_started(chain, tmp_path
     fast, slow = sources = [Half(daemon.input, number) for number in (0, 1)]
     exchange_until(sources, lambda: daemon.metrics()["senders"] == 2 and slow.done)
     fast.put_all(range(5))
-    fast._hold(fast._envelope(envelope_pb2.TOPIC_RUN_END, 0), b"")
+    fast._hold(fast._envelope(envelope_pb2.TOPIC_RUN_END, 0), [b""])
     exchange_until(sources, lambda: has_waited_for_a_source(daemon) or daemon.metrics()["events_total"] > 0)
     slow.put_all(range(5))
     exchange_until(sources, lambda: fast.done and slow.done)
