@@ -94,7 +94,10 @@ TpctrackJob JobBuilder::build(const EventInput& event, std::size_t position, con
   constants.followModel.isTimeKnown = constants.refitModel.isTimeKnown = constants.layout.window.isTimeKnown;
   const DistortionMap* map = event.distortions != nullptr ? event.distortions : detector_.distortions.get();
   constants.distortionGrid = map != nullptr ? gridOf(*map) : kernels::DistortionGrid{};
+  constants.peakCuts = constants.settings.collisions;
   if (window != nullptr) {
+    constants.peakCuts.tailShare = constants.settings.frame.tailShare;
+    constants.peakCuts.minSeparation = constants.settings.frame.minSeparation;
     held.runs.assign(window->runs.begin(), window->runs.end());
   } else {
     setRuns(event, held);

@@ -153,6 +153,8 @@ struct EventConstants {
   /// The fit's, for segments, which have no time yet.
   TrackModel refitModel;
   DistortionGrid distortionGrid;
+  /// The settings' own, but for those that a time frame has in their place.
+  Settings::Collisions peakCuts;
   /// For one radiation length, in which a minimum-ionising particle loses 1 GeV.
   Material wall;
   /// Likewise.

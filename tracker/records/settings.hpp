@@ -214,6 +214,12 @@ struct Settings {
     float maxCollisionSigma;
     float minSigma;
     float unseenTracks;
+    float hiddenWidth;
+    float aimlessShare;
+    float echoReach;
+    float echoRatio;
+    float tailShare;
+    float minSeparation;
     float minShare;
   } frame;
 

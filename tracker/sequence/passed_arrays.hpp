@@ -25,6 +25,7 @@ struct Event {
   Array<TrackModel> refitModel = inputs.constants.part(&EventConstants::refitModel);
   Array<DriftWindow> window = layout.part(&EventLayout::window);
   Distortions distortions{inputs.constants.part(&EventConstants::distortionGrid), inputs.distortionPoints};
+  Array<Settings::Collisions> peakCuts = inputs.constants.part(&EventConstants::peakCuts);
   Array<Material> wall = inputs.constants.part(&EventConstants::wall);
   Array<Material> cylinders = inputs.constants.part(&EventConstants::cylinders);
   Array<Summary> summary = inputs.summary;

@@ -245,7 +245,7 @@ void addStubs(auto& flow, const Event& event, const Slices& slices, const Segmen
 
 /// Sorts the points by z, and fits the peaks of their density.
 BeamPeaks findPeaks(auto& flow, const Event& event, List<BeamPoint> pointOfTrack) {
-  const Array<Settings::Collisions> cuts = event.cuts(&Settings::collisions);
+  const Array<Settings::Collisions> cuts = event.peakCuts;
   const Sorted byZ = flow.sort(&Capacity::tracks, OrderByBeamZ{.points = pointOfTrack, .window = event.window,
                                                                .cuts = cuts});
   const List<BeamPoint> points = gatherSorted(flow, &Capacity::tracks, byZ, pointOfTrack);
@@ -297,7 +297,7 @@ Delays findDelays(auto& flow, const Event& event, const Slices& slices, const Se
 
   const BeamPeaks found = findPeaks(flow, event, points);
   const Peaks peaks{.list = found.list, .points = found.points, .trackOfPoint = found.trackOfPoint, .bounds = bounds,
-                    .window = event.window, .peakCuts = event.cuts(&Settings::collisions), .cuts = cuts};
+                    .window = event.window, .peakCuts = event.peakCuts, .cuts = cuts};
   const Array<PeakDelay> peakDelays = flow.allocate(&Capacity::tracks);
   flow.each(WeighPeaks{.peaks = peaks, .delays = peakDelays});
   const Array<PeakPartner> partners = flow.allocate(&Capacity::tracks);
@@ -305,7 +305,8 @@ Delays findDelays(auto& flow, const Event& event, const Slices& slices, const Se
   const Array<Origin> made = flow.allocate(&Capacity::tracks);
   const Sorted byDelay = flow.sort(&Capacity::tracks, MakeOrigins{.peaks = peaks, .delays = peakDelays,
                                                                   .partners = partners, .made = made});
-  const List<Origin> origins = gatherSorted(flow, &Capacity::tracks, byDelay, made);
+  const List<Origin> origins{flow.allocate(&Capacity::tracks), byDelay.order.count};
+  flow.each(DropEchoes{.order = byDelay.order, .made = made, .cuts = cuts, .origins = origins});
   const Array<int> collisionsBefore =
       flow.scan(&Capacity::tracks, NumberCollisions{.origins = origins, .window = event.window});
 

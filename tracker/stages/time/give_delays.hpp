@@ -80,28 +80,36 @@ struct GiveDelays {
     const float astray = max(square(point.dca) - kChi2OfPrimary * point.varianceDca, 0.0F);
     const float variance = fma(astray, fma(point.tanLambda, point.tanLambda, 1.0F), point.varianceZ);
     const float atZero = window->delayOf(point.z);
-    const float unseen = cuts->unseenTracks * toReal(origins.size() + 1) / window->binnedLength;
-    visit(kNone, withinBounds({atZero, variance + square(cuts->collisionSigmaZ), unseen}, own.earliest, own.latest));
+    // Such a track, or a looper's later turn, may also point anywhere.
+    const float aimless = astray > 0 || point.canLoop != 0 ? cuts->aimlessShare : 0;
+    const float anywhere = aimless / window->fullDrift[own.side];
 
-    const float reach = 4 * (cuts->collisionSigmaZ + sqrt(variance));
+    const float reach = aimless > 0 ? window->farthestZ : 4 * (cuts->collisionSigmaZ + sqrt(variance));
     const float first = max(atZero - reach, own.earliest - 2 * cuts->collisionSigmaZ);
     const float last = min(atZero + reach, own.latest + 2 * cuts->collisionSigmaZ);
+    float nearPeaks = 0;
     int i = countWhile(origins.size(), [&](int k) { return origins[k].delay < first; });
     for (; i < origins.size() && origins[i].delay < last; ++i) {
       const Origin& origin = origins[i];
       // Student's distribution with two degrees of freedom, for hard scatters and decays.
       const float both = variance + origin.peakVariance[own.side];
       const float spread = 2 + square(point.z - origin.peakZ[own.side]) / both;
-      const DelayChoice choice{origin.delay, origin.variance, origin.tracks[own.side] / (spread * sqrt(spread * both))};
+      const float aimed = (1 - aimless) * origin.tracks[own.side] / (spread * sqrt(spread * both));
+      DelayChoice choice{origin.delay, origin.variance, fma(anywhere, origin.tracks[own.side], aimed)};
+      nearPeaks += aimed;
       if (origin.isSharp == 0) {
-        visit(i, withinBounds(choice, own.earliest, own.latest));
-      } else {
-        // Only the track's own end has earned a bonus here, so it counts for less than among a peak's.
-        const float suits = min(suitability(*cuts, own, origin.delay), 0.0F);
-        visit(i,
-              DelayChoice{choice.delay, choice.variance, suits < 0 ? choice.weight * roughExp(suits) : choice.weight});
+        choice = withinBounds(choice, own.earliest, own.latest);
+      } else if (const float suits = suitability(*cuts, own, origin.delay); suits != 0) {
+        choice.weight *= roughExp(suits);
       }
+      visit(i, choice);
     }
+
+    // A collision is not seen if it is small, or if another's peak hides its own.
+    const float perCm = toReal(origins.size() + 1) / window->binnedLength;
+    const float spreadOfZ = variance + square(cuts->collisionSigmaZ) + aimless * square(window->fullDrift[own.side]) / 12;
+    const DelayChoice unseen{atZero, spreadOfZ, perCm * fma(cuts->hiddenWidth, nearPeaks, cuts->unseenTracks)};
+    visit(kNone, withinBounds(unseen, own.earliest, own.latest));
   }
 
   [[nodiscard]] TPC_INLINE GivenDelay choose(const DelayBounds& own, const BeamPoint& point) const {

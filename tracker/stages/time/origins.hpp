@@ -132,20 +132,24 @@ struct FindPartners {
     const Collision& a = peaks.list[first];
     const Collision& b = peaks.list[second];
     const float delay = delayOfPair(*peaks.window, a.z, b.z);
-    const float logPrior = peaks.logPrior(peaks.trueZOf(first, delay));
+    const float prior = roughExp(peaks.logPrior(peaks.trueZOf(first, delay)));
     const float variance = 1 / toReal(a.trackCount) + 1 / toReal(b.trackCount) + square(peaks.cuts->multiplicitySigma);
     const float chi2 = square(roughLog(toReal(a.trackCount) / toReal(b.trackCount))) / variance;
     // A peak may hold two collisions, or lack tracks, so its number has the tails of Cauchy's distribution.
-    return roughExp(logPrior) * gainOf(first, delay) * gainOf(second, delay) / (peaks.density() * (1 + chi2));
+    return prior * gainOf(first, delay, prior) * gainOf(second, delay, prior) / (peaks.density() * (1 + chi2));
   }
 
-  /// By how much a peak's tracks raise the prior of a delay. Wrong tracks cannot rule one out altogether.
-  [[nodiscard]] TPC_INLINE float gainOf(int peak, float delay) const {
-    float logGain = -delays[peak].logNorm;
+  /// By how much a peak's tracks raise the prior of a delay. Many tracks make that sharper than their ends deserve,
+  /// so half of it is blurred; and wrong tracks cannot rule a delay out altogether.
+  [[nodiscard]] TPC_INLINE float gainOf(int peak, float delay, float prior) const {
+    const PeakDelay& own = delays[peak];
+    const float variance = own.variance + square(peaks.cuts->maxCollisionSigma);
+    const float blurred = roughExp(-0.5F * square(delay - own.mean) / variance) / (sqrt(2 * kPi * variance) * prior);
+    float logGain = -own.logNorm;
     peaks.visitTracks(peak, [&](const DelayBounds& bounds) { logGain += suitability(*peaks.cuts, bounds, delay); });
-    // No delay is known a hundred times better than the prior has it.
-    constexpr float kMostLogGain = 4.6F;
-    return roughExp(min(logGain, kMostLogGain)) + peaks.cuts->minShare;
+    // cm. No delay is known better.
+    constexpr float kSharpest = 0.2F;
+    return 0.5F * (min(roughExp(logGain), 1 / (kSharpest * prior)) + blurred) + peaks.cuts->minShare;
   }
 };
 
@@ -196,6 +200,37 @@ struct MakeOrigins {
       origin.tracks[side] = isOwn || isSharp ? toReal(own.trackCount) : 0;
     }
     return origin;
+  }
+};
+
+/// Copies the origins in their order. One that is only the echo of a larger collision at the same time is left without
+/// tracks: it is that one's decays and hard scatters, or its other side.
+struct DropEchoes {
+  InList<int> order;
+  In<Origin> made;
+  In<Settings::Frame> cuts;
+  Out<Origin> origins;
+
+  [[nodiscard]] TPC_DEVICE int count() const { return order.size(); }
+
+  TPC_DEVICE void run(int rank) const {
+    Origin own = made[order[rank]];
+    bool isEcho = false;
+    for (int step = -1; step <= 1; step += 2) {
+      for (int i = rank + step; i >= 0 && i < count(); i += step) {
+        const Origin& other = made[order[i]];
+        if (abs(other.delay - own.delay) > cuts->echoReach) break;
+        const float ratio = (other.tracks[0] + other.tracks[1]) / (own.tracks[0] + own.tracks[1]);
+        const bool isSame = abs(other.collision.z - own.collision.z) < cuts->minSeparation && own.isSharp != 0 &&
+                            (ratio > 1 || (ratio == 1 && i < rank));
+        isEcho = isEcho || (other.isSharp != 0 && (isSame || ratio > cuts->echoRatio));
+      }
+    }
+    if (isEcho) {
+      own.tracks[0] = own.tracks[1] = 0;
+      own.isSharp = 0;
+    }
+    origins[rank] = own;
   }
 };
 
