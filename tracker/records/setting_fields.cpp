@@ -160,6 +160,7 @@ std::vector<SettingField> settingFields(Settings& settings) {
       {"frame.aimless_share", &frame.aimlessShare, 0, 1},
       {"frame.tail_share", &frame.tailShare, 0, 100},
       {"frame.min_separation", &frame.minSeparation, 0.01, 1000},
+      {"frame.shared_peak_sigma", &frame.sharedPeakSigma, 0, 100},
       {"frame.echo_reach", &frame.echoReach, 0, 10},
       {"frame.echo_ratio", &frame.echoRatio, 1, 1e6},
       {"frame.min_share", &frame.minShare, 0, 1},

@@ -216,6 +216,7 @@ struct Settings {
     float unseenTracks;
     float hiddenWidth;
     float aimlessShare;
+    float sharedPeakSigma;
     float echoReach;
     float echoRatio;
     float tailShare;

@@ -285,6 +285,34 @@ Array<CarriedCluster> carryOn(auto& flow, const Event& event, const Slices& slic
   return carried;
 }
 
+/// From each track's point at the beam line and its bounds, to the origins by delay.
+List<Origin> findOrigins(auto& flow, const Event& event, List<BeamPoint> points, Array<DelayBounds> bounds) {
+  const Array<Settings::Frame> cuts = event.cuts(&Settings::frame);
+  const BeamPeaks found = findPeaks(flow, event, points);
+  const Peaks peaks{.list = found.list, .points = found.points, .trackOfPoint = found.trackOfPoint, .bounds = bounds,
+                    .window = event.window, .peakCuts = event.peakCuts, .cuts = cuts};
+  const Array<PeakDelay> peakDelays = flow.allocate(&Capacity::tracks);
+  flow.each(WeighPeaks{.peaks = peaks, .delays = peakDelays});
+  const Array<PeakPartner> partners = flow.allocate(&Capacity::tracks);
+  flow.each(FindPartners{.peaks = peaks, .delays = peakDelays, .partners = partners});
+  const Array<Origin> made = flow.allocate(&Capacity::tracks);
+  const auto withoutEchoes = [&](const Sorted& byDelay, Array<Origin> unsorted) {
+    const List<Origin> sorted{flow.allocate(&Capacity::tracks), byDelay.order.count};
+    flow.each(DropEchoes{.order = byDelay.order, .made = unsorted, .cuts = cuts, .origins = sorted});
+    return sorted;
+  };
+  const MakeOrigins making{.peaks = peaks, .delays = peakDelays, .partners = partners, .made = made};
+  const List<Origin> rough = withoutEchoes(flow.sort(&Capacity::tracks, making), made);
+
+  List<Origin> origins = rough;
+  for (int pass = 0; pass < kRefiningPasses; ++pass) {
+    const List<Origin> refined{flow.allocate(&Capacity::tracks), rough.count};
+    flow.each(RefineOrigins{.origins = origins, .found = rough, .peaks = peaks, .refined = refined});
+    origins = refined;
+  }
+  return withoutEchoes(flow.sort(&Capacity::tracks, OrderOrigins{.origins = origins}), origins);
+}
+
 /// In a time frame: finds the collisions, and gives each track and segment its delay.
 Delays findDelays(auto& flow, const Event& event, const Slices& slices, const Segments& segments,
                   const SegmentEnds& ends, Array<int> partner, const Tracks& tracks) {
@@ -295,18 +323,7 @@ Delays findDelays(auto& flow, const Event& event, const Slices& slices, const Se
   const List<BeamPoint> points{flow.allocate(&Capacity::tracks), tracks.list.count};
   flow.eachLane(PointToBeam{.bounds = bounds, .ends = ends, .cylinderMaterial = event.cylinders, .points = points});
 
-  const BeamPeaks found = findPeaks(flow, event, points);
-  const Peaks peaks{.list = found.list, .points = found.points, .trackOfPoint = found.trackOfPoint, .bounds = bounds,
-                    .window = event.window, .peakCuts = event.peakCuts, .cuts = cuts};
-  const Array<PeakDelay> peakDelays = flow.allocate(&Capacity::tracks);
-  flow.each(WeighPeaks{.peaks = peaks, .delays = peakDelays});
-  const Array<PeakPartner> partners = flow.allocate(&Capacity::tracks);
-  flow.each(FindPartners{.peaks = peaks, .delays = peakDelays, .partners = partners});
-  const Array<Origin> made = flow.allocate(&Capacity::tracks);
-  const Sorted byDelay = flow.sort(&Capacity::tracks, MakeOrigins{.peaks = peaks, .delays = peakDelays,
-                                                                  .partners = partners, .made = made});
-  const List<Origin> origins{flow.allocate(&Capacity::tracks), byDelay.order.count};
-  flow.each(DropEchoes{.order = byDelay.order, .made = made, .cuts = cuts, .origins = origins});
+  const List<Origin> origins = findOrigins(flow, event, points, bounds);
   const Array<int> collisionsBefore =
       flow.scan(&Capacity::tracks, NumberCollisions{.origins = origins, .window = event.window});
 

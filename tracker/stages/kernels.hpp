@@ -30,6 +30,6 @@
 #include "tracker/stages/slice/slice_output.hpp"
 #include "tracker/stages/time/carry.hpp"
 #include "tracker/stages/time/give_delays.hpp"
-#include "tracker/stages/time/origins.hpp"
 #include "tracker/stages/time/place_tracks.hpp"
 #include "tracker/stages/time/publish_times.hpp"
+#include "tracker/stages/time/refine_origins.hpp"

@@ -22,6 +22,14 @@ TPC_INLINE float suitability(const Settings::Frame& cuts, const DelayBounds& bou
   return !isInside ? -cuts.outsidePenalty : delay > bounds.firstExplaining - cuts.rangeMargin ? cuts.endBonus : 0;
 }
 
+/// Of an origin's tracks, in 1/cm, at a z on the beam line that is known to `variance`. It is Student's distribution
+/// with two degrees of freedom, for hard scatters and decays.
+TPC_INLINE float densityAtPeak(const Origin& origin, int side, float z, float variance) {
+  const float both = variance + origin.peakVariance[side];
+  const float spread = 2 + square(z - origin.peakZ[side]) / both;
+  return origin.tracks[side] / (spread * sqrt(spread * both));
+}
+
 struct BoundDelays {
   InList<TrackData> tracks;
   SegmentEnds ends;

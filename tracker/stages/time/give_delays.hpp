@@ -91,10 +91,7 @@ struct GiveDelays {
     int i = countWhile(origins.size(), [&](int k) { return origins[k].delay < first; });
     for (; i < origins.size() && origins[i].delay < last; ++i) {
       const Origin& origin = origins[i];
-      // Student's distribution with two degrees of freedom, for hard scatters and decays.
-      const float both = variance + origin.peakVariance[own.side];
-      const float spread = 2 + square(point.z - origin.peakZ[own.side]) / both;
-      const float aimed = (1 - aimless) * origin.tracks[own.side] / (spread * sqrt(spread * both));
+      const float aimed = (1 - aimless) * densityAtPeak(origin, own.side, point.z, variance);
       DelayChoice choice{origin.delay, origin.variance, fma(anywhere, origin.tracks[own.side], aimed)};
       nearPeaks += aimed;
       if (origin.isSharp == 0) {
@@ -107,7 +104,8 @@ struct GiveDelays {
 
     // A collision is not seen if it is small, or if another's peak hides its own.
     const float perCm = toReal(origins.size() + 1) / window->binnedLength;
-    const float spreadOfZ = variance + square(cuts->collisionSigmaZ) + aimless * square(window->fullDrift[own.side]) / 12;
+    const float spreadOfZ =
+        variance + square(cuts->collisionSigmaZ) + aimless * square(window->fullDrift[own.side]) / 12;
     const DelayChoice unseen{atZero, spreadOfZ, perCm * fma(cuts->hiddenWidth, nearPeaks, cuts->unseenTracks)};
     visit(kNone, withinBounds(unseen, own.earliest, own.latest));
   }
