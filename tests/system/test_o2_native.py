@@ -7,7 +7,11 @@ from test_o2_dump import contents, event, settings, u32
 from test_pad_import import read_clusters, read_events
 
 # (slice, row): time, flags, pad, charge
-ROWS = {(0, 0): [(431.25, 0, 20.5, 101), (105.75, 4, 0, 196)], (0, 151): [(7, 3, 99, 2000)], (35, 2): [(892.5, 8, 1, 5)]}
+ROWS = {
+    (0, 0): [(431.25, 0, 20.5, 101), (105.75, 4, 0, 196)],
+    (0, 151): [(7, 3, 99, 2000)],
+    (35, 2): [(892.5, 8, 1, 5)],
+}
 IMPORT = ("import", "--o2-dump", "in", "--detector", "alice-run3", "-o", "events.tpc")
 NATIVE = (*IMPORT, "--drift", 0.5)
 EXPORT = ("export", "events.tpc", "--o2-dump", "out")
@@ -52,7 +56,11 @@ def test_a_frame_comes_back_but_for_widths_and_peaks(tpctrack, tmp_path, folder)
 
 @pytest.mark.parametrize(
     "data, continuous, bins",
-    [(settings(), False, 0), (settings(last_time_bin=-1), True, 893), (settings(last_time_bin=999, size=28) + u32(0), True, 1000)],
+    [
+        (settings(), False, 0),
+        (settings(last_time_bin=-1), True, 893),
+        (settings(last_time_bin=999, size=28) + u32(0), True, 1000),
+    ],
     ids=["triggered", "open length", "longer settings"],
 )
 def test_the_settings_say_what_the_events_are(tpctrack, tmp_path, folder, data, continuous, bins):
@@ -65,7 +73,8 @@ def test_the_settings_say_what_the_events_are(tpctrack, tmp_path, folder, data, 
 
 
 def test_known_blocks_are_skipped_and_drift_chooses_the_form(tpctrack, tmp_path, folder):
-    (folder / "event.0.dump").write_bytes(event(geometry=2) + RAW + native() + LABELS + ORBITS + u32(3) + u32(1) + bytes(24))
+    truth = u32(3) + u32(1) + bytes(24)
+    (folder / "event.0.dump").write_bytes(event(geometry=2) + RAW + native() + LABELS + ORBITS + truth)
     assert tpctrack(*NATIVE).stderr == "events.tpc: 1 time frames, 4 clusters\n"
     assert read_clusters(read_events(tmp_path / "events.tpc")[0]) == expected()
     assert tpctrack(*IMPORT).stderr.endswith("events.tpc: 1 events, 3 clusters\n")

@@ -12,9 +12,10 @@ HEADER = "event,slice,row,pad,time,charge"
 PADS = ("import", "-", "--bz", 0.5, "--detector", "alice-run3", "-o", "events.tpc")
 TRIGGERED = (*PADS, "--drift", 0.5)
 FRAMES = (*TRIGGERED, "--continuous")
-PARTICLE_HEADER = (
-    "event,particle,pdg,charge,primary,vx,vy,vz,px,py,pz,first_slice,first_row,first_y,first_z,first_px,first_py,first_pz"
-)
+PARTICLES = """event,particle,pdg,charge,primary,vx,vy,vz,px,py,pz,first_slice,first_row,first_y,first_z,\
+first_px,first_py,first_pz,collision,time
+0,5,211,1,1,0,0,0,0,0,0,0,0,0,0,0,0,0,2,-31.5
+"""
 
 
 def read_messages(path):
@@ -77,11 +78,12 @@ def test_ids_and_flags_are_kept(tpctrack, tmp_path, column, given, kept):
 
 
 def test_truth_names_clusters_by_their_ids_and_keeps_times(tpctrack, tmp_path):
-    (tmp_path / "particles.csv").write_text(table("0,5,211,1,1" + ",0" * 13 + ",2,-31.5", header=PARTICLE_HEADER + ",collision,time"))
+    (tmp_path / "particles.csv").write_text(PARTICLES)
     call = (*FRAMES, "--truth", "truth.csv", "--particles", "particles.csv")
     clusters = table("0,1,2,3,9,5,700", header=HEADER + ",id")
     (tmp_path / "truth.csv").write_text("event,cluster,particle,second_particle\n0,0,5,-1\n")
-    assert "truth.csv:2: column cluster: event 0 has no cluster with id 0" in tpctrack(*call, input=clusters, status=1).stderr
+    error = tpctrack(*call, input=clusters, status=1).stderr
+    assert "truth.csv:2: column cluster: event 0 has no cluster with id 0" in error
     (tmp_path / "truth.csv").write_text("event,cluster,particle,second_particle\n0,700,5,-1\n")
     tpctrack(*call, input=clusters)
     truth = read_events(tmp_path / "events.tpc")[0].truth
@@ -123,7 +125,7 @@ def test_without_a_drift_velocity_a_table_of_both_forms_is_read_by_position(tpct
 
 def test_a_large_frame_is_written_in_parts_after_its_truth(tpctrack, tmp_path):
     per_message = 2**22
-    (tmp_path / "particles.csv").write_text(table("0,5,211,1,1" + ",0" * 13 + ",0,1", header=PARTICLE_HEADER + ",collision,time"))
+    (tmp_path / "particles.csv").write_text(PARTICLES)
     (tmp_path / "truth.csv").write_text("event,cluster,particle,second_particle\n0,3,5,-1\n")
     text = table() + "0,2,0,1,2,3\n" * (per_message - 1) + "0,2,5,1,2,3\n" * 3 + "0,3,0,1,2,3\n"
     tpctrack(*FRAMES, "--truth", "truth.csv", "--particles", "particles.csv", input=text)
@@ -162,7 +164,8 @@ def test_simulated_pads_come_back_from_their_tables(tpctrack, tmp_path, form):
     length = ["--frame-bins", made[0].readout.frame_bins] if form else []
     tables = ("clusters.csv", "--truth", "truth.csv", "--particles", "particles.csv")
     tpctrack("import", *tables, *common, *length, "--bz", 0.5, "-o", "events.tpc")
-    assert len(read_clusters(made[1])) > 5000 and set(made[1].truth.particles.collision) == ({0, 1, 2} if form else set())
+    assert len(read_clusters(made[1])) > 5000
+    assert set(made[1].truth.particles.collision) == ({0, 1, 2} if form else set())
     assert read_events(tmp_path / "events.tpc") == made
 
 

@@ -113,8 +113,11 @@ def script(*command, status=0):
     return done.stdout
 
 
-def test_the_demo_records_every_event():
-    assert "  events          40\n" in script(ROOT / "scripts/demo", "--no-build", BUILD)
+def test_the_demo_records_every_event_and_tracks_a_frame():
+    events, frame = script(ROOT / "scripts/demo", "--no-build", BUILD).split("== Simulating a time frame")
+    assert "  events          40\n" in events
+    figures = dict(line.split() for line in frame.splitlines()[2:])
+    assert float(figures["primary.efficiency_percent"]) > 95 and float(figures["time.within_2_bins_percent"]) > 90
 
 
 def test_the_gpu_bundle_runs_elsewhere_on_its_own_libraries(tmp_path):
