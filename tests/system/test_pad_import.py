@@ -130,7 +130,7 @@ def test_a_large_frame_is_written_in_parts_after_its_truth(tpctrack, tmp_path):
     text = table() + "0,2,0,1,2,3\n" * (per_message - 1) + "0,2,5,1,2,3\n" * 3 + "0,3,0,1,2,3\n"
     tpctrack(*FRAMES, "--truth", "truth.csv", "--particles", "particles.csv", input=text)
     envelopes, bodies = zip(*read_messages(tmp_path / "events.tpc"))
-    assert not any(envelope.whole_event for envelope in envelopes)
+    assert [envelope.whole_event for envelope in envelopes] == [False, False, False, True]
     assert max(body.ByteSize() for body in bodies) < 8.01 * per_message
     assert (bodies[0].truth.cluster, bodies[1].truth.particles.id, len(bodies[1].blocks)) == ([3], [5], 0)
     filled = [block for body in bodies for block in body.blocks if block.pad_clusters]
