@@ -1,5 +1,5 @@
-// Finds each end's cheapest partners. Ends are sorted into buckets, of one kind and of neighbouring azimuth bins, and
-// within a bucket by tanLambda, which is opposite at two ends that meet.
+// Finds each end's cheapest partners. Ends are sorted into buckets, of one kind, of neighbouring azimuth bins and, in a
+// time frame, of one period, and within a bucket by tanLambda, which is opposite at two ends that meet.
 #pragma once
 
 #include "tracker/records/summary.hpp"
@@ -15,26 +15,37 @@ struct EndKey {
   using TanLambda = BitField<0, 16>;
   using Kind = FieldAbove<TanLambda, 3>;
   using Azimuth = FieldAbove<Kind, 6>;
+  using Period = FieldAbove<Azimuth, 6>;
   static_assert(Kind::holds(kMaxEndKinds) && Azimuth::holds(2 * kSectorCapacity));
 
   /// A bucket spans 2^this azimuth bins: more where ends are few, since starting a search costs more than looking at a
   /// few more.
-  static TPC_INLINE int binBitsOfBucket(int segments) {
+  static TPC_INLINE int binBitsOfBucket(const SegmentEnds& ends) {
     constexpr int kCrowdedSegments = 6000;
+    const int segments = ends.segments.size() / (periodOf(ends, ends.layout->window.binnedLength) + 1);
     int bits = 0;
     while (bits < Azimuth::kEnd - Azimuth::kFirst && segments << bits < kCrowdedSegments) ++bits;
     return bits;
   }
 
-  static TPC_INLINE int of(int azimuth, int kind, float tanLambda) {
+  /// Of the drift time, on either side, that a |z| stands for. It is always 0 in a triggered event.
+  static TPC_INLINE int periodOf(const SegmentEnds& ends, float distance) {
+    if (ends.model->isTimeKnown != 0) return 0;
+    constexpr float kPeriodsPerDrift = 1;
+    return truncate(clamp(distance * (kPeriodsPerDrift / ends.geometry->driftLength), 0.0F, toReal(Period::kMax)));
+  }
+
+  static TPC_INLINE int of(int period, int azimuth, int kind, float tanLambda) {
     constexpr float kSteepest = 31;
     constexpr float kSteps = 1024;
     constexpr float kZero = 32768;
     static_assert(kSteepest * kSteps < kZero && TanLambda::holds(static_cast<long>(2 * kZero)));
-    return Azimuth::of(azimuth) | Kind::of(kind) |
+    return Period::of(period) | Azimuth::of(azimuth) | Kind::of(kind) |
            truncate(fma(clamp(tanLambda, -kSteepest, kSteepest), kSteps, kZero));
   }
-  static TPC_INLINE int bucketOf(int key) { return key >> TanLambda::kEnd; }
+  /// The buckets that one end searches have different ones.
+  enum : int { kBookmarks = 32 };
+  static TPC_INLINE int bookmarkOf(int key) { return Period::in(key) % 8 * 4 + Azimuth::in(key) % 4; }
 };
 
 /// The items are each end's listings. Only ends that are still free are listed.
@@ -51,8 +62,9 @@ struct OrderEnds {
     ends.prefetchEnd(end + kEndsAhead);
     EndListing<Search>& listing = listings[item];
     if (partner[end] != kNone || !Search::list(ends, end, item % Search::kListingsPerEnd, listing)) return lastKey();
-    const int azimuth = listing.azimuthBin >> EndKey::binBitsOfBucket(ends.segments.size());
-    return static_cast<Key>(EndKey::of(azimuth, listing.kind, listing.tanLambda));
+    const int azimuth = listing.azimuthBin >> EndKey::binBitsOfBucket(ends);
+    const int period = EndKey::periodOf(ends, ends.delayOf(listing.point.z));
+    return static_cast<Key>(EndKey::of(period, azimuth, listing.kind, listing.tanLambda));
   }
 };
 
@@ -127,7 +139,7 @@ class OfferMaker {
   TPC_INLINE explicit OfferMaker(const MakeOffers<Search>& with)
       : with_(with),
         listed_(with.order.size()),
-        binBits_(EndKey::binBitsOfBucket(with.ends.segments.size())),
+        binBits_(EndKey::binBitsOfBucket(with.ends)),
         bookmarks_{} {}
 
   TPC_INLINE void findPairs(int rank) {
@@ -138,10 +150,20 @@ class OfferMaker {
     for (Offer& offer : offers.offer) offer = Offer::none();
     const EndListing<Search>& own = with_.listings[with_.order[rank]];
     const int lap = Search::azimuthBins(*with_.ends.geometry);
+    int firstPeriod = 0;
+    int lastPeriod = 0;
+    if (with_.ends.model->isTimeKnown == 0) {
+      // A track that heads for the electrode may go on from there, back to earlier times.
+      const ZReach reach = Search::reachInZ(with_.ends, own);
+      const float later = own.point.z * own.tanLambda > 0 ? reach.ahead : reach.behind;
+      const float delay = with_.ends.delayOf(own.point.z);
+      firstPeriod = EndKey::periodOf(with_.ends, delay - reach.ahead);
+      lastPeriod = EndKey::periodOf(with_.ends, delay + later);
+    }
     for (int bin = own.firstBin + (own.firstBin < 0 ? lap : 0), left = own.bins; left > 0;) {
       const int azimuth = bin >> binBits_;
       const int end = min(min((azimuth + 1) << binBits_, lap), bin + left);
-      search(rank, own, azimuth, bin, end);
+      for (int period = firstPeriod; period <= lastPeriod; ++period) search(rank, own, period, azimuth, bin, end);
       left -= end - bin;
       bin = end < lap ? end : 0;
     }
@@ -169,13 +191,12 @@ class OfferMaker {
 
  private:
   using L = Lanes<Real>;
-  enum : int { kBookmarks = 32 };
   static_assert(kMaxLinkCandidates % int{kMaxLanes} == 0);
 
   /// One end's search of a bucket starts near where the last one's did.
   TPC_INLINE int endsBelow(int key) {
     const int* keys = with_.columns.key.data();
-    int& bookmark = bookmarks_[EndKey::bucketOf(key) % kBookmarks];
+    int& bookmark = bookmarks_[EndKey::bookmarkOf(key)];
     const int first = max(bookmark - L::kWidth, 0);
     const int end = min(first + 2 * L::kWidth, listed_);
     const bool near = (first == 0 || keys[first - 1] < key) && (end == listed_ || keys[end] >= key);
@@ -184,11 +205,11 @@ class OfferMaker {
     return bookmark = first + below(first) + below(first + L::kWidth);
   }
 
-  TPC_INLINE void search(int rank, const EndListing<Search>& own, int azimuth, int firstBin, int endBin) {
+  TPC_INLINE void search(int rank, const EndListing<Search>& own, int period, int azimuth, int firstBin, int endBin) {
     const EndColumns<In>& columns = with_.columns;
-    const int first = endsBelow(EndKey::of(azimuth, own.soughtKind, -own.tanLambda - own.reach));
+    const int first = endsBelow(EndKey::of(period, azimuth, own.soughtKind, -own.tanLambda - own.reach));
     const int limit = min(listed_, first + kMaxLinkCandidates);
-    const int highest = EndKey::of(azimuth, own.soughtKind, -own.tanLambda + own.reach);
+    const int highest = EndKey::of(period, azimuth, own.soughtKind, -own.tanLambda + own.reach);
     if (limit < listed_ && columns.key[limit] <= highest) eventOr(*with_.exceeded, kLimitLinkCandidates);
     int at = first;
     do {
@@ -210,7 +231,7 @@ class OfferMaker {
   const MakeOffers<Search>& with_;
   int listed_;
   int binBits_;
-  int bookmarks_[kBookmarks];
+  int bookmarks_[EndKey::kBookmarks];
   int pairs_ = 0;
   /// Ranks.
   int seekers_[2 * L::kWidth];

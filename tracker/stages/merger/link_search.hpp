@@ -17,6 +17,12 @@ struct EndPoint {
   Real varianceTanLambda;
 };
 
+/// cm. How far from an end its partner may lie in z, the way that it heads and the other way.
+struct ZReach {
+  float ahead;
+  float behind;
+};
+
 enum : int { kMaxEndKinds = 8 };
 
 /// What a search knows of an end. Ends lie in azimuth bins round the beam, and are of a few kinds.
@@ -78,6 +84,12 @@ struct NearSearch {
                reachInTanLambda(*ends.cuts, state, cuts.tanLambdaMargin),
                {at.cosPhi, at.sinPhi}};
     return true;
+  }
+
+  static TPC_INLINE ZReach reachInZ(const SegmentEnds& ends, const EndListing<NearSearch>& own) {
+    const Settings::Link& cuts = *ends.cuts;
+    const float margin = cuts.near.margin * fma(own.tanLambda, own.tanLambda, 1.0F);
+    return {fma(abs(own.tanLambda), ends.longestGap(), margin), fma(abs(own.tanLambda), cuts.maxOverlap, margin)};
   }
 
   template <class Real>
@@ -151,6 +163,11 @@ struct LooperSearch {
                reachInTanLambda(*ends.cuts, state, turn.tanLambdaMargin),
                {middleZ, reachZ, maxDistance}};
     return true;
+  }
+
+  static TPC_INLINE ZReach reachInZ(const SegmentEnds& /*ends*/, const EndListing<LooperSearch>& own) {
+    const float toMiddle = abs(own.window.middleZ - own.point.z);
+    return {own.window.reachZ + toMiddle, own.window.reachZ - toMiddle};
   }
 
   template <class Real>

@@ -62,9 +62,14 @@ struct SegmentEnds {
     return z * otherZ < (model->isTimeKnown != 0 ? -kLargestFinite : 0.0F);
   }
 
+  /// 0 in a triggered event.
+  [[nodiscard]] TPC_INLINE float delayOf(float z) const {
+    return model->isTimeKnown != 0 ? 0 : layout->window.delayOf(z);
+  }
+
   /// An end's distance from the electrode, in a time frame less a length that all ends of a track share.
   [[nodiscard]] TPC_INLINE float heightOf(const TrackState<float>& end) const {
-    return model->isTimeKnown != 0 ? abs(end.z) : -layout->window.delayOf(end.z);
+    return model->isTimeKnown != 0 ? abs(end.z) : -delayOf(end.z);
   }
 
   /// The longest arc between two ends of a track that goes on the same way. A dead slice makes for longer ones.
