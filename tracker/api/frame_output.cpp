@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace tpctrack {
 namespace {
@@ -16,17 +17,21 @@ std::span<T> extend(std::vector<T>& all, std::span<const T> more) {
 /// Sorts them, and gives each one's new index by its old one.
 template <class T, class Key>
 std::vector<int> sortBy(std::vector<T>& items, Key T::*key) {
+  std::vector<Key> keys(items.size());
+  std::ranges::transform(items, keys.begin(), key);
   std::vector<int> order(items.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](int index) { return items[index].*key; });
+  std::ranges::stable_sort(order, {}, [&](int index) { return keys[index]; });
   std::vector<int> newIndex(items.size());
-  std::vector<T> sorted;
-  sorted.reserve(items.size());
-  for (const int index : order) {
-    newIndex[index] = static_cast<int>(sorted.size());
-    sorted.push_back(items[index]);
+  for (int rank = 0; rank < std::ssize(order); ++rank) newIndex[order[rank]] = rank;
+  // In place, cycle by cycle, as the segments of a long frame take much memory.
+  for (int start = 0; start < std::ssize(order); ++start) {
+    const T first = items[start];
+    int rank = start;
+    for (; order[rank] != start; rank = std::exchange(order[rank], rank)) items[rank] = items[order[rank]];
+    items[rank] = first;
+    order[rank] = rank;
   }
-  items = std::move(sorted);
   return newIndex;
 }
 
@@ -112,15 +117,9 @@ EventOutput FrameOutput::finish() {
 
 void FrameOutput::sortSegments() {
   const std::vector<int> newIndex = sortBy(segments_, &Segment::slice);
-  std::vector<std::uint32_t> ids;
-  ids.reserve(std::max<std::size_t>(segmentClusterIds_.size(), clusters_));
   for (Segment& segment : segments_) {
     if (segment.parent != kernels::kNone) segment.parent = newIndex[segment.parent];
-    const std::size_t first = ids.size();
-    extend<std::uint32_t>(ids, std::span(segmentClusterIds_).subspan(segment.firstCluster, segment.clusterCount));
-    segment.firstCluster = static_cast<unsigned>(first);
   }
-  segmentClusterIds_ = std::move(ids);
 }
 
 /// Two that lie at a seam may have changed places.

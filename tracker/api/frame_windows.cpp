@@ -37,14 +37,13 @@ void checkFrame(const EventInput& frame, const Detector& detector) {
     throw std::invalid_argument("the time frame has more than the limit of " + std::to_string(kMaxClustersPerFrame) +
                                 " clusters");
   }
-  for (const PadBlock& block : frame.padBlocks) refuseIf(findFault(block, detector, frame.readout));
 }
 
-std::uint32_t timeAt(const PadRun& run, std::uint32_t index) { return at(run.clusters, index).timeSteps(); }
+std::uint32_t timeAt(const PadRun& run, std::size_t index) { return timeStepsAt(run.clusters, index); }
 
 bool isInOrder(const PadRun& run) {
   int falls = 0;
-  for (std::uint32_t i = 1; i < run.count; ++i) falls |= static_cast<int>(timeAt(run, i) < timeAt(run, i - 1));
+  for (std::size_t i = 1; i < run.count; ++i) falls |= static_cast<int>(timeAt(run, i) < timeAt(run, i - 1));
   return falls == 0;
 }
 
@@ -79,9 +78,16 @@ FrameWindows::FrameWindows(const EventInput& frame, const Detector& detector, co
   periods_ = static_cast<int>((readout_.frameBins * kPadSteps + periodSteps_ - 1) / periodSteps_);
   mostInPeriod_ = std::min(kMaxClustersPerSlice, kMaxClustersPerEvent / detector.sliceCount()) / kFewestPeriods;
 
-  for (const PadBlock& block : frame.padBlocks) addBlock(block);
+  clustersByPeriod_.resize(static_cast<std::size_t>(periods_) * detector_.sliceCount());
+  for (const PadBlock& block : frame.padBlocks) {
+    // One block at a time, while it is in the cache.
+    refuseIf(findFault(block, detector, readout_));
+    const std::size_t before = waiting_.size();
+    addBlock(block);
+    for (const PadRun& run : std::span(waiting_).subspan(before)) countClusters(run);
+  }
+  hasBurst_ = std::ranges::any_of(clustersByPeriod_, [this](std::uint32_t count) { return count > mostInPeriod_; });
   std::ranges::stable_sort(waiting_, {}, &PadRun::slice);
-  countClusters();
   planWindow(0, {});
 }
 
@@ -101,16 +107,15 @@ void FrameWindows::addBlock(const PadBlock& block) {
   forEachRun(copy.block(block.slice, block.hasFlags), add);
 }
 
-void FrameWindows::countClusters() {
-  clustersByPeriod_.assign(static_cast<std::size_t>(periods_) * detector_.sliceCount(), 0);
-  for (const PadRun& run : waiting_) {
-    for (std::uint32_t first = 0, end = 0; first < run.count; first = end) {
-      const std::uint32_t period = timeAt(run, first) / periodSteps_;
-      while (end < run.count && timeAt(run, end) < (period + 1) * periodSteps_) ++end;
-      clustersIn(static_cast<int>(period), run.slice) += end - first;
-    }
+void FrameWindows::countClusters(const PadRun& run) {
+  for (std::uint32_t first = 0, end = 0; first < run.count; first = end) {
+    const std::uint32_t period = timeAt(run, first) / periodSteps_;
+    const std::uint32_t endStep = (period + 1) * periodSteps_;
+    constexpr std::uint32_t kStride = 16;
+    while (end + kStride < run.count && timeAt(run, end + kStride) < endStep) end += kStride;
+    end += clustersBefore(run.part(end, std::min(end + kStride, run.count)), endStep);
+    clustersIn(static_cast<int>(period), run.slice) += end - first;
   }
-  hasBurst_ = std::ranges::any_of(clustersByPeriod_, [this](std::uint32_t count) { return count > mostInPeriod_; });
 }
 
 bool FrameWindows::isEmpty(int period) {

@@ -51,7 +51,7 @@ class FrameWindows {
   [[nodiscard]] bool isEmpty(int period);
 
   void addBlock(const PadBlock& block);
-  void countClusters();
+  void countClusters(const PadRun& run);
   void planWindow(int firstPeriod, std::span<const kernels::CarriedCluster> carried);
   [[nodiscard]] int chooseEnd(int firstPeriod, std::span<const kernels::CarriedCluster> carried);
   void takeRuns(int firstPeriod);

@@ -46,14 +46,11 @@ inline void loadRun(const PadRun run, const PadScale scale, const Clusters<Out>&
   float* __restrict y = &to.y[first];
   float* __restrict z = &to.z[first];
   float* __restrict charge = &to.charge[first];
-  // As words, which the compiler makes vectors of.
-  const auto* words = reinterpret_cast<const std::uint32_t*>(run.clusters);
   for (int i = 0; i < count; ++i) {
-    const std::uint32_t padAndCharge = at(words, 2L * i + 1);
-    const int time = static_cast<int>(PadCluster{at(words, 2L * i), 0, 0}.timeSteps());
-    y[i] = toReal(static_cast<int>(padAndCharge & 0xFFFFU) - middleStep) * cmPerPadStep;
+    const auto time = static_cast<int>(timeStepsAt(run.clusters, i));
+    y[i] = toReal(static_cast<int>(padStepsAt(run.clusters, i)) - middleStep) * cmPerPadStep;
     z[i] = fma(toReal(time - scale.originStep), -side * scale.cmPerTimeStep, padPlane);
-    charge[i] = toReal(static_cast<int>(padAndCharge >> 16U));
+    charge[i] = toReal(static_cast<int>(chargeAt(run.clusters, i)));
   }
 
   std::fill_n(&to.row[first], count, static_cast<int>(run.row));

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <sstream>
 
-#include "tracker/records/column.hpp"
+#include "tracker/records/pad_run.hpp"
 
 namespace tpctrack {
 namespace {
@@ -82,14 +82,13 @@ std::optional<std::string> findFault(const PadBlock& block, const Detector& dete
   for (std::uint32_t row = 0, first = 0; row < block.rows; first += at(block.rowCounts, row++)) {
     // A pad reaches half its width beyond its middle.
     const auto lastPadStep = static_cast<std::uint32_t>(detector.rows[row].pads * kPadSteps - kPadSteps / 2);
-    const auto faults = [&](std::uint32_t i) {
-      const PadCluster cluster = at(block.clusters, i);
-      return static_cast<int>(cluster.padSteps > lastPadStep) |
-             static_cast<int>(cluster.timeSteps() - firstStep >= endStep - firstStep);
+    const auto faults = [&](std::size_t i) {
+      return static_cast<int>(padStepsAt(block.clusters, i) > lastPadStep) |
+             static_cast<int>(timeStepsAt(block.clusters, i) - firstStep >= endStep - firstStep);
     };
     // Sound blocks are the rule, so the first pass has no early exit and vectorises.
     int anyFault = 0;
-    for (std::uint32_t i = first, end = first + at(block.rowCounts, row); i < end; ++i) anyFault |= faults(i);
+    for (std::size_t i = first, end = first + at(block.rowCounts, row); i < end; ++i) anyFault |= faults(i);
     if (anyFault == 0) continue;
 
     std::uint32_t i = first;

@@ -6,6 +6,18 @@
 
 namespace tpctrack {
 
+// These read a cluster's two words apart, so that the compiler makes vectors of a loop over them.
+
+inline std::uint32_t timeStepsAt(const PadCluster* clusters, std::size_t index) {
+  return PadCluster{at(reinterpret_cast<const std::uint32_t*>(clusters), 2 * index), 0, 0}.timeSteps();
+}
+inline std::uint32_t padStepsAt(const PadCluster* clusters, std::size_t index) {
+  return at(reinterpret_cast<const std::uint32_t*>(clusters), 2 * index + 1) & 0xFFFFU;
+}
+inline std::uint32_t chargeAt(const PadCluster* clusters, std::size_t index) {
+  return at(reinterpret_cast<const std::uint32_t*>(clusters), 2 * index + 1) >> 16U;
+}
+
 struct PadRun {
   std::uint32_t slice;
   std::uint32_t row;

@@ -276,7 +276,7 @@ Array<CarriedCluster> carryOn(auto& flow, const Event& event, const Slices& slic
   flow.eachLane(MarkLateHits{.hits = slices.hits, .layout = event.layout, .cuts = event.cuts(&Settings::frame),
                              .isCarried = isCarried});
   flow.each(SpendHits{.segments = segments.list, .stubCount = segments.stubParents.count, .entries = slices.entries,
-                      .delays = delays, .window = event.window, .isCarried = isCarried});
+                      .hits = slices.hits, .delays = delays, .window = event.window, .isCarried = isCarried});
   const CountCarried runs{.isCarried = isCarried, .layout = event.layout};
   const Array<int> carriedBefore = flow.scan(&Capacity::sieves, runs);
   const List<CarriedCluster> carried{flow.allocate(&Capacity::hits), event.summary.part(&Summary::carried)};

@@ -41,6 +41,7 @@ struct SpendHits {
   InOutList<SegmentData> segments;
   In<int> stubCount;
   In<int> entries;
+  In<Hit> hits;
   In<GivenDelay> delays;
   In<DriftWindow> window;
   /// For each hit. Two segments that share one write the same.
@@ -51,8 +52,16 @@ struct SpendHits {
   TPC_DEVICE void run(int item) const {
     SegmentData& segment = segments[item];
     if (segment.hitCount == 0) return;
-    if (delays[item].isCarried != 0) segment.hitCount = 0;
-    for (int i = 0; i < segment.hitCount; ++i) eventClear(isCarried[entries[segment.firstEntry + i]]);
+    if (delays[item].isCarried != 0) {
+      segment.hitCount = 0;
+      return;
+    }
+    // cm. No hit of a segment lies this far beyond both its ends, and most segments have no late hit at all.
+    constexpr float kBeyondEnds = 20;
+    const int* own = &entries[segment.firstEntry];
+    const float latest = max(window->arrivalOf(hits[own[0]].z), window->arrivalOf(hits[own[segment.hitCount - 1]].z));
+    if (latest + kBeyondEnds < window->endOwn) return;
+    for (int i = 0; i < segment.hitCount; ++i) eventClear(isCarried[own[i]]);
   }
 };
 
