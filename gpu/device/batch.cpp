@@ -28,7 +28,8 @@ std::size_t inputBytes(const TpctrackJob& job) {
   // The flags have a byte each.
   constexpr std::size_t kColumns = sizeof(Clusters<In>) / sizeof(In<float>) - 1;
   return aligned(sizeof(EventHead)) + kColumns * columnBytes(job) + aligned(hitsOf(job)) +
-         aligned(job.givenSegmentCount * sizeof(SegmentData)) + aligned(job.givenEntryCount * sizeof(int));
+         aligned(job.givenSegmentCount * sizeof(SegmentData)) + aligned(job.givenEntryCount * sizeof(int)) +
+         aligned(job.constants->earlierOrigins * sizeof(Origin));
 }
 
 /// Up by a sixteenth at most, so that few plans serve all events.
@@ -156,6 +157,8 @@ void Batch::arrangeInputs(const TpctrackJob& job, std::byte* staging, std::size_
                 take(columns.z, bytes), take(columns.charge, bytes), take(columns.flags, hitsOf(job))});
   std::copy_n(job.givenSegments, job.givenSegmentCount,
               take(inputs.givenSegments, job.givenSegmentCount * sizeof(SegmentData)).data());
+  const int origins = job.constants->earlierOrigins;
+  std::copy_n(job.earlierOrigins, origins, take(inputs.earlierOrigins, origins * sizeof(Origin)).data());
   std::copy_n(job.givenEntries, job.givenEntryCount,
               take(inputs.givenEntries, job.givenEntryCount * sizeof(int)).data());
 }

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include "tracker/records/track_delay.hpp"
+
 namespace tpctrack {
 namespace {
 
@@ -74,9 +76,15 @@ void FrameOutput::append(const EventOutput& window) {
     segment.firstCluster += segmentClusterIds_.size();
     if (segment.parent != kernels::kNone) segment.parent += segmentsBefore;
   }
+  const auto collisionsBefore = static_cast<int>(collisions_.size());
   for (Track& track : extend(tracks_, window.tracks)) {
     track.firstCluster += trackClusterIds_.size();
-    if (track.collision != kernels::kNone) track.collision += static_cast<int>(collisions_.size());
+    if (track.collision >= 0) {
+      track.collision += collisionsBefore;
+    } else if (track.collision != kernels::kNone) {
+      track.collision = collisionsBefore - 1 - (kernels::earlierCollision(0) - track.collision);
+      ++collisions_[track.collision].trackCount;
+    }
   }
   extend(segmentClusterIds_, window.segmentClusterIds);
   extend(trackClusterIds_, window.trackClusterIds);

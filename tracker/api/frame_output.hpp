@@ -16,6 +16,9 @@ class FrameOutput {
   void add(const EventOutput& window, bool isOnly);
   void noteLimit(std::string_view name);
 
+  /// Of the windows so far, unless there is only one.
+  [[nodiscard]] std::span<const Collision> collisions() const { return collisions_; }
+
   /// Valid until the next start(). Its time is that of the windows alone.
   EventOutput finish();
 

@@ -123,7 +123,32 @@ bool FrameWindows::isEmpty(int period) {
                              [this](std::uint32_t count) { return count == 0 || count > mostInPeriod_; });
 }
 
-void FrameWindows::advance(std::span<const kernels::CarriedCluster> carried) { planWindow(endPeriod_, carried); }
+void FrameWindows::advance(std::span<const kernels::CarriedCluster> carried, std::span<const Collision> published) {
+  planWindow(endPeriod_, carried);
+  recall(published);
+}
+
+void FrameWindows::recall(std::span<const Collision> published) {
+  const kernels::DriftWindow& drift = window_.drift;
+  earlierOrigins_.clear();
+  for (int back = 0; back < std::min<std::ptrdiff_t>(std::ssize(published), kernels::kMaxEarlierOrigins); ++back) {
+    const Collision& collision = published[published.size() - 1 - back];
+    const float delay = (collision.time - drift.originBin) / drift.binsPerCm;
+    // All its clusters arrived before this window's.
+    if (delay < detector_.driftLength / kPeriodsPerDrift) break;
+    // About a third of a collision's tracks make each side's peak.
+    const float tracks = static_cast<float>(collision.trackCount + 1) / 3;
+    earlierOrigins_.push_back({collision,
+                               delay,
+                               kernels::square(collision.sigmaTime / drift.binsPerCm),
+                               {collision.z - drift.shiftOf(0, delay), collision.z - drift.shiftOf(1, delay)},
+                               {collision.covariance[5], collision.covariance[5]},
+                               {tracks, tracks},
+                               1,
+                               kernels::earlierCollision(back)});
+  }
+  window_.earlierOrigins = earlierOrigins_;
+}
 
 void FrameWindows::planWindow(int firstPeriod, std::span<const kernels::CarriedCluster> carried) {
   while (carried.empty() && firstPeriod < periods_ - 1 && isEmpty(firstPeriod)) ++firstPeriod;
@@ -215,7 +240,8 @@ void FrameWindows::takeCarried(std::span<const kernels::CarriedCluster> carried,
     SliceClusters& slice = carried_[cluster.tag.slice()];
     slice.add({cluster.id, static_cast<std::uint32_t>(cluster.tag.row()), cluster.x, cluster.y,
                fromPads + sign * (detector_.driftLength + later), cluster.charge});
-    slice.flags.push_back(static_cast<std::uint8_t>(kernels::HitTag<int>::Readout::in(cluster.tag.word)));
+    slice.flags.push_back(static_cast<std::uint8_t>(kernels::HitTag<int>::Readout::in(cluster.tag.word) |
+                                                    (cluster.tag.isTakenBefore() ? kReadoutTakenBefore : 0)));
   }
   carriedBlocks_ = toBlocks(carried_);
   input_.blocks = carriedBlocks_;

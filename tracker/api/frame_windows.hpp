@@ -25,6 +25,7 @@ struct FrameWindow {
   std::span<const PadRun> runs;
   std::int32_t originStep;
   kernels::DriftWindow drift;
+  std::span<const kernels::Origin> earlierOrigins;
 };
 
 class FrameWindows {
@@ -36,8 +37,8 @@ class FrameWindows {
   [[nodiscard]] const EventInput& input() const { return input_; }
   [[nodiscard]] const FrameWindow& window() const { return window_; }
 
-  /// To the window after this one, which must have one.
-  void advance(std::span<const kernels::CarriedCluster> carried);
+  /// To the window after this one, which must have one. `published` are the collisions of all windows so far.
+  void advance(std::span<const kernels::CarriedCluster> carried, std::span<const Collision> published);
 
   [[nodiscard]] std::uint64_t clusters() const { return clusters_; }
   /// Whether some clusters are left out, as too many in one slice at one time.
@@ -57,6 +58,7 @@ class FrameWindows {
   void takeRuns(int firstPeriod);
   void describeWindow(double startStep);
   void takeCarried(std::span<const kernels::CarriedCluster> carried, std::int32_t formerOriginStep);
+  void recall(std::span<const Collision> published);
 
   const Detector& detector_;
   const Settings::Frame& cuts_;
@@ -79,6 +81,7 @@ class FrameWindows {
   /// The time from which this window's collisions are left to the next, in steps.
   double seamStep_;
   std::vector<PadRun> runs_;
+  std::vector<kernels::Origin> earlierOrigins_;
   std::vector<SliceClusters> carried_;
   std::vector<ClusterColumns> carriedBlocks_;
   EventInput input_;

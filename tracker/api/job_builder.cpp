@@ -95,6 +95,7 @@ TpctrackJob JobBuilder::build(const EventInput& event, std::size_t position, con
   const DistortionMap* map = event.distortions != nullptr ? event.distortions : detector_.distortions.get();
   constants.distortionGrid = map != nullptr ? gridOf(*map) : kernels::DistortionGrid{};
   constants.peakCuts = constants.settings.collisions;
+  constants.earlierOrigins = window != nullptr ? static_cast<int>(window->earlierOrigins.size()) : 0;
   if (window != nullptr) {
     constants.peakCuts.tailShare = constants.settings.frame.tailShare;
     constants.peakCuts.minSeparation = constants.settings.frame.minSeparation;
@@ -108,6 +109,7 @@ TpctrackJob JobBuilder::build(const EventInput& event, std::size_t position, con
   job.constants = &held.constants;
   job.blocks = held.blocks.data();
   job.blockCount = held.blocks.size();
+  if (window != nullptr) job.earlierOrigins = window->earlierOrigins.data();
   job.runs = held.runs.data();
   job.runCount = held.runs.size();
   if (!held.runs.empty()) {

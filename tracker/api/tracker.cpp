@@ -154,7 +154,7 @@ struct Tracker::State {
       const bool isLast = windows.window().drift.hasNext == 0;
       frameOutput.add(track(windows.input(), observer, &windows.window()), isFirst && isLast);
       if (isLast) break;
-      windows.advance(carried);
+      windows.advance(carried, frameOutput.collisions());
     }
     if (windows.hasBurst()) frameOutput.noteLimit("burst");
 

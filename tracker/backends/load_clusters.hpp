@@ -18,7 +18,8 @@ std::span<const Part> partsOfSlice(const Part* parts, std::size_t count, int sli
   return std::ranges::equal_range(std::span(parts, count), static_cast<std::uint32_t>(slice), {}, &Part::slice);
 }
 
-inline void loadBlock(const ClusterColumns& block, const Clusters<Out>& to, int first) {
+/// `knownFlags` are the bits that are kept.
+inline void loadBlock(const ClusterColumns& block, unsigned knownFlags, const Clusters<Out>& to, int first) {
   const std::size_t bytes = block.count * sizeof(float);
   std::memcpy(&to.id[first], block.id, bytes);
   std::memcpy(&to.row[first], block.row, bytes);
@@ -30,7 +31,7 @@ inline void loadBlock(const ClusterColumns& block, const Clusters<Out>& to, int 
     std::memset(&to.flags[first], kNoReadoutFlags, block.count);
   } else {
     std::transform(block.flags, block.flags + block.count, &to.flags[first],
-                   [](std::uint8_t flags) { return flags & (kReadoutEdge | kReadoutSplit); });
+                   [knownFlags](std::uint8_t flags) { return flags & knownFlags; });
   }
 }
 
@@ -80,10 +81,12 @@ inline void loadClusters(const TpctrackJob& job, int firstSlice, int endSlice, c
       for (const float* column : {block.x, block.y, block.z, block.charge}) prefetch(column, count);
     }
   }
+  // A time frame's blocks are the clusters that were carried to this window.
+  const unsigned knownFlags = kReadoutEdge | kReadoutSplit | (job.task.findsTimes ? kReadoutTakenBefore : 0);
   int first = 0;
   for (int slice = firstSlice; slice < endSlice; ++slice) {
     for (const ClusterColumns& block : partsOfSlice(job.blocks, job.blockCount, slice)) {
-      loadBlock(block, to, first);
+      loadBlock(block, knownFlags, to, first);
       first += static_cast<int>(block.count);
     }
     for (const PadRun& run : partsOfSlice(job.runs, job.runCount, slice)) {

@@ -47,6 +47,8 @@ struct TpctrackJob {
   const tpctrack::Distortion* distortionPoints;
   std::size_t distortionPointCount;
   std::uint64_t distortionSerial;
+  /// As many as the constants say.
+  const tpctrack::kernels::Origin* earlierOrigins;
   tpctrack::kernels::Task task;
   tpctrack::kernels::Observer observer;
   /// For a task that does not find its segments, as AdoptSegments takes them.

@@ -11,8 +11,6 @@
 namespace tpctrack {
 
 inline constexpr std::size_t kMaxDistortionPoints = 1U << 21U;
-/// cm, either way, on each of dr, drphi and dz.
-inline constexpr float kMaxDistortion = 30;
 
 /// It never changes once it is made, so threads may share it.
 class DistortionMap {

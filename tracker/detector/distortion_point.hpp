@@ -3,6 +3,9 @@
 
 namespace tpctrack {
 
+/// cm, either way, on each of dr, drphi and dz.
+inline constexpr float kMaxDistortion = 30;
+
 /// cm.
 struct alignas(16) Distortion {
   float dr;

@@ -120,12 +120,12 @@ TPC_INLINE void chunkMax(unsigned& target, unsigned value) { target = value > ta
 
 #endif
 
-/// For a flag that several threads may clear at once.
-TPC_INLINE void eventClear(unsigned char& flag) {
+/// For a byte that several threads may change at once, all in the same way.
+TPC_INLINE void eventReplace(unsigned char& target, unsigned char from, unsigned char to) {
 #if defined(__CUDA_ARCH__) || defined(__OPENCL_CPP_VERSION__)
-  flag = 0;
+  if (target == from) target = to;
 #else
-  __atomic_store_n(&flag, 0, __ATOMIC_RELAXED);
+  if (__atomic_load_n(&target, __ATOMIC_RELAXED) == from) __atomic_store_n(&target, to, __ATOMIC_RELAXED);
 #endif
 }
 

@@ -162,6 +162,7 @@ struct EventConstants {
   EventLayout layout;
   /// Of each slice, if the segments come with the event.
   int givenSegments[kSliceCapacity];
+  int earlierOrigins;
 };
 
 }  // namespace tpctrack::kernels

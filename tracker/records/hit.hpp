@@ -15,7 +15,9 @@ struct HitTag {
   /// ReadoutFlag bits.
   using Readout = FieldAbove<Slice, 2>;
   /// Counted only for loose hits, and only up to two. The other bits are for threads that add at the same time.
-  using Holders = FieldAbove<Readout, 15>;
+  using Holders = FieldAbove<Readout, 14>;
+  /// A track of a time frame's earlier window owns the cluster. It is then neither free nor any track's alone.
+  using TakenBefore = FieldAbove<Holders, 1>;
   static_assert(Row::holds(kRowCapacity) && Slice::holds(kSliceCapacity) &&
                 (kReadoutEdge | kReadoutSplit) == Readout::kMax);
   enum : int { kOneHolder = 1 << Holders::kFirst };
@@ -25,6 +27,8 @@ struct HitTag {
     return {Readout::of(readoutFlags) | Slice::of(slice) | Row::of(row)};
   }
   [[nodiscard]] TPC_INLINE HitTag withHolders(Integer holders) const { return {word + Holders::of(holders)}; }
+  [[nodiscard]] TPC_INLINE HitTag withTakenBefore(Integer isTaken) const { return {word | TakenBefore::of(isTaken)}; }
+  [[nodiscard]] TPC_INLINE auto isTakenBefore() const { return TakenBefore::in(word) > 0; }
   [[nodiscard]] TPC_INLINE Integer row() const { return Row::in(word); }
   [[nodiscard]] TPC_INLINE Integer slice() const { return Slice::in(word); }
   [[nodiscard]] TPC_INLINE auto isAtEdge() const { return (word & Readout::of(int{kReadoutEdge})) > 0; }

@@ -10,4 +10,7 @@ enum ReadoutFlag : unsigned char {
   kReadoutSplit = 1U << 1U,
 };
 
+/// Beside those, on a cluster that a time frame's window carries to the next: a published track lists it.
+inline constexpr unsigned char kReadoutTakenBefore = 1U << 2U;
+
 }  // namespace tpctrack

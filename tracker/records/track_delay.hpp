@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tracker/records/hit.hpp"
+#include "tracker/records/limits.hpp"
 #include "tracker/records/output.hpp"
 
 namespace tpctrack::kernels {
@@ -33,7 +34,15 @@ struct Origin {
   float tracks[2];
   /// 1 for a collision.
   int isSharp;
+  /// kNone, unless an earlier window has published it: then its Track::collision in this one.
+  int publishedAs;
 };
+
+/// A window is told this many of the latest collisions before it, to which its tracks may belong.
+enum : int { kMaxEarlierOrigins = 256 };
+
+/// In a window's Track::collision: the collision that was published this many before the latest.
+TPC_INLINE int earlierCollision(int beforeLatest) { return kNone - 1 - beforeLatest; }
 
 /// The delay that a segment is given. The segments of a track all have the same.
 struct GivenDelay {
@@ -41,7 +50,7 @@ struct GivenDelay {
   float sigma;
   float earliest;
   float latest;
-  /// Among the window's collisions, or kNone.
+  /// Among the window's collisions; or kNone, or an earlierCollision.
   int collision;
   unsigned flags;
   /// 1 if it is left to the next window.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "tracker/records/constants.hpp"
+#include "tracker/records/track_delay.hpp"
 #include "tracker/records/tracklet.hpp"
 
 namespace tpctrack::kernels {
@@ -34,6 +35,7 @@ struct Capacity {
   int endListings;
   int entries;
   int tracks;
+  int origins;
   int sieves;
 };
 
@@ -57,6 +59,7 @@ inline Capacity capacityFor(const Settings& settings, int rows, EventSize size) 
   most.endListings = 4 * most.segments;
   most.entries = segmentEntriesFor(size.hits) + most.stubs * kMaxStubHits;
   most.tracks = std::min(most.entries / fewestTrackHits(settings.fit) + 1, most.segments << kMaxSplits);
+  most.origins = most.tracks + kMaxEarlierOrigins;
   most.sieves = size.hits / kHitsPerSieve + 1;
   return most;
 }

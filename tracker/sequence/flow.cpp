@@ -8,7 +8,7 @@ namespace {
 
 Inputs inputsOf(FlowGraph& graph) {
   const NewArray external{graph, Storage::kExternal};
-  return {external, external, external, external, external, external, external};
+  return {external, external, external, external, external, external, external, external};
 }
 
 [[noreturn]] void refuse(int line, std::size_t member, const char* fault) {

@@ -44,6 +44,7 @@ struct Inputs {
   Array<SegmentData> givenSegments;
   Array<int> givenEntries;
   Array<Distortion> distortionPoints;
+  Array<Origin> earlierOrigins;
   Array<Summary> summary;
 };
 

@@ -26,6 +26,7 @@ struct Event {
   Array<DriftWindow> window = layout.part(&EventLayout::window);
   Distortions distortions{inputs.constants.part(&EventConstants::distortionGrid), inputs.distortionPoints};
   Array<Settings::Collisions> peakCuts = inputs.constants.part(&EventConstants::peakCuts);
+  List<Origin> earlierOrigins{inputs.earlierOrigins, inputs.constants.part(&EventConstants::earlierOrigins)};
   Array<Material> wall = inputs.constants.part(&EventConstants::wall);
   Array<Material> cylinders = inputs.constants.part(&EventConstants::cylinders);
   Array<Summary> summary = inputs.summary;
@@ -97,7 +98,8 @@ struct Delays {
   Array<GivenDelay> ofSegment;
   List<Origin> origins;
   Array<int> collisionsBefore;
-  Array<CarriedCluster> carried;
+  /// Of each hit.
+  Array<unsigned char> fates;
 };
 
 struct PublishedSegments {

@@ -269,15 +269,24 @@ Tracks collectTracks(auto& flow, const Event& event, const Slices& slices, const
   return tracks;
 }
 
-/// Lists what a window of a time frame leaves to the next, and takes it out of the segments.
-Array<CarriedCluster> carryOn(auto& flow, const Event& event, const Slices& slices, const Segments& segments,
+/// Takes what a window of a time frame leaves to the next out of its segments, and gives each hit's fate.
+Array<unsigned char> siftHits(auto& flow, const Event& event, const Slices& slices, const Segments& segments,
                               Array<GivenDelay> delays) {
-  const Array<unsigned char> isCarried = flow.allocate(&Capacity::hits);
+  const Array<unsigned char> fates = flow.allocate(&Capacity::hits);
   flow.eachLane(MarkLateHits{.hits = slices.hits, .layout = event.layout, .cuts = event.cuts(&Settings::frame),
-                             .isCarried = isCarried});
-  flow.each(SpendHits{.segments = segments.list, .stubCount = segments.stubParents.count, .entries = slices.entries,
-                      .hits = slices.hits, .delays = delays, .window = event.window, .isCarried = isCarried});
-  const CountCarried runs{.isCarried = isCarried, .layout = event.layout};
+                             .fates = fates});
+  const Sifting sifting{.entries = slices.entries, .delays = delays, .window = event.window, .fates = fates};
+  flow.each(SpendHits{.segments = segments.list, .stubCount = segments.stubParents.count, .sifting = sifting});
+  flow.each(CarrySegments{.segments = segments.list, .stubCount = segments.stubParents.count, .sifting = sifting});
+  return fates;
+}
+
+Array<CarriedCluster> listCarried(auto& flow, const Event& event, const Slices& slices, const Tracks& tracks,
+                                  const Delays& delays, Array<int> rankOfTrack) {
+  flow.stage(Stage::kTime);
+  flow.each(MarkTakenHits{.tracks = tracks.list, .rankOfTrack = rankOfTrack,
+                          .sifting = {tracks.entries, delays.ofSegment, event.window, delays.fates}});
+  const CountCarried runs{.fates = delays.fates, .layout = event.layout};
   const Array<int> carriedBefore = flow.scan(&Capacity::sieves, runs);
   const List<CarriedCluster> carried{flow.allocate(&Capacity::hits), event.summary.part(&Summary::carried)};
   flow.each(ListCarried{.carriedBefore = carriedBefore, .runs = runs, .hits = slices.hits, .sources = slices.sources,
@@ -295,22 +304,23 @@ List<Origin> findOrigins(auto& flow, const Event& event, List<BeamPoint> points,
   flow.each(WeighPeaks{.peaks = peaks, .delays = peakDelays});
   const Array<PeakPartner> partners = flow.allocate(&Capacity::tracks);
   flow.each(FindPartners{.peaks = peaks, .delays = peakDelays, .partners = partners});
-  const Array<Origin> made = flow.allocate(&Capacity::tracks);
+  const Array<Origin> made = flow.allocate(&Capacity::origins);
   const auto withoutEchoes = [&](const Sorted& byDelay, Array<Origin> unsorted) {
-    const List<Origin> sorted{flow.allocate(&Capacity::tracks), byDelay.order.count};
+    const List<Origin> sorted{flow.allocate(&Capacity::origins), byDelay.order.count};
     flow.each(DropEchoes{.order = byDelay.order, .made = unsorted, .cuts = cuts, .origins = sorted});
     return sorted;
   };
-  const MakeOrigins making{.peaks = peaks, .delays = peakDelays, .partners = partners, .made = made};
-  const List<Origin> rough = withoutEchoes(flow.sort(&Capacity::tracks, making), made);
+  const MakeOrigins making{.peaks = peaks, .delays = peakDelays, .partners = partners, .earlier = event.earlierOrigins,
+                           .made = made};
+  const List<Origin> rough = withoutEchoes(flow.sort(&Capacity::origins, making), made);
 
   List<Origin> origins = rough;
   for (int pass = 0; pass < kRefiningPasses; ++pass) {
-    const List<Origin> refined{flow.allocate(&Capacity::tracks), rough.count};
+    const List<Origin> refined{flow.allocate(&Capacity::origins), rough.count};
     flow.each(RefineOrigins{.origins = origins, .found = rough, .peaks = peaks, .refined = refined});
     origins = refined;
   }
-  return withoutEchoes(flow.sort(&Capacity::tracks, OrderOrigins{.origins = origins}), origins);
+  return withoutEchoes(flow.sort(&Capacity::origins, OrderOrigins{.origins = origins}), origins);
 }
 
 /// In a time frame: finds the collisions, and gives each track and segment its delay.
@@ -325,7 +335,7 @@ Delays findDelays(auto& flow, const Event& event, const Slices& slices, const Se
 
   const List<Origin> origins = findOrigins(flow, event, points, bounds);
   const Array<int> collisionsBefore =
-      flow.scan(&Capacity::tracks, NumberCollisions{.origins = origins, .window = event.window});
+      flow.scan(&Capacity::origins, NumberCollisions{.origins = origins, .window = event.window});
 
   const Array<GivenDelay> delays = flow.allocate(&Capacity::segmentsAndStubs);
   flow.each(GuessDelays{.segments = segments.list, .stubCount = segments.stubParents.count, .window = event.window,
@@ -334,7 +344,7 @@ Delays findDelays(auto& flow, const Event& event, const Slices& slices, const Se
                        .collisionsBefore = collisionsBefore, .partner = partner, .window = event.window, .cuts = cuts,
                        .delays = delays});
   return {.ofSegment = delays, .origins = origins, .collisionsBefore = collisionsBefore,
-          .carried = carryOn(flow, event, slices, segments, delays)};
+          .fates = siftHits(flow, event, slices, segments, delays)};
 }
 
 PublishedSegments publishSegments(auto& flow, Task task, const Event& event, const Slices& slices,
@@ -424,8 +434,8 @@ PublishedTracks publishTracks(auto& flow, const Settings& settings, const Event&
                                 .published = out.records, .clusterIds = out.clusterIds,
                                 .clusterFlags = out.clusterFlags, .sharedCount = sharedCount, .sharedHits = sharedHits,
                                 .bids = bids});
-  flow.each(FlagOwners{.ranked = ranked, .sharedCount = sharedCount, .sharedHits = sharedHits, .bids = bids,
-                       .clusterFlags = out.clusterFlags});
+  flow.each(FlagOwners{.ranked = ranked, .sharedCount = sharedCount, .sharedHits = sharedHits, .hits = slices.hits,
+                       .window = event.window, .bids = bids, .clusterFlags = out.clusterFlags});
   if (wantsResiduals) {
     flow.eachRange(MeasureResiduals{.ranked = ranked,
                                     .fitting = event.fitting(fits.placed, event.fitModel, Stage::kFinalise),
@@ -474,14 +484,15 @@ void trackEvent(auto& flow, const Settings& settings, Task task) {
   const NewArray none = flow.zeros(0);
   Delays delays{none, none, none, none};
   const auto publish = [&](const PublishedSegments& outSegments, const PublishedTracks& outTracks,
-                           Array<Collision> collisions) {
+                           Array<Collision> collisions, Array<CarriedCluster> carried) {
     flow.publish(Published{.segments = outSegments.records, .segmentClusterIds = outSegments.clusterIds,
                            .tracks = outTracks.records, .trackClusterIds = outTracks.clusterIds,
                            .trackClusterFlags = outTracks.clusterFlags, .residuals = outTracks.residuals,
-                           .collisions = collisions, .carried = delays.carried, .summary = event.summary});
+                           .collisions = collisions, .carried = carried, .summary = event.summary});
   };
   if (!task.merges) {
-    return publish(publishSegments(flow, task, event, slices, segments, delays), {none, none, none, none, none}, none);
+    const PublishedSegments outSegments = publishSegments(flow, task, event, slices, segments, delays);
+    return publish(outSegments, {none, none, none, none, none}, none, none);
   }
 
   const SegmentEnds ends{.segments = segments.list, .geometry = event.geometry, .layout = event.layout,
@@ -493,8 +504,9 @@ void trackEvent(auto& flow, const Settings& settings, Task task) {
   const PublishedSegments outSegments = publishSegments(flow, task, event, slices, segments, delays);
   const Fits fits = fitTracks(flow, task, event, slices, tracks, delays);
   const PublishedTracks outTracks = publishTracks(flow, settings, event, slices, tracks, fits);
-  publish(outSegments, outTracks, task.findsTimes ? publishTimes(flow, event, tracks, delays, outTracks)
-                                                  : findCollisions(flow, event, outTracks.records));
+  if (!task.findsTimes) return publish(outSegments, outTracks, findCollisions(flow, event, outTracks.records), none);
+  const Array<Collision> collisions = publishTimes(flow, event, tracks, delays, outTracks);
+  publish(outSegments, outTracks, collisions, listCarried(flow, event, slices, tracks, delays, outTracks.rank));
 }
 
 // clang-format on

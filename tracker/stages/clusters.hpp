@@ -15,7 +15,7 @@ struct Clusters {
   Column<float> y;
   Column<float> z;
   Column<float> charge;
-  /// ReadoutFlag bits, or kNoReadoutFlags.
+  /// ReadoutFlag bits and kReadoutTakenBefore, or kNoReadoutFlags.
   Column<unsigned char> flags;
 
   template <template <class> class Other>

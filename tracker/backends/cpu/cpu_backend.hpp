@@ -113,6 +113,7 @@ class CpuBackend {
       arena_.point(thread, inputs.givenSegments, job.givenSegments);
       arena_.point(thread, inputs.givenEntries, job.givenEntries);
       arena_.point(thread, inputs.distortionPoints, job.distortionPoints);
+      arena_.point(thread, inputs.earlierOrigins, job.earlierOrigins);
       arena_.point(thread, inputs.summary, &summary_);
     }
   }

@@ -63,6 +63,8 @@ struct FlagOwners {
   /// These two as DescribeTracks leaves them.
   In<int> sharedCount;
   In<int> sharedHits;
+  In<Hit> hits;
+  In<DriftWindow> window;
   InOut<OwnerBid> bids;
   InOut<unsigned char> clusterFlags;
 
@@ -73,7 +75,9 @@ struct FlagOwners {
     for (int shared = 0; shared < sharedCount[item]; ++shared) {
       unsigned char& flags = flagsOf(item, shared);
       const OwnerBid own = OwnerBid::of(ranked.tracks[item], ranked.rank[item], flags);
-      if (bids[hitOfEntry(entryOf(item, shared))].isWonBy(own)) flags |= kClusterOwned;
+      const int hit = hitOfEntry(entryOf(item, shared));
+      if (bids[hit].isWonBy(own) && (window->isTimeKnown != 0 || !hits[hit].tag.isTakenBefore()))
+        flags |= kClusterOwned;
     }
   }
 

@@ -132,9 +132,11 @@ struct FillGrids {
       }
       const int cell = views.cellOfCluster[i];
       const int row = from.row[i];
-      const int byPosition = abs(from.y[i]) > edgeStart[row] ? kReadoutEdge : 0;
-      const int flags = from.flags[i] == kNoReadoutFlags ? byPosition : from.flags[i];
-      const Hit hit{from.x[i], from.y[i], from.z[i], HitTag<int>::of(slice, row, flags)};
+      const unsigned byPosition = abs(from.y[i]) > edgeStart[row] ? kReadoutEdge : 0;
+      const unsigned flags = from.flags[i] == kNoReadoutFlags ? byPosition : from.flags[i];
+      const HitTag<int> tag = HitTag<int>::of(slice, row, static_cast<int>(flags % kReadoutTakenBefore));
+      const Hit hit{from.x[i], from.y[i], from.z[i],
+                    tag.withTakenBefore(static_cast<int>(flags / kReadoutTakenBefore))};
       const HitSource source{from.id[i], from.charge[i]};
       const int index = chunkAdd(next[cell], 1);
       views.keys[index] = makeKey(static_cast<unsigned>(cell), order ^ static_cast<unsigned>(bitsOf(hit.z)));

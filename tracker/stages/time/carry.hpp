@@ -1,13 +1,23 @@
-// Hands the next window of a time frame the clusters that it may need: those that were read out after this window's
-// last collision, and that no segment which this window publishes has taken. So no track is cut or found twice.
+// Hands the next window of a time frame the clusters that it may need, so that no track is cut or found twice: those
+// that were read out after this window's last collision, unless only segments that this window publishes hold them.
 #pragma once
 
 #include "tracker/records/constants.hpp"
 #include "tracker/records/segment.hpp"
+#include "tracker/records/track.hpp"
 #include "tracker/records/track_delay.hpp"
 #include "tracker/stages/views.hpp"
 
 namespace tpctrack::kernels {
+
+/// What becomes of a hit. The odd ones are carried.
+enum Fate : unsigned char {
+  kEarly,
+  kCarried,
+  kSpent,
+  /// A published track lists it too.
+  kCarriedAsTaken,
+};
 
 /// The frame's last window carries nothing.
 TPC_INLINE int hitsToSift(const EventLayout& layout) { return layout.window.hasNext != 0 ? layout.hits() : 0; }
@@ -16,8 +26,7 @@ struct MarkLateHits {
   In<Hit> hits;
   In<EventLayout> layout;
   In<Settings::Frame> cuts;
-  /// 1 or 0.
-  Out<unsigned char> isCarried;
+  Out<unsigned char> fates;
 
   [[nodiscard]] TPC_DEVICE int count() const { return hitsToSift(*layout); }
 
@@ -25,49 +34,85 @@ struct MarkLateHits {
   TPC_INLINE void run(int first) const {
     const DriftWindow& window = layout->window;
     const ItemLanes<Real> lanes(first, count());
-    const Real z = gather(&hits->z, lanes.item * wordsOf<Hit>());
+    const Real z = gatherHits<Real>(hits.data(), lanes.item).z;
     const auto firstLateZ = [&](int side) {
       return -window.shiftOf(side, window.endOwn - cuts->rangeMargin - window.fullDrift[side]);
     };
     // A blank hit has z = 0.
     const Mask<Real> isLate = z < min(firstLateZ(0), 0.0F) || z > max(firstLateZ(1), 0.0F);
-    storeOnly(lanes.valid, &isCarried[first], bitWhere<Real>(isLate, 1));
+    storeOnly(lanes.valid, &fates[first], bitWhere<Real>(isLate, kCarried));
   }
 };
 
-/// A segment that is carried is emptied, and so is not published.
+/// What the kernels that change fates share.
+struct Sifting {
+  /// Words of TrackEntry.
+  In<int> entries;
+  In<GivenDelay> delays;
+  In<DriftWindow> window;
+  /// For each hit.
+  InOut<unsigned char> fates;
+
+  /// Most segments and tracks have no late hit, and are passed over.
+  TPC_INLINE void change(const GivenDelay& given, int firstEntry, int count, Fate from, Fate to) const {
+    const float lastArrival = given.earliest + max(window->fullDrift[0], window->fullDrift[1]);
+    // The bounds are of corrected positions, and fates of measured ones.
+    if (given.isCarried == 0 && lastArrival + 2 * kMaxDistortion < window->endOwn) return;
+    for (int i = firstEntry; i < firstEntry + count; ++i) eventReplace(fates[hitOfEntry(entries[i])], from, to);
+  }
+};
+
 struct SpendHits {
+  /// The stubs follow its end.
+  InList<SegmentData> segments;
+  In<int> stubCount;
+  Sifting sifting;
+
+  [[nodiscard]] TPC_DEVICE int count() const { return sifting.window->hasNext != 0 ? segments.size() + *stubCount : 0; }
+
+  TPC_DEVICE void run(int item) const {
+    const SegmentData& segment = segments[item];
+    if (segment.hitCount == 0 || sifting.delays[item].isCarried != 0) return;
+    sifting.change(sifting.delays[item], segment.firstEntry, segment.hitCount, kCarried, kSpent);
+  }
+};
+
+/// A segment that is carried takes its shared hits with it. It is emptied, and so is not published.
+struct CarrySegments {
   /// The stubs follow its end.
   InOutList<SegmentData> segments;
   In<int> stubCount;
-  In<int> entries;
-  In<Hit> hits;
-  In<GivenDelay> delays;
-  In<DriftWindow> window;
-  /// For each hit. Two segments that share one write the same.
-  InOut<unsigned char> isCarried;
+  Sifting sifting;
 
-  [[nodiscard]] TPC_DEVICE int count() const { return window->hasNext != 0 ? segments.size() + *stubCount : 0; }
+  [[nodiscard]] TPC_DEVICE int count() const { return sifting.window->hasNext != 0 ? segments.size() + *stubCount : 0; }
 
   TPC_DEVICE void run(int item) const {
     SegmentData& segment = segments[item];
-    if (segment.hitCount == 0) return;
-    if (delays[item].isCarried != 0) {
-      segment.hitCount = 0;
-      return;
-    }
-    // cm. No hit of a segment lies this far beyond both its ends, and most segments have no late hit at all.
-    constexpr float kBeyondEnds = 20;
-    const int* own = &entries[segment.firstEntry];
-    const float latest = max(window->arrivalOf(hits[own[0]].z), window->arrivalOf(hits[own[segment.hitCount - 1]].z));
-    if (latest + kBeyondEnds < window->endOwn) return;
-    for (int i = 0; i < segment.hitCount; ++i) eventClear(isCarried[own[i]]);
+    if (segment.hitCount == 0 || sifting.delays[item].isCarried == 0) return;
+    sifting.change(sifting.delays[item], segment.firstEntry, segment.hitCount, kSpent, kCarried);
+    segment.hitCount = 0;
+  }
+};
+
+/// A cluster has one owner in the whole frame.
+struct MarkTakenHits {
+  InList<TrackData> tracks;
+  In<int> rankOfTrack;
+  Sifting sifting;
+
+  [[nodiscard]] TPC_DEVICE int count() const { return sifting.window->hasNext != 0 ? tracks.size() : 0; }
+
+  TPC_DEVICE void run(int item) const {
+    if (rankOfTrack[item] == kNone) return;
+    const TrackData& track = tracks[item];
+    sifting.change(sifting.delays[segmentOfEnd(track.head)], track.firstEntry, track.hitCount, kCarried,
+                   kCarriedAsTaken);
   }
 };
 
 /// For a scan over runs of kHitsPerSieve hits.
 struct CountCarried {
-  In<unsigned char> isCarried;
+  In<unsigned char> fates;
   In<EventLayout> layout;
 
   [[nodiscard]] TPC_DEVICE int count() const { return (hitsToSift(*layout) + kHitsPerSieve - 1) / kHitsPerSieve; }
@@ -75,7 +120,7 @@ struct CountCarried {
   [[nodiscard]] TPC_DEVICE int amount(int run) const {
     int carried = 0;
     for (int hit = run * kHitsPerSieve, end = min(hit + kHitsPerSieve, layout->hits()); hit < end; ++hit) {
-      carried += isCarried[hit];
+      carried += fates[hit] & 1;
     }
     return carried;
   }
@@ -95,8 +140,10 @@ struct ListCarried {
   TPC_DEVICE void run(int run) const {
     if (run == 0) *carried.count = carriedBefore[count()];
     for (int hit = run * kHitsPerSieve, next = carriedBefore[run]; next < carriedBefore[run + 1]; ++hit) {
-      if (runs.isCarried[hit] == 0) continue;
-      carried[next++] = {hits[hit].x, hits[hit].y, hits[hit].z, hits[hit].tag, sources[hit].id, sources[hit].charge};
+      if ((runs.fates[hit] & 1) == 0) continue;
+      const Hit& at = hits[hit];
+      const HitTag<int> tag = at.tag.withTakenBefore(runs.fates[hit] == kCarriedAsTaken ? 1 : 0);
+      carried[next++] = {at.x, at.y, at.z, tag, sources[hit].id, sources[hit].charge};
     }
   }
 };

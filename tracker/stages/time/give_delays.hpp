@@ -72,12 +72,16 @@ struct GiveDelays {
   }
 
  private:
+  /// cm^2. A decay that takes a track past the beam line also moves it along it, by as much.
+  static TPC_INLINE float astrayOf(const BeamPoint& point) {
+    constexpr float kChi2OfPrimary = 9;
+    return max(square(point.dca) - kChi2OfPrimary * point.varianceDca, 0.0F);
+  }
+
   /// Calls visit(origin, choice) for each choice. The origin is kNone for an unseen collision.
   template <class Visit>
   TPC_INLINE void visitChoices(const DelayBounds& own, const BeamPoint& point, Visit visit) const {
-    // A decay that takes a track past the beam line also moves it along it, by as much.
-    constexpr float kChi2OfPrimary = 4;
-    const float astray = max(square(point.dca) - kChi2OfPrimary * point.varianceDca, 0.0F);
+    const float astray = astrayOf(point);
     const float variance = fma(astray, fma(point.tanLambda, point.tanLambda, 1.0F), point.varianceZ);
     const float atZero = window->delayOf(point.z);
     // Such a track, or a looper's later turn, may also point anywhere.
@@ -144,10 +148,15 @@ struct GiveDelays {
                      kNone,
                      own.flags,
                      0};
-    if (hasCollision && collisionsBefore[best + 1] > collisionsBefore[best]) given.collision = collisionsBefore[best];
-    // A collision's tracks stay together. Another track waits for the next window if it may be unfinished.
+    if (hasCollision) {
+      const bool isOwn = collisionsBefore[best + 1] > collisionsBefore[best];
+      given.collision = isOwn ? collisionsBefore[best] : origins[best].publishedAs;
+    }
+    // A collision's primaries stay together. Another track waits while it may be unfinished, or of a later collision.
     const bool isSure = hasCollision && likeliest.weight > total * cuts->minPairShare;
-    const float lastLikely = isSure ? given.delay : min(fma(3, given.sigma, given.delay), own.latest);
+    const float aimedAt = isSure ? given.delay : fma(3, given.sigma, given.delay);
+    const float lastLikely =
+        astrayOf(point) > 0 ? own.latest : clamp(aimedAt, own.earliest - cuts->rangeMargin, own.latest);
     given.isCarried = lastLikely < window->endOwn ? 0 : 1;
     return given;
   }

@@ -158,12 +158,15 @@ struct MakeOrigins {
   Peaks peaks;
   In<PeakDelay> delays;
   In<PeakPartner> partners;
-  /// For each peak that the sort keeps.
+  /// They follow the peaks as items.
+  InList<Origin> earlier;
+  /// For each item that the sort keeps.
   Out<Origin> made;
 
-  [[nodiscard]] TPC_DEVICE int count() const { return peaks.list.size(); }
+  [[nodiscard]] TPC_DEVICE int count() const { return peaks.list.size() + earlier.size(); }
 
   [[nodiscard]] TPC_DEVICE Key key(int peak) const {
+    if (peak >= peaks.list.size()) return sortableBits((made[peak] = earlier[peak - peaks.list.size()]).delay);
     const PeakPartner& own = partners[peak];
     const bool isPaired = own.peak != kNone && partners[own.peak].peak == peak &&
                           own.odds > peaks.cuts->minPairShare * (own.allOdds + partners[own.peak].allOdds - own.odds);
@@ -182,7 +185,8 @@ struct MakeOrigins {
                   {a.z, b.z},
                   {a.covariance[5], b.covariance[5]},
                   {toReal(a.trackCount), toReal(b.trackCount)},
-                  1};
+                  1,
+                  kNone};
     origin.collision.z = peaks.trueZOf(first, origin.delay);
     return origin;
   }
@@ -191,7 +195,7 @@ struct MakeOrigins {
     const Collision& own = peaks.list[peak];
     const PeakDelay& found = delays[peak];
     const bool isSharp = found.variance < square(peaks.cuts->maxCollisionSigma);
-    Origin origin{own, found.mean, found.variance + square(peaks.cuts->minSigma), {}, {}, {}, isSharp ? 1 : 0};
+    Origin origin{own, found.mean, found.variance + square(peaks.cuts->minSigma), {}, {}, {}, isSharp ? 1 : 0, kNone};
     origin.collision.z = peaks.trueZOf(peak, found.mean);
     for (int side = 0; side < 2; ++side) {
       const bool isOwn = side == DriftWindow::sideAt(own.z);
@@ -226,7 +230,7 @@ struct DropEchoes {
         isEcho = isEcho || (other.isSharp != 0 && (isSame || ratio > cuts->echoRatio));
       }
     }
-    if (isEcho) {
+    if (isEcho && own.publishedAs == kNone) {
       own.tracks[0] = own.tracks[1] = 0;
       own.isSharp = 0;
     }
@@ -242,7 +246,8 @@ struct NumberCollisions {
   [[nodiscard]] TPC_DEVICE int count() const { return origins.size(); }
   [[nodiscard]] TPC_DEVICE int amount(int item) const {
     const Origin& origin = origins[item];
-    return origin.isSharp != 0 && origin.delay > window->firstOwn && origin.delay < window->endOwn ? 1 : 0;
+    const bool isOwn = origin.publishedAs == kNone && origin.delay > window->firstOwn && origin.delay < window->endOwn;
+    return origin.isSharp != 0 && isOwn ? 1 : 0;
   }
 };
 

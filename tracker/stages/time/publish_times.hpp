@@ -53,7 +53,7 @@ struct OrderByCollision {
   [[nodiscard]] TPC_DEVICE int count() const { return tracks.size(); }
   [[nodiscard]] TPC_DEVICE Key key(int item) const {
     prefetchLine(&tracks[item + 8].collision);
-    return tracks[item].collision == kNone ? lastKey() : static_cast<Key>(tracks[item].collision);
+    return tracks[item].collision < 0 ? lastKey() : static_cast<Key>(tracks[item].collision);
   }
 };
 

@@ -20,7 +20,7 @@ struct RefineOrigins {
   TPC_DEVICE void run(int item) const {
     Origin& own = refined[item];
     own = origins[item];
-    if (own.isSharp == 0) return;
+    if (own.isSharp == 0 || own.publishedAs != kNone) return;
     int sharedSides = 0;
     for (int side = 0; side < 2; ++side) sharedSides += refineSide(item, side, own) ? 1 : 0;
     own.delay = delayOfPair(*peaks.window, own.peakZ[0], own.peakZ[1]);
@@ -48,7 +48,9 @@ struct RefineOrigins {
     for (int step = -1; step <= 1; step += 2) {
       for (int i = item + step; i >= 0 && i < count() && rivalCount < kMaxRivals; i += step) {
         if (abs(origins[i].delay - own.delay) > peaks.reach()) break;
-        if (origins[i].tracks[side] > 0 && abs(origins[i].peakZ[side] - own.peakZ[side]) < reach) {
+        // An earlier window has taken its own collisions' tracks away.
+        if (origins[i].publishedAs == kNone && origins[i].tracks[side] > 0 &&
+            abs(origins[i].peakZ[side] - own.peakZ[side]) < reach) {
           rivals[rivalCount++] = i;
         }
       }
