@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "gpu/device/slot.hpp"
-#include "tests/tracker/support.hpp"
+#include "tests/tracker/frames.hpp"
 #include "tracker/api/backend_runner.hpp"
 #include "tracker/api/self_check.hpp"
 
@@ -261,6 +261,32 @@ TEST_F(Device, ANamedOneThatCannotStartOrFailsItsSelfCheckIsAnError) {
     EXPECT_THROW(static_cast<void>(sample.on(backend, {.injectFault = "flood"})), std::invalid_argument);
   }
   EXPECT_NE(sample.on("auto").backend(), "opencl");
+}
+
+TEST_F(Device, EachEventIsTrackedWithItsOwnDistortionMap) {
+  Sample sample({7, 7, 7, 7, 7, 7, 7});
+  const std::array maps{spaceCharge(sample.config.detector, 1), spaceCharge(sample.config.detector, -1)};
+  const std::array<const DistortionMap*, 7> used{maps[0].get(), maps[0].get(), maps[1].get(), nullptr,
+                                                 maps[1].get(), maps[0].get(), maps[0].get()};
+  for (std::size_t i = 0; i < used.size(); ++i) sample.inputs[i].distortions = used.at(i);
+  for (const std::string& backend : backends_) {
+    Tracker tracker = sample.on(backend);
+    EXPECT_EQ(sample.expectRightTogether(tracker).size(), used.size());
+    for (std::size_t i = 0; i < used.size(); ++i) sample.expectRightOn(backend, tracker, i);
+  }
+}
+
+TEST_F(Device, AFaultWithinATimeFrameChangesNoTrack) {
+  const Config config = run3(kShortestWindows);
+  const Frame frame(config, 10, 16, 1);
+  const Output expected = track(frame, config, {.backend = "cpu-scalar"});
+  for (const std::string& backend : backends_) {
+    const DeviceOptions device{.timeLimitSeconds = 600, .injectFault = "error", .injectAtLaunch = 3};
+    Tracker tracker(config.detector, config.settings, {.backend = backend, .device = device});
+    EXPECT_TRUE(Output(tracker.track(frame.input())).sameAs(expected)) << backend;
+    EXPECT_EQ(tracker.health().deviceEvents, 2);
+    EXPECT_GT(tracker.health().eventsAfterFault, 0);
+  }
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-add_library(tracker_test_support STATIC support.cpp)
+add_library(tracker_test_support STATIC frames.cpp support.cpp)
 target_link_libraries(tracker_test_support PUBLIC
   GTest::gtest_main tpctrack_backend_support tpctrack_config tpctrack_validation)
 target_compile_options(tracker_test_support PUBLIC -O0)
@@ -13,6 +13,7 @@ function(add_tracker_tests name)
 endfunction()
 
 add_tracker_tests(tracker_tests
+  api/frame_input_test.cpp
   api/tracker_test.cpp
   backends/device_shape.cpp
   backends/identity_test.cpp
@@ -21,6 +22,7 @@ add_tracker_tests(tracker_tests
   sequence/arena_test.cpp
   stages/kernels_alone_test.cpp
   tracking/beam_test.cpp
+  tracking/frame_test.cpp
   tracking/given_segments_test.cpp
   tracking/grid_test.cpp
   tracking/hostile_test.cpp

@@ -96,9 +96,14 @@ std::map<std::string, double> measure(const Config& config, const std::vector<Si
   return figures;
 }
 
+double widthOf(std::vector<double> values) {
+  std::ranges::sort(values, {}, [](double value) { return std::abs(value); });
+  return std::abs(values.at(values.size() * 68 / 100));
+}
+
 void expectSound(const Output& output) {
   for (const Segment& segment : output.segments) {
-    ASSERT_TRUE(isSound(segment.parameters) && std::isfinite(segment.chi2));
+    ASSERT_TRUE(isSound(segment.parameters) && std::isfinite(segment.chi2 + segment.time));
     ASSERT_LE(segment.firstCluster + segment.clusterCount, output.segmentIds.size());
     ASSERT_LT(segment.parent, static_cast<int>(output.segments.size()));
   }
@@ -107,7 +112,9 @@ void expectSound(const Output& output) {
     ASSERT_TRUE(std::isfinite(track.chi2 + track.dcaXy + track.dcaZ + track.dEdx));
     for (const float value : std::bit_cast<std::array<float, 22>>(track.beam)) ASSERT_TRUE(std::isfinite(value));
     for (const int variance : {0, 2, 5, 9, 14}) ASSERT_GT(track.beam.covariance[variance], 0);
-    ASSERT_LT(track.collision, std::ssize(output.collisions));
+    ASSERT_TRUE(track.collision >= -1 && track.collision < std::ssize(output.collisions));
+    ASSERT_TRUE(std::isfinite(track.time.earliest + track.time.latest + track.time.sigma));
+    ASSERT_TRUE(track.time.earliest <= track.time.time && track.time.time <= track.time.latest);
     ASSERT_LE(track.firstCluster + track.clusterCount, output.trackIds.size());
   }
 }

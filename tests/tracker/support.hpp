@@ -40,6 +40,9 @@ std::map<std::string, double> measure(const Config& config, const std::vector<Si
 /// The same, over `events` collisions.
 std::map<std::string, double> measure(const Config& config, const SimulationOptions& options, int events);
 
+/// The distance from 0 that holds 68% of the values.
+double widthOf(std::vector<double> values);
+
 /// Fails the test unless every number is finite, every covariance positive definite and every list in range.
 void expectSound(const Output& output);
 

@@ -15,15 +15,23 @@ struct DeviceShape {
   static int pick(int i, int count) { return static_cast<int>((i + 1LL) * 1'000'000'007 % count); }
 };
 
+Output run(const EventInput& event, const Config& config, const FrameWindow* window) {
+  JobBuilder jobs(config.detector, config.settings);
+  const auto backend = std::make_unique<kernels::CpuBackend<DeviceShape>>(TpctrackSetup{&jobs.geometry(), 1, -1});
+  TpctrackResult result{};
+  backend->run(jobs.build(event, 0, window), result);
+  return Output(outputOf(result));
+}
+
 }  // namespace
 
 Output trackInDeviceShape(const SimulatedEvent& event, const Config& config) {
-  JobBuilder jobs(config.detector, config.settings);
-  const auto backend = std::make_unique<kernels::CpuBackend<DeviceShape>>(TpctrackSetup{&jobs.geometry(), 1, -1});
-  const std::vector<ClusterColumns> blocks = event.blocks();
-  TpctrackResult result{};
-  backend->run(jobs.build({.bz = event.bz, .blocks = blocks}), result);
-  return Output(outputOf(result));
+  return run({.bz = event.bz, .blocks = event.blocks()}, config, nullptr);
+}
+
+Output trackInDeviceShape(const EventInput& frame, const Config& config) {
+  const FrameWindows windows(frame, config.detector, config.settings.frame);
+  return run(windows.input(), config, &windows.window());
 }
 
 }  // namespace tpctrack::testing

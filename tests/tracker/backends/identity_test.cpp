@@ -5,6 +5,7 @@
 #include <random>
 
 #include "tests/tracker/backends/device_shape.hpp"
+#include "tests/tracker/frames.hpp"
 
 namespace tpctrack::testing {
 namespace {
@@ -61,6 +62,24 @@ TEST(Identity, EveryBackEndAndThreadCountGivesTheSameBytes) {
       }
     }
   }
+}
+
+TEST(Identity, TheyDoForADistortedTimeFrameInManyWindowsToo) {
+  Config config = run3(kShortestWindows + "tracking.output.residuals = 1");
+  config.detector.distortions = spaceCharge(config.detector, 4);
+  const Frame frame(config, 25, 16, 1);
+  const Output expected = track(frame, config, {.backend = "cpu-scalar"});
+  ASSERT_GT(expected.collisions.size(), 12);
+  for (const BackendStatus& backend : listBackends()) {
+    if (!backend.available) continue;
+    for (const int threads : {1, 2, 5}) {
+      if (threads > 1 && !backend.devices.empty()) continue;
+      const TrackerOptions options{.backend = backend.name, .threads = threads, .fallBackToCpu = false};
+      EXPECT_TRUE(track(frame, config, options).sameAs(expected)) << backend.name << threads;
+    }
+  }
+  config.settings = run3().settings;
+  EXPECT_TRUE(trackInDeviceShape(frame.input(), config).sameAs(track(frame, config)));
 }
 
 TEST(Identity, TheWayADeviceDividesTheWorkChangesNothing) {

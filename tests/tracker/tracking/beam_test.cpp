@@ -9,13 +9,6 @@
 namespace tpctrack::testing {
 namespace {
 
-/// The distance from 0 that holds 68% of them.
-double widthOf(std::vector<double> values) {
-  for (double& value : values) value = std::abs(value);
-  std::ranges::sort(values);
-  return values.at(values.size() * 68 / 100);
-}
-
 double medianOf(std::vector<double> values) {
   std::ranges::sort(values);
   return values.at(values.size() / 2);

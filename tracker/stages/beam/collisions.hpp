@@ -19,6 +19,8 @@ struct BeamPoint {
   float tanLambda;
   /// 1 if it turns before the last row. It then passes the beam line at every turn, and this may be a later one.
   int canLoop;
+  /// Orders points of equal z, where their index cannot: only published tracks have the same on every back end.
+  int tieBreak;
 
   static TPC_INLINE BeamPoint of(const Track& track) {
     const TrackParameters& at = track.beam;
@@ -28,6 +30,7 @@ struct BeamPoint {
             at.covariance[triangleIndex(kU, kU)],
             sinCos(at.alpha),
             at.tanLambda,
+            0,
             0};
   }
 
@@ -73,7 +76,7 @@ struct OrderByBeamZ {
                         square(point.dca) < cuts->maxDcaChi2 * varianceDca && abs(point.z) < window->farthestZ;
     // Steps of 0.1 mm are finer than any track's error, and sort faster than the float.
     constexpr float kStepsPerCm = 100;
-    return counts ? static_cast<Key>(truncate((point.z + window->farthestZ) * kStepsPerCm)) : lastKey();
+    return counts ? makeKey(truncate((point.z + window->farthestZ) * kStepsPerCm), point.tieBreak) : lastKey();
   }
 };
 

@@ -143,6 +143,7 @@ struct PointToBeam {
                 Four<Real>{{known(track.z, start.z), known(track.cov(kZ, kZ), unknown), known(miss, 0.0F),
                             known(track.cov(kU, kU), unknown)}},
                 lanes.valid);
+    scatter(&point.tieBreak, to, end, lanes.valid);
     const Int<Real> canLoop = bitWhere<Real>(turnsBeforeLastRow(geometry, model, track.qOverPt), 1);
     scatterFour(&point.direction.sin, to,
                 Four<Real>{{known(track.sinPhi, 0.0F), known(track.cosPhi, 1.0F), known(track.tanLambda, 0.0F),
