@@ -55,6 +55,7 @@ const Target& target() {
                                                      {"recording", {recordingFile, true}},
                                                      {"damage", {damage, false}},
                                                      {"csv", {csv, false}},
+                                                     {"conditions", {conditions, false}},
                                                      {"o2dump", {o2Dump, false}}};
   static const Target& chosen = targets.at(setting("TPCTRACK_FUZZ_TARGET"));
   return chosen;

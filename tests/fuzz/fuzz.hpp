@@ -34,6 +34,8 @@ void recordingFile(std::string_view input);
 void damage(std::string_view input);
 /// Input is the tables of clusters, truth and particles, with a form feed between them.
 void csv(std::string_view input);
+/// Input is a table of conditions, a form feed, and the distortion map that it may name as map.csv.
+void conditions(std::string_view input);
 /// Input is the 32 bytes of settings.dump, then an event's file.
 void o2Dump(std::string_view input);
 

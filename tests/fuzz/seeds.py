@@ -203,6 +203,20 @@ def make_file_seeds():
     save("o2dump", "native", Path("native/settings.dump").read_bytes() + Path("native/event.0.dump").read_bytes())
 
 
+def make_conditions_seeds():
+    table = "first_event,drift_velocity,distortions\n1,0.516,\n2,,map.csv\n"
+    for name, phis in ("symmetric", [0]), ("closed", [-3.14159, 0, 3.14159]):
+        points = "side,r,phi,z,dr,drphi,dz\n" + "".join(
+            f"{side},{r},{phi},{side * z},{r / 400},-0.1,{z / 900:.2f}\n"
+            for side in (1, -1) for r in (80, 260) for phi in phis for z in (0, 250))
+        save("conditions", name, f"{table}\f{points}".encode())
+    Path("map.csv").write_text(points)
+    Path("table.csv").write_text("first_event,distortions\n0,map.csv\n")
+    tpctrack("reco tiny.tpc --keep-clusters --distortions map.csv --conditions table.csv -o distorted.tpc")
+    save("recording", "distorted", Path("distorted.tpc").read_bytes())
+    save_messages("distorted", KEEP_INPUT, *(frames(head, body) for head, body in records("distorted.tpc")))
+
+
 def run(target, scratch):
     files = sorted([*(OUTPUT / target).iterdir(), *Path(__file__).parent.glob(f"found/{target}/*")])
     settings = {"TPCTRACK_FUZZ_TARGET": target, "TPCTRACK_FUZZ_SCRATCH": scratch}
@@ -222,6 +236,8 @@ with tempfile.TemporaryDirectory() as folder:
     make_control_seeds()
     make_http_seeds()
     make_file_seeds()
+    make_conditions_seeds()
     if sys.argv[3:] == ["--run"]:
-        for fuzz_target in "messages", "receipts", "control", "http", "recording", "damage", "csv", "o2dump":
+        targets = "messages", "receipts", "control", "http", "recording", "damage", "csv", "conditions", "o2dump"
+        for fuzz_target in targets:
             run(fuzz_target, folder)
