@@ -19,9 +19,12 @@ inline void checkDetectorIsKnown(const EventReader& reader, const std::string& p
   throw std::runtime_error(path + " does not say which detector it is of; name it with --config");
 }
 
-/// The one with which the tracker read the input's clusters. An event that was not tracked may not repeat it.
-inline const Readout& readoutOf(const StoredEvent& input, const StoredEvent& result) {
-  return result.readout.driftVelocity != 0 ? result.readout : input.readout;
+/// The one with which the tracker read the input's clusters. Its drift velocity may have come from conditions that
+/// only the result names, and a result without tracks may give no more than that.
+inline Readout readoutOf(const StoredEvent& input, const StoredEvent& result) {
+  Readout readout = input.readout;
+  if (result.readout.driftVelocity != 0) readout.driftVelocity = result.readout.driftVelocity;
+  return readout;
 }
 
 /// Throws std::runtime_error if `result` was not made from `input`.

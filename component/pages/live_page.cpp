@@ -32,8 +32,7 @@ StoredEvent unpackForPicture(const Message& result) {
     i == 0 ? joined->Swap(&body) : joinBody(std::move(body), *joined);
   }
   StoredEvent event = unpackEvent(result.envelope.event(), std::move(joined));
-  event.conditions = unpackConditions(result);
-  event.readout.driftVelocity = event.conditions.driftVelocity.value_or(event.readout.driftVelocity);
+  applyConditions(result, event);
   return event;
 }
 

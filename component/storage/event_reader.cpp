@@ -87,8 +87,7 @@ struct EventReader::State {
 
   StoredEvent takeEvent(const Message& head, std::shared_ptr<const v1::Event> body) {
     StoredEvent event = unpackEvent(head.envelope.event(), std::move(body));
-    event.conditions = unpackConditions(head);
-    event.readout.driftVelocity = event.conditions.driftVelocity.value_or(event.readout.driftVelocity);
+    applyConditions(head, event);
     runIndex = findRun(head.run());
     versionIndex = runs[runIndex].versions.size() - 1;
     // A result names its settings, and may have been overtaken by the next start.

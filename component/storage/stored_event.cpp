@@ -128,6 +128,11 @@ std::shared_ptr<v1::Event> parseEventBody(const Message& message) {
   return event;
 }
 
+void applyConditions(const Message& message, StoredEvent& event) {
+  event.conditions = unpackConditions(message);
+  event.readout.driftVelocity = event.conditions.driftVelocity.value_or(event.readout.driftVelocity);
+}
+
 StoredEvent unpackEvent(std::uint64_t number, std::shared_ptr<const v1::Event> message) {
   StoredEvent event;
   event.number = number;

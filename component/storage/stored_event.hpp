@@ -50,6 +50,9 @@ EventOutput trackStored(Tracker& tracker, const StoredEvent& event, const StageO
 /// Throws std::runtime_error for a body that is faulty, or has more entries than any event.
 std::shared_ptr<v1::Event> parseEventBody(const Message& message);
 
+/// Puts the conditions that the event's message names in force: its map, and the drift velocity of its readout.
+void applyConditions(const Message& message, StoredEvent& event);
+
 /// Throws std::runtime_error, naming the column, if the message's columns do not fit together.
 StoredEvent unpackEvent(std::uint64_t number, std::shared_ptr<const v1::Event> message);
 

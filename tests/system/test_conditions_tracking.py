@@ -1,6 +1,7 @@
 """Each event is tracked with its own drift velocity and map, whichever way it goes."""
 
 import csv
+import re
 
 import pytest
 from distortion_maps import write_map
@@ -79,3 +80,21 @@ def test_a_farm_and_the_recording_that_it_leaves_give_the_same_tracks(chain, tpc
         recorder.ends()
     tpctrack("reco", "2.tpc", "--distortions", "", "-o", "3.tpc")
     assert tracks_in("changed.tpc") == tracks_in("1.tpc") == tracks_in("2.tpc") == tracks_in("3.tpc")
+
+
+@pytest.mark.parametrize("form", ["pads", "frames"])
+def test_the_file_tools_go_by_an_events_own_conditions(tpctrack, tmp_path, run, form):
+    def drawn(*arguments):
+        tpctrack("display", *arguments, "--event", 5, "-o", "event.html")
+        return re.search(r'"xyz":"[^"]{1000,}"', (tmp_path / "event.html").read_text())[0]
+
+    run(form)
+    tpctrack("reco", "events.tpc", "--conditions", "conditions.csv", "-o", "changed.tpc")
+    (tmp_path / "other.tpc").write_bytes(with_velocity(tmp_path / "events.tpc", 0.515))
+    assert drawn("changed.tpc", "--events", "events.tpc") == drawn("other.tpc", "--distortions", "strong.csv")
+    assert drawn("other.tpc", "--distortions", "strong.csv") != drawn("other.tpc")
+
+    tpctrack("reco", "events.tpc", "--conditions", "conditions.csv", "--keep-clusters", "-o", "kept.tpc")
+    tpctrack("export", "kept.tpc", "--csv", "tables")
+    rows = csv.DictReader((tmp_path / "tables/fields.csv").read_text().splitlines())
+    assert [row["drift_velocity"] for row in rows] == ["0.516"] * 4 + ["0.515"] * 2 + ["0.517"] * 2
