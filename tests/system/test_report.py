@@ -30,7 +30,7 @@ def figure(page, title):
 
 
 def test_a_dead_side_is_named(tpctrack, tmp_path, browser, report):  # noqa: F811
-    tpctrack("simulate", "--events", 8, "--multiplicity", 100, "--no-truth", "-o", "whole.tpc")
+    tpctrack("simulate", "--events", 8, "--multiplicity", 130, "--no-truth", "-o", "whole.tpc")
     tpctrack("export", "whole.tpc", "--csv", ".")
     with open(tmp_path / "clusters.csv") as file:
         header, *rows = csv.reader(file)
@@ -38,7 +38,7 @@ def test_a_dead_side_is_named(tpctrack, tmp_path, browser, report):  # noqa: F81
     for survives, when in (
         (lambda row: row is stray, ""),
         (lambda row: row[1] == "20" or row is stray, ""),
-        (lambda row: int(row[0]) < 3, " in events 4 to 8 of the 8"),
+        (lambda row: int(row[0]) < 5 and row[1] != "30", " in events 6 to 8 of the 8"),
     ):
         with open(tmp_path / "kept.csv", "w") as file:
             csv.writer(file).writerows([header, *(row for row in rows if int(row[1]) < 18 or survives(row))])
@@ -49,6 +49,7 @@ def test_a_dead_side_is_named(tpctrack, tmp_path, browser, report):  # noqa: F81
             assert (figures["sides"]["dead"], figures["slices"]["high"]) == (1, 0)
             assert browser.text(".notice").startswith(f"The side z < 0 is dead{when}:")
             assert "too few" not in browser.text()
+    assert "Low occupancy: slice 30 (" in browser.text()
     tpctrack("reco", "whole.tpc", "-o", "tracks.tpc")
     assert report(*WITH_TRUTH[:2])["sides"]["dead"] == 0 and "is dead" not in browser.text()
 

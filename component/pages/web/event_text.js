@@ -49,7 +49,7 @@ function collisionRows({position, sigma, chi2, ndf, trackCount, time, sigmaTime}
 
 function describeFrame({bins, from, to, collision}) {
   const part = collision === null ? `the tracks of bins ${whole(from)} to ${whole(to)}` : `collision ${collision}`;
-  return `a time frame of ${counted(bins, "bin")}, of which this is ${part}`;
+  return `a time frame of ${counted(bins, "bin")}, showing ${part}`;
 }
 
 function describeEvent({run, number, detector, bz, clusterCount, trackCount, collisions, collisionCount, frame}) {

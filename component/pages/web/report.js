@@ -69,8 +69,14 @@ function deadSideNotice({side, firstEvent, events, share}, allEvents) {
 }
 
 function occupancyNotices({slices, deadSides, events}) {
-  const isOnDeadSide = (i) => deadSides.some(({side}) => side === Math.floor((2 * i) / slices.length));
-  const those = (verdict) => range(slices.length).filter((i) => slices[i].verdict === verdict && !isOnDeadSide(i));
+  // A dead side's notice speaks for its slices, unless it was dead too briefly for most of them to show it.
+  const ofSide = (side) => range(slices.length / 2).map((i) => i + (side * slices.length) / 2);
+  const spokenFor = deadSides
+    .map(({side}) => ofSide(side))
+    .filter((own) => own.filter((i) => slices[i].verdict === "normal").length < own.length / 2)
+    .flat();
+  const those = (verdict) =>
+    range(slices.length).filter((i) => slices[i].verdict === verdict && !spokenFor.includes(i));
   const list = (verdict, mood, title, word) =>
     those(verdict).length > 0 && notice(mood, `${title}: ${those(verdict).map(word).join(", ")}.`);
   const share = (i) => `slice ${i} (${fixed((100 * slices[i].count) / slices[i].median, 0, "%")} of the median)`;
