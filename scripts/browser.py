@@ -25,7 +25,7 @@ def start_firefox() -> webdriver.Firefox:
     """Debian has no geckodriver; conda-forge does."""
     options = webdriver.FirefoxOptions()
     options.binary_location = shutil.which("firefox-esr") or "firefox-esr"
-    options.add_argument("-headless")
+    options.arguments.append("-headless")
     options.set_preference("network.dns.disabled", True)
     options.set_preference("network.proxy.type", 0)
     service = FirefoxService(shutil.which("geckodriver") or "geckodriver", log_path=os.devnull)

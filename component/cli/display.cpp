@@ -56,8 +56,12 @@ class Display : public Command {
     config_.declare(arguments, "TOML that overlays the recording's detector and the default settings");
     storedDetector_.declare(arguments);
     arguments.flag("--no-tracking", &noTracking_, "Draw a recording of clusters as it is");
-    arguments.option("--from-time", &frame_.from, "Of a time frame, the tracks made from this bin on").valueName("BIN");
-    arguments.option("--to-time", &frame_.to, "Of a time frame, the tracks made before this bin").valueName("BIN");
+    arguments.option("--from-time", &frame_.from, "Of a time frame, the tracks made from this bin on")
+        .valueName("BIN")
+        .range(-1e9, 1e9);
+    arguments.option("--to-time", &frame_.to, "Of a time frame, the tracks made before this bin")
+        .valueName("BIN")
+        .range(-1e9, 1e9);
     arguments.option("--collision", &frame_.collision, "Of a time frame, this collision's tracks, in place of a range")
         .valueName("N");
   }

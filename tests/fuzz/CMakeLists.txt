@@ -4,7 +4,7 @@ pkg_check_modules(zmq REQUIRED IMPORTED_TARGET libzmq cppzmq)
 
 add_executable(fuzz daemon_targets.cpp damage_target.cpp file_targets.cpp fuzz.cpp map_target.cpp
                     message_target.cpp receipt_target.cpp)
-target_link_libraries(fuzz PRIVATE tpctrack_farm PkgConfig::zmq)
+target_link_libraries(fuzz PRIVATE tpctrack_farm tpctrack_pages PkgConfig::zmq)
 add_dependencies(fuzz tpctrack_backends)
 set_target_properties(fuzz PROPERTIES OUTPUT_NAME fuzzer RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
 

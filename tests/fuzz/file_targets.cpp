@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <fstream>
 
+#include "component/pages/event_json.hpp"
 #include "component/storage/event_reader.hpp"
 #include "component/storage/o2_dump.hpp"
 #include "component/storage/table_export.hpp"
@@ -75,10 +76,11 @@ void recordingFile(std::string_view input) {
     Qa qa(defaults().detector);
     for (EventReader reader(path); const std::optional<StoredEvent> event = reader.next();) {
       tables.add(*event);
+      require(!eventJson(*event, 1, defaults().detector).text().empty(), "the display draws it");
       if (!event->bz || !event->truth || !event->tracks || event->tracks->clusterIds.empty()) continue;
       const StoredTracks& tracks = *event->tracks;
       qa.add({*event->bz, event->blocks, *event->truth, tracks.records, tracks.clusterIds, tracks.clusterFlags,
-              tracks.hasBeam, tracks.collisions});
+              tracks.hasBeam, tracks.collisions, event->padBlocks, event->readout});
     }
     tables.finish();
     require(!qa.overall().empty(), "qa gives figures");

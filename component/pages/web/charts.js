@@ -195,7 +195,8 @@ function histogramChart({curve, caption, ...options}, {x: axis, counts, outside}
   const smooth = curve ? edgesOf({...axis, bins: 100}).map((x) => [x, curve(x)]) : [];
   const y = fitted({label: "tracks", ...options.y}, [...counts, ...smooth.map((point) => point[1])]);
   const note = [caption, outside > 0 && `${whole(outside)} of ${whole(sum(counts) + outside)} lie outside.`];
-  return chart({...options, x: {...axis, ...options.x}, y, caption: note.filter(Boolean).join(" ")}, (px, py, spots) => {
+  const x = {...axis, ...options.x};
+  return chart({...options, x, y, caption: note.filter(Boolean).join(" ")}, (px, py, spots) => {
     if (sum(counts) === 0) return null;
     counts.forEach((count, i) => {
       const text = `${brief(edges[i])} to ${brief(edges[i + 1])}: ${whole(count)}`;

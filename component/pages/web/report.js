@@ -63,7 +63,8 @@ function rowChart({x, y, counts}) {
 }
 
 function deadSideNotice({side, firstEvent, events, share}, allEvents) {
-  const stretch = events < allEvents ? ` in events ${firstEvent + 1} to ${firstEvent + events} of the ${allEvents}` : "";
+  const [first, last] = [firstEvent + 1, firstEvent + events];
+  const stretch = events < allEvents ? ` in events ${first} to ${last} of the ${allEvents}` : "";
   const seen = `its slices see ${fixed(100 * share, 1, "%")} of what those of the other side do`;
   return notice("bad", `The side ${side === 0 ? "z > 0" : "z < 0"} is dead${stretch}: ${seen}.`);
 }
