@@ -64,7 +64,9 @@ std::vector<DeliveryKey> Sender::exchange(Clock::time_point now) {
     if (!incoming) break;
     readReceipt(*incoming, now);
   }
-  if (peers_.size() > 1 && now - peers_.front().lastHeard > receiverTimeout_) {
+  // A recorder is silent while it writes a message.
+  const auto timeout = scaledTimeout(receiverTimeout_, held_.empty() ? 0 : held_.front().message.bodyBytes());
+  if (peers_.size() > 1 && now - peers_.front().lastHeard > timeout) {
     warnings_.warn(fmt::format("the receiver on {} is silent, and another takes its place", socket_.endpoint()));
     drop(0);
   }

@@ -92,11 +92,11 @@ void parseBody(const Message& message, google::protobuf::MessageLite& body);
 /// For people: "event 7 of run 2", "the start of run 2".
 std::string describe(const v1::Envelope& envelope);
 
-/// How long tracking that many bytes of input may take. `timeout` is for events, and a time frame can be far larger.
-inline std::chrono::duration<double> scaledTimeout(std::chrono::duration<double> timeout, std::size_t inputBytes) {
+/// How long the work on that many bytes may take. `timeout` is for events, and a time frame can be far larger.
+inline std::chrono::duration<double> scaledTimeout(std::chrono::duration<double> timeout, std::size_t bytes) {
   // More than the densest event takes.
   constexpr double kBytesPerTimeout = 128U << 20U;
-  return timeout * std::max(1.0, static_cast<double>(inputBytes) / kBytesPerTimeout);
+  return timeout * std::max(1.0, static_cast<double>(bytes) / kBytesPerTimeout);
 }
 
 /// The program's version, as outputs carry it.
