@@ -198,7 +198,7 @@ def make_file_seeds():
     save("o2dump", "one-cluster", settings + event[:12] + struct.pack("<IIhh4f140x", 1, 0, 3, 0, 87, 1, 2, 30))
     save("o2dump", "no-block", settings + event[:8])
     save("o2dump", "skipped-blocks", settings + event + struct.pack("<II24x140xIQ3xII", 9, 1, 15, 3, 4, 1))
-    tpctrack("simulate --events 1 --continuous --multiplicity 0.3 --clean --seed 2 -o native.tpc")
+    tpctrack("simulate --events 1 --continuous --multiplicity 1 --clean --seed 3 -o native.tpc")
     tpctrack("export native.tpc --o2-dump native")
     save("o2dump", "native", Path("native/settings.dump").read_bytes() + Path("native/event.0.dump").read_bytes())
 
