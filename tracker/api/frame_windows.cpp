@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <ranges>
 #include <stdexcept>
 
 namespace tpctrack {
@@ -118,9 +117,15 @@ void FrameWindows::countClusters(const PadRun& run) {
   }
 }
 
+std::uint32_t FrameWindows::takenIn(int period, std::uint32_t slice) {
+  return clustersIn(period, slice) > mostInPeriod_ ? 0 : clustersIn(period, slice);
+}
+
 bool FrameWindows::isEmpty(int period) {
-  return std::ranges::all_of(std::span(&clustersIn(period, 0), detector_.sliceCount()),
-                             [this](std::uint32_t count) { return count == 0 || count > mostInPeriod_; });
+  for (std::uint32_t slice = 0; slice < carried_.size(); ++slice) {
+    if (takenIn(period, slice) > 0) return false;
+  }
+  return true;
 }
 
 void FrameWindows::advance(std::span<const kernels::CarriedCluster> carried, std::span<const Collision> published) {
@@ -159,23 +164,41 @@ void FrameWindows::planWindow(int firstPeriod, std::span<const kernels::CarriedC
   takeCarried(carried, formerOriginStep);
 }
 
+/// Of the clusters in the last drift time before `end`, about those that would be carried on. The later a cluster is,
+/// the likelier is its collision to be unfinished.
+double FrameWindows::carriedAt(int end) {
+  double carried = 0;
+  for (int back = 0; back < std::min(kPeriodsPerDrift, end); ++back) {
+    for (std::uint32_t slice = 0; slice < carried_.size(); ++slice) {
+      carried += takenIn(end - 1 - back, slice) * (1 - 0.5 * back / kPeriodsPerDrift);
+    }
+  }
+  return carried;
+}
+
 int FrameWindows::chooseEnd(int firstPeriod, std::span<const kernels::CarriedCluster> carried) {
   std::vector<std::uint32_t> ofSlice(detector_.sliceCount());
   for (const kernels::CarriedCluster& cluster : carried) ++ofSlice[cluster.tag.slice()];
-  std::size_t total = carried.size();
   const int startPeriod = firstPeriod - (carried.empty() ? 0 : kCarriedPeriods);
   const int lastEnd = std::min(periods_, startPeriod + static_cast<int>(cuts_.maxWindow * kPeriodsPerDrift));
 
+  // Carried clusters are tracked twice, so a window ends in a lull between collisions.
   int end = firstPeriod;
-  for (; end < lastEnd; ++end) {
+  double leastShare = std::numeric_limits<double>::max();
+  std::size_t fresh = 0;
+  for (int tried = firstPeriod + 1; tried <= lastEnd; ++tried) {
     for (std::uint32_t slice = 0; slice < ofSlice.size(); ++slice) {
-      const std::uint32_t count = clustersIn(end, slice) > mostInPeriod_ ? 0 : clustersIn(end, slice);
-      ofSlice[slice] += count;
-      total += count;
+      ofSlice[slice] += takenIn(tried - 1, slice);
+      fresh += takenIn(tried - 1, slice);
     }
-    const bool isFull =
-        total > static_cast<std::size_t>(cuts_.windowClusters) || std::ranges::max(ofSlice) > kMaxClustersPerSlice;
-    if (isFull && end - startPeriod >= kFewestPeriods) break;
+    const bool isShortest = tried - startPeriod <= kFewestPeriods;
+    const bool isFull = carried.size() + fresh > static_cast<std::size_t>(cuts_.windowClusters) ||
+                        std::ranges::max(ofSlice) > kMaxClustersPerSlice;
+    if (isFull && !isShortest) break;
+    const double share = tried == periods_ ? 0 : carriedAt(tried) / static_cast<double>(fresh + 1);
+    if (!isShortest && share > leastShare) continue;
+    end = tried;
+    leastShare = share;
   }
   // What is left may be nothing, and then needs no window.
   int next = end;

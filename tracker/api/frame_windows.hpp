@@ -49,7 +49,10 @@ class FrameWindows {
   [[nodiscard]] std::uint32_t& clustersIn(int period, std::uint32_t slice) {
     return clustersByPeriod_[static_cast<std::size_t>(period) * detector_.sliceCount() + slice];
   }
+  /// Without a burst's.
+  [[nodiscard]] std::uint32_t takenIn(int period, std::uint32_t slice);
   [[nodiscard]] bool isEmpty(int period);
+  [[nodiscard]] double carriedAt(int end);
 
   void addBlock(const PadBlock& block);
   void countClusters(const PadRun& run);

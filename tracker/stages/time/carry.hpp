@@ -53,11 +53,12 @@ struct Sifting {
   /// For each hit.
   InOut<unsigned char> fates;
 
-  /// Most segments and tracks have no late hit, and are passed over.
-  TPC_INLINE void change(const GivenDelay& given, int firstEntry, int count, Fate from, Fate to) const {
-    const float lastArrival = given.earliest + max(window->fullDrift[0], window->fullDrift[1]);
-    // The bounds are of corrected positions, and fates of measured ones.
-    if (given.isCarried == 0 && lastArrival + 2 * kMaxDistortion < window->endOwn) return;
+  /// Most segments and tracks have none. The bounds are of corrected positions, and fates of measured ones.
+  [[nodiscard]] TPC_INLINE bool mayHaveLateHits(const GivenDelay& given) const {
+    return given.earliest + max(window->fullDrift[0], window->fullDrift[1]) + 2 * kMaxDistortion > window->endOwn;
+  }
+
+  TPC_INLINE void change(int firstEntry, int count, Fate from, Fate to) const {
     for (int i = firstEntry; i < firstEntry + count; ++i) eventReplace(fates[hitOfEntry(entries[i])], from, to);
   }
 };
@@ -71,9 +72,9 @@ struct SpendHits {
   [[nodiscard]] TPC_DEVICE int count() const { return sifting.window->hasNext != 0 ? segments.size() + *stubCount : 0; }
 
   TPC_DEVICE void run(int item) const {
-    const SegmentData& segment = segments[item];
-    if (segment.hitCount == 0 || sifting.delays[item].isCarried != 0) return;
-    sifting.change(sifting.delays[item], segment.firstEntry, segment.hitCount, kCarried, kSpent);
+    if (sifting.delays[item].isCarried != 0 || !sifting.mayHaveLateHits(sifting.delays[item])) return;
+    if (segments[item].hitCount > 0)
+      sifting.change(segments[item].firstEntry, segments[item].hitCount, kCarried, kSpent);
   }
 };
 
@@ -87,9 +88,9 @@ struct CarrySegments {
   [[nodiscard]] TPC_DEVICE int count() const { return sifting.window->hasNext != 0 ? segments.size() + *stubCount : 0; }
 
   TPC_DEVICE void run(int item) const {
+    if (sifting.delays[item].isCarried == 0) return;
     SegmentData& segment = segments[item];
-    if (segment.hitCount == 0 || sifting.delays[item].isCarried == 0) return;
-    sifting.change(sifting.delays[item], segment.firstEntry, segment.hitCount, kSpent, kCarried);
+    sifting.change(segment.firstEntry, segment.hitCount, kSpent, kCarried);
     segment.hitCount = 0;
   }
 };
@@ -105,8 +106,8 @@ struct MarkTakenHits {
   TPC_DEVICE void run(int item) const {
     if (rankOfTrack[item] == kNone) return;
     const TrackData& track = tracks[item];
-    sifting.change(sifting.delays[segmentOfEnd(track.head)], track.firstEntry, track.hitCount, kCarried,
-                   kCarriedAsTaken);
+    if (!sifting.mayHaveLateHits(sifting.delays[segmentOfEnd(track.head)])) return;
+    sifting.change(track.firstEntry, track.hitCount, kCarried, kCarriedAsTaken);
   }
 };
 

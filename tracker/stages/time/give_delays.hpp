@@ -37,7 +37,11 @@ struct GuessDelays {
   [[nodiscard]] TPC_DEVICE int count() const { return segments.size() + *stubCount; }
 
   TPC_DEVICE void run(int item) const {
-    if (segments[item].hitCount == 0) return;
+    prefetch(&segments[item + 8]);
+    if (segments[item].hitCount == 0) {
+      delays[item] = {};
+      return;
+    }
     const int parent = segments[item].parent;
     float earliest = 0;
     float latest = kLargestFinite;
