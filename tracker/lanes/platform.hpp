@@ -120,15 +120,6 @@ TPC_INLINE void chunkMax(unsigned& target, unsigned value) { target = value > ta
 
 #endif
 
-/// For a byte that several threads may change at once, all in the same way.
-TPC_INLINE void eventReplace(unsigned char& target, unsigned char from, unsigned char to) {
-#if defined(__CUDA_ARCH__) || defined(__OPENCL_CPP_VERSION__)
-  if (target == from) target = to;
-#else
-  if (__atomic_load_n(&target, __ATOMIC_RELAXED) == from) __atomic_store_n(&target, to, __ATOMIC_RELAXED);
-#endif
-}
-
 /// On the CPU an array may lie outside the arena, where arithmetic on the arena's pointer would be undefined.
 TPC_INLINE char* addressAt(char* arena, long offset) {
 #if defined(__CUDACC__) || defined(__OPENCL_CPP_VERSION__)

@@ -1,5 +1,5 @@
 // Hands the next window of a time frame the clusters that it may need, so that no track is cut or found twice: those
-// that were read out after this window's last collision, unless only segments that this window publishes hold them.
+// that were read out after this window's last collision, but for those that one published segment holds alone.
 #pragma once
 
 #include "tracker/records/constants.hpp"
@@ -10,12 +10,11 @@
 
 namespace tpctrack::kernels {
 
-/// What becomes of a hit. The odd ones are carried.
+/// What becomes of a hit.
 enum Fate : unsigned char {
-  kEarly,
+  kStays,
   kCarried,
-  kSpent,
-  /// A published track lists it too.
+  /// A published track owns it.
   kCarriedAsTaken,
 };
 
@@ -44,70 +43,58 @@ struct MarkLateHits {
   }
 };
 
-/// What the kernels that change fates share.
-struct Sifting {
-  /// Words of TrackEntry.
-  In<int> entries;
-  In<GivenDelay> delays;
-  In<DriftWindow> window;
-  /// For each hit.
-  InOut<unsigned char> fates;
+/// Most segments and tracks have none. The bounds are of corrected positions, and fates of measured ones.
+TPC_INLINE bool mayHaveLateHits(const DriftWindow& window, const GivenDelay& given) {
+  return given.earliest + max(window.fullDrift[0], window.fullDrift[1]) + 2 * kMaxDistortion > window.endOwn;
+}
 
-  /// Most segments and tracks have none. The bounds are of corrected positions, and fates of measured ones.
-  [[nodiscard]] TPC_INLINE bool mayHaveLateHits(const GivenDelay& given) const {
-    return given.earliest + max(window->fullDrift[0], window->fullDrift[1]) + 2 * kMaxDistortion > window->endOwn;
-  }
-
-  TPC_INLINE void change(int firstEntry, int count, Fate from, Fate to) const {
-    for (int i = firstEntry; i < firstEntry + count; ++i) eventReplace(fates[hitOfEntry(entries[i])], from, to);
-  }
-};
-
+/// A segment that is published spends the hits that it alone holds. One that is carried is emptied.
 struct SpendHits {
-  /// The stubs follow its end.
-  InList<SegmentData> segments;
-  In<int> stubCount;
-  Sifting sifting;
-
-  [[nodiscard]] TPC_DEVICE int count() const { return sifting.window->hasNext != 0 ? segments.size() + *stubCount : 0; }
-
-  TPC_DEVICE void run(int item) const {
-    if (sifting.delays[item].isCarried != 0 || !sifting.mayHaveLateHits(sifting.delays[item])) return;
-    if (segments[item].hitCount > 0)
-      sifting.change(segments[item].firstEntry, segments[item].hitCount, kCarried, kSpent);
-  }
-};
-
-/// A segment that is carried takes its shared hits with it. It is emptied, and so is not published.
-struct CarrySegments {
   /// The stubs follow its end.
   InOutList<SegmentData> segments;
   In<int> stubCount;
-  Sifting sifting;
+  In<int> entries;
+  In<Hit> hits;
+  In<GivenDelay> delays;
+  In<DriftWindow> window;
+  InOut<unsigned char> fates;
 
-  [[nodiscard]] TPC_DEVICE int count() const { return sifting.window->hasNext != 0 ? segments.size() + *stubCount : 0; }
+  [[nodiscard]] TPC_DEVICE int count() const { return window->hasNext != 0 ? segments.size() + *stubCount : 0; }
 
   TPC_DEVICE void run(int item) const {
-    if (sifting.delays[item].isCarried == 0) return;
     SegmentData& segment = segments[item];
-    sifting.change(segment.firstEntry, segment.hitCount, kSpent, kCarried);
-    segment.hitCount = 0;
+    if (delays[item].isCarried != 0) segment.hitCount = 0;
+    if (!mayHaveLateHits(*window, delays[item])) return;
+    for (int i = 0; i < segment.hitCount; ++i) {
+      const int hit = entries[segment.firstEntry + i];
+      if (!hits[hit].tag.isShared()) fates[hit] = kStays;
+    }
   }
 };
 
-/// A cluster has one owner in the whole frame.
+/// A shared cluster has one owner in the whole frame.
 struct MarkTakenHits {
   InList<TrackData> tracks;
+  /// Words of TrackEntry.
+  In<int> entries;
   In<int> rankOfTrack;
-  Sifting sifting;
+  In<Track> published;
+  In<unsigned char> clusterFlags;
+  In<GivenDelay> delays;
+  In<DriftWindow> window;
+  InOut<unsigned char> fates;
 
-  [[nodiscard]] TPC_DEVICE int count() const { return sifting.window->hasNext != 0 ? tracks.size() : 0; }
+  [[nodiscard]] TPC_DEVICE int count() const { return window->hasNext != 0 ? tracks.size() : 0; }
 
   TPC_DEVICE void run(int item) const {
-    if (rankOfTrack[item] == kNone) return;
     const TrackData& track = tracks[item];
-    if (!sifting.mayHaveLateHits(sifting.delays[segmentOfEnd(track.head)])) return;
-    sifting.change(track.firstEntry, track.hitCount, kCarried, kCarriedAsTaken);
+    if (rankOfTrack[item] == kNone || !mayHaveLateHits(*window, delays[segmentOfEnd(track.head)])) return;
+    const unsigned char* flags = &clusterFlags[static_cast<int>(published[rankOfTrack[item]].firstCluster)];
+    for (int i = 0; i < track.hitCount; ++i) {
+      if ((flags[i] & kClusterShared) == 0 || (flags[i] & kClusterOwned) == 0) continue;
+      unsigned char& fate = fates[hitOfEntry(entries[track.firstEntry + i])];
+      if (fate == kCarried) fate = kCarriedAsTaken;
+    }
   }
 };
 
@@ -121,7 +108,7 @@ struct CountCarried {
   [[nodiscard]] TPC_DEVICE int amount(int run) const {
     int carried = 0;
     for (int hit = run * kHitsPerSieve, end = min(hit + kHitsPerSieve, layout->hits()); hit < end; ++hit) {
-      carried += fates[hit] & 1;
+      carried += fates[hit] != kStays ? 1 : 0;
     }
     return carried;
   }
@@ -141,7 +128,7 @@ struct ListCarried {
   TPC_DEVICE void run(int run) const {
     if (run == 0) *carried.count = carriedBefore[count()];
     for (int hit = run * kHitsPerSieve, next = carriedBefore[run]; next < carriedBefore[run + 1]; ++hit) {
-      if ((runs.fates[hit] & 1) == 0) continue;
+      if (runs.fates[hit] == kStays) continue;
       const Hit& at = hits[hit];
       const HitTag<int> tag = at.tag.withTakenBefore(runs.fates[hit] == kCarriedAsTaken ? 1 : 0);
       carried[next++] = {at.x, at.y, at.z, tag, sources[hit].id, sources[hit].charge};
