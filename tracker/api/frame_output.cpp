@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "tracker/api/share_tasks.hpp"
 #include "tracker/records/track_delay.hpp"
 
 namespace tpctrack {
@@ -39,13 +40,14 @@ std::vector<int> sortBy(std::vector<T>& items, Key T::*key) {
 
 }  // namespace
 
-void FrameOutput::start(std::uint64_t clusters) {
+void FrameOutput::start(std::uint64_t clusters, int threads) {
   const auto clear = [](auto&... lists) { (lists.clear(), ...); };
   clear(segments_, segmentClusterIds_, tracks_, trackClusterIds_, trackClusterFlags_, residuals_, collisions_,
         exceededLimits_, stages_);
   whole_ = {};
   whole_.windows = 0;
   clusters_ = clusters;
+  threads_ = threads;
 }
 
 void FrameOutput::add(const EventOutput& window, bool isOnly) {
@@ -62,20 +64,23 @@ void FrameOutput::noteLimit(std::string_view name) {
   if (std::ranges::count(exceededLimits_, name) == 0) exceededLimits_.push_back(name);
 }
 
-void FrameOutput::append(const EventOutput& window) {
+void FrameOutput::appendSegments(const EventOutput& window) {
   // More than collisions give, so that no list is moved as it grows. Pages that stay unused cost nothing.
   segments_.reserve(clusters_ / 32);
-  tracks_.reserve(clusters_ / 64);
   segmentClusterIds_.reserve(clusters_);
-  trackClusterIds_.reserve(clusters_);
-  trackClusterFlags_.reserve(clusters_);
-  if (!window.residuals.empty()) residuals_.reserve(clusters_);
-
   const auto segmentsBefore = static_cast<int>(segments_.size());
   for (Segment& segment : extend(segments_, window.segments)) {
     segment.firstCluster += segmentClusterIds_.size();
     if (segment.parent != kernels::kNone) segment.parent += segmentsBefore;
   }
+  extend(segmentClusterIds_, window.segmentClusterIds);
+}
+
+void FrameOutput::appendTracks(const EventOutput& window) {
+  tracks_.reserve(clusters_ / 64);
+  trackClusterIds_.reserve(clusters_);
+  trackClusterFlags_.reserve(clusters_);
+  if (!window.residuals.empty()) residuals_.reserve(clusters_);
   const auto collisionsBefore = static_cast<int>(collisions_.size());
   for (Track& track : extend(tracks_, window.tracks)) {
     track.firstCluster += trackClusterIds_.size();
@@ -86,12 +91,14 @@ void FrameOutput::append(const EventOutput& window) {
       ++collisions_[track.collision].trackCount;
     }
   }
-  extend(segmentClusterIds_, window.segmentClusterIds);
   extend(trackClusterIds_, window.trackClusterIds);
   extend(trackClusterFlags_, window.trackClusterFlags);
   extend(residuals_, window.residuals);
   extend(collisions_, window.collisions);
+}
 
+void FrameOutput::append(const EventOutput& window) {
+  shareTasks(threads_, 2, [&](int task) { task == 0 ? appendTracks(window) : appendSegments(window); });
   ++whole_.windows;
   stages_.resize(window.stages.size(), {});
   for (std::size_t i = 0; i < stages_.size(); ++i) {

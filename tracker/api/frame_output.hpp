@@ -10,7 +10,7 @@ namespace tpctrack {
 class FrameOutput {
  public:
   /// For a frame of that many clusters. The memory of the frame before is used again.
-  void start(std::uint64_t clusters);
+  void start(std::uint64_t clusters, int threads);
 
   /// `isOnly` says that the frame has no other window. That output is not copied, so it must outlive this one.
   void add(const EventOutput& window, bool isOnly);
@@ -24,12 +24,15 @@ class FrameOutput {
 
  private:
   void append(const EventOutput& window);
+  void appendSegments(const EventOutput& window);
+  void appendTracks(const EventOutput& window);
   void sortSegments();
   void sortCollisions();
 
   /// Its lists are those of the only window, until finish() points them to those below.
   EventOutput whole_;
   std::uint64_t clusters_ = 0;
+  int threads_ = 1;
   std::vector<Segment> segments_;
   std::vector<std::uint32_t> segmentClusterIds_;
   std::vector<Track> tracks_;

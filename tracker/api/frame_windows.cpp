@@ -5,6 +5,8 @@
 #include <limits>
 #include <stdexcept>
 
+#include "tracker/api/share_tasks.hpp"
+
 namespace tpctrack {
 namespace {
 
@@ -57,12 +59,18 @@ std::uint32_t clustersBefore(const PadRun& run, std::uint32_t step) {
   return first;
 }
 
+std::span<const kernels::CarriedCluster> ofSlice(std::span<const kernels::CarriedCluster> carried, int slice) {
+  return std::ranges::equal_range(carried, slice, {}, [](const auto& cluster) { return cluster.tag.slice(); });
+}
+
 }  // namespace
 
-FrameWindows::FrameWindows(const EventInput& frame, const Detector& detector, const Settings::Frame& cuts)
+FrameWindows::FrameWindows(const EventInput& frame, const Detector& detector, const Settings::Frame& cuts, int threads)
     : detector_(detector),
       cuts_(cuts),
       readout_(frame.readout),
+      threads_(threads),
+      slices_(detector.sliceCount()),
       seamStep_(-std::numeric_limits<float>::max()),
       carried_(detector.sliceCount()),
       input_{.bz = frame.bz, .blocks = {}, .readout = frame.readout, .distortions = frame.distortions} {
@@ -78,27 +86,37 @@ FrameWindows::FrameWindows(const EventInput& frame, const Detector& detector, co
   mostInPeriod_ = std::min(kMaxClustersPerSlice, kMaxClustersPerEvent / detector.sliceCount()) / kFewestPeriods;
 
   clustersByPeriod_.resize(static_cast<std::size_t>(periods_) * detector_.sliceCount());
+  std::vector<std::vector<const PadBlock*>> blocksOfSlice(slices_.size());
   for (const PadBlock& block : frame.padBlocks) {
-    // One block at a time, while it is in the cache.
-    refuseIf(findFault(block, detector, readout_));
-    const std::size_t before = waiting_.size();
-    addBlock(block);
-    for (const PadRun& run : std::span(waiting_).subspan(before)) countClusters(run);
+    if (block.slice >= slices_.size()) refuseIf(findFault(block, detector, readout_));
+    blocksOfSlice[block.slice].push_back(&block);
+    clusters_ += block.count;
   }
+  std::vector<std::optional<std::string>> faults(slices_.size());
+  shareTasks(threads_, detector.sliceCount(), [&](int slice) {
+    for (const PadBlock* block : blocksOfSlice[slice]) {
+      // One block at a time, while it is in the cache.
+      faults[slice] = findFault(*block, detector, readout_);
+      if (faults[slice]) return;
+      addBlock(*block);
+    }
+  });
+  std::ranges::for_each(faults, refuseIf);
   hasBurst_ = std::ranges::any_of(clustersByPeriod_, [this](std::uint32_t count) { return count > mostInPeriod_; });
-  std::ranges::stable_sort(waiting_, {}, &PadRun::slice);
   planWindow(0, {});
 }
 
 void FrameWindows::addBlock(const PadBlock& block) {
-  clusters_ += block.count;
-  const auto add = [this](const PadRun& run) { waiting_.push_back(run); };
-  const std::size_t before = waiting_.size();
-  forEachRun(block, add);
-  if (std::ranges::all_of(std::span(waiting_).subspan(before), isInOrder)) return;
+  Slice& slice = slices_[block.slice];
+  const auto add = [&](const PadRun& run) {
+    slice.waiting.push_back(run);
+    countClusters(run);
+  };
+  bool areInOrder = true;
+  forEachRun(block, [&](const PadRun& run) { areInOrder = areInOrder && isInOrder(run); });
+  if (areInOrder) return forEachRun(block, add);
 
-  waiting_.resize(before);
-  SlicePads& copy = sortedCopies_.emplace_back();
+  SlicePads& copy = slice.sortedCopies.emplace_back();
   std::uint32_t index = 0;
   forEachRun(block, [&](const PadRun& run) {
     for (std::uint32_t i = 0; i < run.count; ++i) copy.add(run.row, at(run.clusters, i), block.idOf(index++));
@@ -158,10 +176,18 @@ void FrameWindows::recall(std::span<const Collision> published) {
 void FrameWindows::planWindow(int firstPeriod, std::span<const kernels::CarriedCluster> carried) {
   while (carried.empty() && firstPeriod < periods_ - 1 && isEmpty(firstPeriod)) ++firstPeriod;
   endPeriod_ = chooseEnd(firstPeriod, carried);
-  takeRuns(firstPeriod);
   const std::int32_t formerOriginStep = window_.originStep;
   describeWindow(carried.empty() ? 1.0 * firstPeriod * periodSteps_ : seamStep_);
-  takeCarried(carried, formerOriginStep);
+  const float later = static_cast<float>(window_.originStep - formerOriginStep) * readout_.driftVelocity / kPadSteps;
+  shareTasks(threads_, detector_.sliceCount(), [&](int slice) {
+    takeRuns(firstPeriod, slices_[slice]);
+    takeCarried(ofSlice(carried, slice), later, carried_[slice]);
+  });
+  runs_.clear();
+  for (const Slice& slice : slices_) runs_.insert(runs_.end(), slice.runs.begin(), slice.runs.end());
+  window_.runs = runs_;
+  carriedBlocks_ = toBlocks(carried_);
+  input_.blocks = carriedBlocks_;
 }
 
 /// Of the clusters in the last drift time before `end`, about those that would be carried on. The later a cluster is,
@@ -177,8 +203,8 @@ double FrameWindows::carriedAt(int end) {
 }
 
 int FrameWindows::chooseEnd(int firstPeriod, std::span<const kernels::CarriedCluster> carried) {
-  std::vector<std::uint32_t> ofSlice(detector_.sliceCount());
-  for (const kernels::CarriedCluster& cluster : carried) ++ofSlice[cluster.tag.slice()];
+  std::vector<std::size_t> inSlice(slices_.size());
+  for (int slice = 0; slice < detector_.sliceCount(); ++slice) inSlice[slice] = ofSlice(carried, slice).size();
   const int startPeriod = firstPeriod - (carried.empty() ? 0 : kCarriedPeriods);
   const int lastEnd = std::min(periods_, startPeriod + static_cast<int>(cuts_.maxWindow * kPeriodsPerDrift));
 
@@ -187,13 +213,13 @@ int FrameWindows::chooseEnd(int firstPeriod, std::span<const kernels::CarriedClu
   double leastShare = std::numeric_limits<double>::max();
   std::size_t fresh = 0;
   for (int tried = firstPeriod + 1; tried <= lastEnd; ++tried) {
-    for (std::uint32_t slice = 0; slice < ofSlice.size(); ++slice) {
-      ofSlice[slice] += takenIn(tried - 1, slice);
+    for (std::uint32_t slice = 0; slice < inSlice.size(); ++slice) {
+      inSlice[slice] += takenIn(tried - 1, slice);
       fresh += takenIn(tried - 1, slice);
     }
     const bool isShortest = tried - startPeriod <= kFewestPeriods;
     const bool isFull = carried.size() + fresh > static_cast<std::size_t>(cuts_.windowClusters) ||
-                        std::ranges::max(ofSlice) > kMaxClustersPerSlice;
+                        std::ranges::max(inSlice) > kMaxClustersPerSlice;
     if (isFull && !isShortest) break;
     const double share = tried == periods_ ? 0 : carriedAt(tried) / static_cast<double>(fresh + 1);
     if (!isShortest && share > leastShare) continue;
@@ -207,21 +233,20 @@ int FrameWindows::chooseEnd(int firstPeriod, std::span<const kernels::CarriedClu
   return end;
 }
 
-void FrameWindows::takeRuns(int firstPeriod) {
-  runs_.clear();
-  for (PadRun& run : waiting_) {
+void FrameWindows::takeRuns(int firstPeriod, Slice& slice) {
+  slice.runs.clear();
+  for (PadRun& run : slice.waiting) {
     const auto isBurst = [&](int period) { return hasBurst_ && clustersIn(period, run.slice) > mostInPeriod_; };
     // Bursts before the first period have been passed over.
     if (hasBurst_) run = run.part(clustersBefore(run, firstPeriod * periodSteps_), run.count);
     for (int first = firstPeriod, end = 0; first < endPeriod_ && run.count > 0; first = end) {
       for (end = first + 1; end < endPeriod_ && isBurst(end) == isBurst(first);) ++end;
       const std::uint32_t count = end == periods_ ? run.count : clustersBefore(run, end * periodSteps_);
-      if (count > 0 && !isBurst(first)) runs_.push_back(run.part(0, count));
+      if (count > 0 && !isBurst(first)) slice.runs.push_back(run.part(0, count));
       run = run.part(count, run.count);
     }
   }
-  std::erase_if(waiting_, [](const PadRun& run) { return run.count == 0; });
-  window_.runs = runs_;
+  std::erase_if(slice.waiting, [](const PadRun& run) { return run.count == 0; });
 }
 
 void FrameWindows::describeWindow(double startStep) {
@@ -250,9 +275,9 @@ void FrameWindows::describeWindow(double startStep) {
   drift.endOwn = delayAt(seamStep_);
 }
 
-void FrameWindows::takeCarried(std::span<const kernels::CarriedCluster> carried, std::int32_t formerOriginStep) {
-  for (SliceClusters& slice : carried_) slice.clear();
-  const float later = static_cast<float>(window_.originStep - formerOriginStep) * readout_.driftVelocity / kPadSteps;
+void FrameWindows::takeCarried(std::span<const kernels::CarriedCluster> carried, float later,
+                               SliceClusters& slice) const {
+  slice.clear();
   const Conditions& conditions = detector_.conditions;
   for (const kernels::CarriedCluster& cluster : carried) {
     const int side = cluster.tag.slice() < detector_.slicesPerSide ? 0 : 1;
@@ -260,14 +285,11 @@ void FrameWindows::takeCarried(std::span<const kernels::CarriedCluster> carried,
     // The next window applies the drift conditions again.
     const float fromPads =
         (cluster.z - conditions.zOffset[side] - sign * detector_.driftLength) / conditions.driftScale[side];
-    SliceClusters& slice = carried_[cluster.tag.slice()];
     slice.add({cluster.id, static_cast<std::uint32_t>(cluster.tag.row()), cluster.x, cluster.y,
                fromPads + sign * (detector_.driftLength + later), cluster.charge});
     slice.flags.push_back(static_cast<std::uint8_t>(kernels::HitTag<int>::Readout::in(cluster.tag.word) |
                                                     (cluster.tag.isTakenBefore() ? kReadoutTakenBefore : 0)));
   }
-  carriedBlocks_ = toBlocks(carried_);
-  input_.blocks = carriedBlocks_;
 }
 
 }  // namespace tpctrack

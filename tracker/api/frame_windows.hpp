@@ -31,7 +31,7 @@ struct FrameWindow {
 class FrameWindows {
  public:
   /// Throws std::invalid_argument that names the frame's fault. The arguments must outlive it.
-  FrameWindows(const EventInput& frame, const Detector& detector, const Settings::Frame& cuts);
+  FrameWindows(const EventInput& frame, const Detector& detector, const Settings::Frame& cuts, int threads = 1);
 
   /// These two are valid until the next advance().
   [[nodiscard]] const EventInput& input() const { return input_; }
@@ -45,9 +45,16 @@ class FrameWindows {
   [[nodiscard]] bool hasBurst() const { return hasBurst_; }
 
  private:
+  struct Slice {
+    std::deque<SlicePads> sortedCopies;
+    /// What no window has taken yet, and what this one has.
+    std::vector<PadRun> waiting;
+    std::vector<PadRun> runs;
+  };
+
   /// Windows are whole numbers of these, which are a quarter of the drift time long.
   [[nodiscard]] std::uint32_t& clustersIn(int period, std::uint32_t slice) {
-    return clustersByPeriod_[static_cast<std::size_t>(period) * detector_.sliceCount() + slice];
+    return clustersByPeriod_[static_cast<std::size_t>(periods_) * slice + period];
   }
   /// Without a burst's.
   [[nodiscard]] std::uint32_t takenIn(int period, std::uint32_t slice);
@@ -58,14 +65,16 @@ class FrameWindows {
   void countClusters(const PadRun& run);
   void planWindow(int firstPeriod, std::span<const kernels::CarriedCluster> carried);
   [[nodiscard]] int chooseEnd(int firstPeriod, std::span<const kernels::CarriedCluster> carried);
-  void takeRuns(int firstPeriod);
+  void takeRuns(int firstPeriod, Slice& slice);
   void describeWindow(double startStep);
-  void takeCarried(std::span<const kernels::CarriedCluster> carried, std::int32_t formerOriginStep);
+  /// This window's origin lies `later` cm of drift after the one before.
+  void takeCarried(std::span<const kernels::CarriedCluster> carried, float later, SliceClusters& slice) const;
   void recall(std::span<const Collision> published);
 
   const Detector& detector_;
   const Settings::Frame& cuts_;
   const Readout readout_;
+  const int threads_;
   /// In steps of time: the longer side's drift time, and a period.
   double driftSteps_ = 0;
   std::uint32_t periodSteps_ = 0;
@@ -73,9 +82,7 @@ class FrameWindows {
   /// More in one slice and period are a burst.
   std::uint32_t mostInPeriod_ = 0;
 
-  std::deque<SlicePads> sortedCopies_;
-  /// By slice: what no window has taken yet.
-  std::vector<PadRun> waiting_;
+  std::vector<Slice> slices_;
   std::vector<std::uint32_t> clustersByPeriod_;
   std::uint64_t clusters_ = 0;
   bool hasBurst_ = false;

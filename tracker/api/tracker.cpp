@@ -148,8 +148,8 @@ struct Tracker::State {
 
   EventOutput trackFrame(const EventInput& frame, const StageObserver& observer) {
     const auto start = std::chrono::steady_clock::now();
-    FrameWindows windows(frame, detector, settings.frame);
-    frameOutput.start(windows.clusters());
+    FrameWindows windows(frame, detector, settings.frame, options.threads);
+    frameOutput.start(windows.clusters(), options.threads);
     for (bool isFirst = true;; isFirst = false) {
       const bool isLast = windows.window().drift.hasNext == 0;
       frameOutput.add(track(windows.input(), observer, &windows.window()), isFirst && isLast);
