@@ -1,6 +1,6 @@
 find_package(Protobuf REQUIRED)
 
-set(schemas clusters conditions control envelope event run tracks)
+set(schemas clusters conditions control envelope event run scheduler tracks)
 list(TRANSFORM schemas PREPEND tpctrack/v1/)
 list(TRANSFORM schemas APPEND .proto OUTPUT_VARIABLE schema_files)
 list(TRANSFORM schemas APPEND .pb.cc OUTPUT_VARIABLE generated_sources)

@@ -65,6 +65,9 @@ struct DaemonConfig {
   double drainTimeoutSeconds = 0;
   double hangTimeoutSeconds = 0;
 
+  /// No key: `serve --join` sets it. The main output then has no socket, since the scheduler names the recorders.
+  bool joinsFarm = false;
+
   /// As TrackerOptions::firstProcessor, for each of the trackers that work side by side.
   [[nodiscard]] int firstProcessor(int tracker) const { return pinThreads ? tracker * threads : -1; }
   /// The main one first.

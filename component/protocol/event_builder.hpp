@@ -105,6 +105,8 @@ class EventBuilder {
   HandedBack clear(const SenderStates& senders);
   /// Only while none of its events exists. A run that goes on is started again, so that it names the new producer.
   void reconfigure(BuilderOptions options);
+  /// Only while none of its events exists. It forgets all runs, and so takes any event again.
+  void reset() { *this = EventBuilder(options_); }
   /// A start that it has put out, with the present producer in place of the last.
   [[nodiscard]] Message renew(const Message& start) const;
 

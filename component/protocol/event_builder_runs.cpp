@@ -135,7 +135,8 @@ Admission EventBuilder::acceptStart(const Message& message, SenderId sender) {
   run.started = false;
   run.layout.reset();
   run.endless = body.endless();
-  if (run.endless) run.closedEvents = NumberSet(kFewRanges);
+  // A scheduler's worker has no dispatcher to drop duplicates.
+  if (run.endless && message.envelope.tenure() == 0) run.closedEvents = NumberSet(kFewRanges);
   start(run, message);
   return Admission::kTaken;
 }
