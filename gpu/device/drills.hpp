@@ -19,13 +19,17 @@ struct SpoilArea {
   }
 };
 
-struct NeverEnd {
-  In<LaunchHead> head;
+/// Keeps one thread busy, and then ends by itself, since a shared card cannot be reset. OpenCL has no clock, so it
+/// counts steps that each wait for the one before: 1 to 6 ns each, on CPUs and GPUs alike.
+struct Stall {
+  Out<Unit> area;
+  Number millionsOfSteps;
 
   [[nodiscard]] TPC_DEVICE int count() const { return 1; }
   TPC_DEVICE void run(int /*item*/) const {
-    for (const volatile int* events = &head->events; *events > 0;) {
-    }
+    unsigned word = 1;
+    for (long step = 1'000'000L * int{millionsOfSteps}; step > 0; --step) word = word * word + 12345;
+    area[0].word[0] = word;
   }
 };
 

@@ -65,7 +65,7 @@ class DeviceFlow : public Flow {
     graph_.beginChunk();
     const DeviceInputs& given = program_.inputs;
     program_.spoiling = launchOf<Kind::kEach>(SpoilArea{given.area, given.areaSize}, kFewGroups, __LINE__);
-    program_.endless = launchOf<Kind::kEach>(NeverEnd{given.head}, 1, __LINE__);
+    program_.stalling = launchOf<Kind::kEach>(Stall{given.area, 0}, 1, __LINE__);
     add(launchOf<Kind::kEach>(ClearCounters{given.area, given.areaSize, inputs().summary}, 2, __LINE__));
     work(*this);
     graph_.endChunk();

@@ -75,7 +75,8 @@ struct DeviceProgram {
   std::vector<Stage> stages{Stage::kLoad};
   /// Fills an event's area with nonsense.
   Launch spoiling;
-  Launch endless;
+  /// Its steps are still to be set.
+  Launch stalling;
 };
 
 }  // namespace tpctrack::kernels

@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <cmath>
 #include <cstring>
 #include <sstream>
 #include <stdexcept>
 #include <utility>
+
+#include "gpu/device/drills.hpp"
 
 namespace tpctrack::kernels {
 namespace {
@@ -248,7 +251,13 @@ void Slot::send() {
 /// The driver itself fails or hangs, with the launch's work under way.
 void Slot::injectFault() {
   if (launches_ != options_.injectAtLaunch) return;
-  if (options_.injectedFault == TpctrackFault::kHang) queue_->launch(batch_.program().endless);
+  if (options_.injectedFault == TpctrackFault::kHang) {
+    // Steps of 1 ns would take four times the limit.
+    Launch stalling = batch_.program().stalling;
+    stalling.arguments.member[offsetof(Stall, millionsOfSteps) / sizeof(Connection)].array =
+        static_cast<int>(std::ceil(4000 * options_.timeLimitSeconds));
+    queue_->launch(stalling);
+  }
   if (options_.injectedFault == TpctrackFault::kError) queue_->provokeError();
   if (options_.injectedFault == TpctrackFault::kOutOfMemory) {
     queue_->wait();
