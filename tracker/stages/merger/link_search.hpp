@@ -237,15 +237,15 @@ struct LooperSearch {
 
   /// Whether an end heads back to where collisions happen. Two such tracks often lie on one helix by chance.
   static TPC_INLINE bool pointsAtCollisions(const SegmentEnds& ends, int end) {
+    // The two mostly lie on different sides, which a time frame does not link through a wall.
+    if (ends.model->isTimeKnown == 0) return false;
     const TrackState<float>& state = ends.stateOf(end);
     float beamX = ends.geometry->beamX;
     float beamY = ends.geometry->beamY;
     rotateFrame(beamX, beamY, rotationFromGlobal(*ends.geometry, ends.sliceOf(end)));
     const Approach<float> approach = closestApproach(state, beamX, beamY, ends.model->curvatureScale);
-    // A time frame links no two sides through a wall. Only two flat tracks can share a collision, a helix and a side.
-    const float z = ends.model->isTimeKnown != 0 ? state.z : 0;
     return state.cosPhi < 0 && abs(approach.miss) < ends.cuts->originRadius &&
-           abs(fma(approach.arc, state.tanLambda, z)) < ends.cuts->originZ;
+           abs(fma(approach.arc, state.tanLambda, state.z)) < ends.cuts->originZ;
   }
 };
 
