@@ -276,12 +276,23 @@ TEST_F(Device, EachEventIsTrackedWithItsOwnDistortionMap) {
   }
 }
 
+TEST(CrossCheck, TakesCarriedClustersInAnyOrderWithinASlice) {
+  const auto in = [](int slice, unsigned id) {
+    return kernels::CarriedCluster{90, 1, -300, kernels::HitTag<int>::of(slice, 5), id, 40};
+  };
+  const std::vector clusters{in(0, 1), in(0, 2), in(3, 3)};
+  EXPECT_TRUE(carryTheSame(clusters, std::vector{in(0, 2), in(0, 1), in(3, 3)}));
+  EXPECT_FALSE(carryTheSame(clusters, std::vector{in(3, 3), in(0, 1), in(0, 2)}));
+  EXPECT_FALSE(carryTheSame(clusters, std::vector{in(0, 1), in(0, 4), in(3, 3)}));
+}
+
 TEST_F(Device, AFaultWithinATimeFrameChangesNoTrack) {
   const Config config = run3(kShortestWindows);
   const Frame frame(config, 10, 16, 1);
   const Output expected = track(frame, config, {.backend = "cpu-scalar"});
   for (const std::string& backend : backends_) {
-    const DeviceOptions device{.timeLimitSeconds = 600, .injectFault = "error", .injectAtLaunch = 3};
+    const DeviceOptions device{
+        .timeLimitSeconds = 600, .crossCheckEvery = 1, .injectFault = "error", .injectAtLaunch = 3};
     Tracker tracker(config.detector, config.settings, {.backend = backend, .device = device});
     EXPECT_TRUE(Output(tracker.track(frame.input())).sameAs(expected)) << backend;
     EXPECT_EQ(tracker.health().deviceEvents, 2);

@@ -1,6 +1,8 @@
 #include "tracker/api/self_check.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 #include <complex>
 #include <numbers>
@@ -78,6 +80,18 @@ const char* differingPart(const EventOutput& a, const EventOutput& b) {
   const bool sameCounts =
       a.retries == b.retries && a.failedFits == b.failedFits && std::ranges::equal(a.exceededLimits, b.exceededLimits);
   return sameCounts ? nullptr : "counts";
+}
+
+bool carryTheSame(std::span<const kernels::CarriedCluster> a, std::span<const kernels::CarriedCluster> b) {
+  const auto sortedWords = [](std::span<const kernels::CarriedCluster> clusters) {
+    using Words = std::array<unsigned, sizeof(kernels::CarriedCluster) / sizeof(unsigned)>;
+    std::vector<Words> words(clusters.size());
+    std::ranges::transform(clusters, words.begin(), [](const auto& cluster) { return std::bit_cast<Words>(cluster); });
+    std::ranges::sort(words);
+    return words;
+  };
+  const auto sliceOf = [](const kernels::CarriedCluster& cluster) { return cluster.tag.slice(); };
+  return std::ranges::equal(a, b, {}, sliceOf, sliceOf) && sortedWords(a) == sortedWords(b);
 }
 
 }  // namespace tpctrack

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "tracker/records/slice_clusters.hpp"
+#include "tracker/records/track_delay.hpp"
 
 namespace tpctrack {
 
@@ -26,5 +27,8 @@ class CheckEvent {
 
 /// Names the first part in which two outputs are not the same bytes, such as "tracks"; null if there is none.
 const char* differingPart(const EventOutput& a, const EventOutput& b);
+
+/// Whether two windows of a time frame carry the same clusters on. Within a slice they may be in any order.
+bool carryTheSame(std::span<const kernels::CarriedCluster> a, std::span<const kernels::CarriedCluster> b);
 
 }  // namespace tpctrack

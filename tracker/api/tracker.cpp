@@ -122,6 +122,9 @@ struct Tracker::State {
     if (const std::uint64_t number = health.deviceEvents++; every <= 0 || number % every != 0) return true;
     ++health.crossChecks;
     const char* part = differingPart(output, trackOnCpu(event, {}, window));
+    if (window != nullptr && part == nullptr && !carryTheSame(onDevice->carried(), onCpu->carried())) {
+      part = "clusters for the next window";
+    }
     if (part != nullptr) noteFault(std::string("in a cross-check, its ") + part + " differ from the CPU's");
     return health.inService();
   }

@@ -111,7 +111,7 @@ Delays findDelays(auto& flow, const Event& event, const Slices& slices, const Se
 Array<Collision> publishTimes(auto& flow, const Event& event, const Tracks& tracks, const Delays& delays,
                               const PublishedTracks& out) {
   flow.each(PublishTrackTimes{.tracks = tracks.list, .rankOfTrack = out.rank, .delays = delays.ofSegment,
-                              .window = event.window, .published = out.records});
+                              .geometry = event.geometry, .window = event.window, .published = out.records});
   const Sorted byCollision = flow.sort(&Capacity::tracks, OrderByCollision{.tracks = out.records});
   const List<Collision> collisions{flow.allocate(&Capacity::tracks), event.summary.part(&Summary::collisions)};
   flow.each(PublishTimedCollisions{.origins = delays.origins, .collisionsBefore = delays.collisionsBefore,

@@ -93,6 +93,19 @@ TEST(Frame, TracksGetTheirCollisionsTimeAndCollisionsTheirZ) {
   EXPECT_TRUE(std::ranges::none_of(output.tracks, [](const Track& one) { return (one.flags & kCutByFrame) != 0; }));
 }
 
+TEST(Frame, ATracksRangeIsThatOfItsOwnEndsEvenIfItWasSplit) {
+  const Config config = run3();
+  int split = 0;
+  for (const Track& one : track(Frame(config, 80, 6, 8), config).tracks) {
+    const auto [lowest, highest] = std::minmax({std::abs(one.first.z), std::abs(one.last.z)});
+    if ((one.flags & kCrossesCentralElectrode) != 0 || lowest < 10 || highest > 240 || one.time.sigma > 1) continue;
+    split += (one.flags & kSplitAtKink) != 0 ? 1 : 0;
+    EXPECT_NEAR(one.time.earliest, one.time.time - lowest / kDriftVelocity, 0.01);
+    EXPECT_NEAR(one.time.latest, one.time.time + (250 - highest) / kDriftVelocity, 0.01);
+  }
+  EXPECT_GT(split, 5);
+}
+
 TEST(Frame, WhereSmallCollisionsCrowdATimesErrorSaysHowVagueItIs) {
   const Config config = run3();
   const Frame frame(config, 7, 150, 2, {.collisionsPerBin = 0.1});

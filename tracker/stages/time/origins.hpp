@@ -226,7 +226,7 @@ struct DropEchoes {
         if (abs(other.delay - own.delay) > cuts->echoReach) break;
         const float ratio = (other.tracks[0] + other.tracks[1]) / (own.tracks[0] + own.tracks[1]);
         const bool isSame = abs(other.collision.z - own.collision.z) < cuts->minSeparation && own.isSharp != 0 &&
-                            (ratio > 1 || (ratio == 1 && i < rank));
+                            (other.publishedAs != kNone || ratio > 1 || (ratio == 1 && i < rank));
         isEcho = isEcho || (other.isSharp != 0 && (isSame || ratio > cuts->echoRatio));
       }
     }

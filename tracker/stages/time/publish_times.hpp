@@ -29,6 +29,7 @@ struct PublishTrackTimes {
   InList<TrackData> tracks;
   In<int> rankOfTrack;
   In<GivenDelay> delays;
+  In<Geometry> geometry;
   In<DriftWindow> window;
   InOut<Track> published;
 
@@ -38,10 +39,19 @@ struct PublishTrackTimes {
     if (rankOfTrack[item] == kNone) return;
     const GivenDelay& given = delays[segmentOfEnd(tracks[item].head)];
     Track& track = published[rankOfTrack[item]];
+    float earliest = given.earliest;
+    float latest = given.latest;
+    if ((track.flags & kCrossesCentralElectrode) == 0) {
+      // Its fitted ends know better than its segments did, above all if it has been split.
+      const int side = tracks[item].endSlice[kFirstEnd] < geometry->sectors ? 0 : 1;
+      const float first = track.first.z / window->shiftOf(side, 1);
+      const float last = track.last.z / window->shiftOf(side, 1);
+      earliest = given.delay - min(first, last);
+      latest = given.delay + window->fullDrift[side] - max(first, last);
+    }
     // A wrong cluster may have narrowed the range past the collision's time.
     track.time = {window->binOf(given.delay) + 0.0F, given.sigma * window->binsPerCm,
-                  window->binOf(min(given.earliest, given.delay)) + 0.0F,
-                  window->binOf(max(given.latest, given.delay)) + 0.0F};
+                  window->binOf(min(earliest, given.delay)) + 0.0F, window->binOf(max(latest, given.delay)) + 0.0F};
     track.collision = given.collision;
     track.flags |= given.flags;
   }
