@@ -21,8 +21,7 @@ void Publisher::publish(std::size_t index, const Message& message, const std::fu
   if (message.topic() == v1::TOPIC_RUN_START) topic.start = message;
   const bool closesRun = message.topic() == v1::TOPIC_RUN_END || message.abandonsRun();
   if (closesRun && topic.start && topic.start->run() == message.run()) topic.start.reset();
-  sendMapOf(topic, message);
-  message.abandonsRun() ? sendHeartbeat(topic, message.envelope) : send(topic, message.envelope, selected);
+  message.abandonsRun() ? sendHeartbeat(topic, message.envelope) : sendAfterItsMap(topic, message, selected);
 }
 
 void Publisher::exchange(Clock::time_point now) {
@@ -54,25 +53,28 @@ void Publisher::readSubscriptions() {
       topic.nextHeartbeat = {};
       topic.maps = {};
       if (!topic.start) continue;
-      sendMapOf(topic, *topic.start);
-      send(topic, topic.start->envelope, [&] { return *topic.start; });
+      sendAfterItsMap(topic, *topic.start, [&] { return *topic.start; });
     }
   }
 }
 
-void Publisher::sendMapOf(Topic& topic, const Message& message) {
-  if (topic.subscriptions.empty() || waitingBytes_ >= maxBytes_) return;
-  const std::optional<Message> map = topic.maps.dueBefore(message);
-  if (!map) return;
-  send(topic, map->envelope, [&] { return *map; });
-  topic.maps.add(*map);
+void Publisher::sendAfterItsMap(Topic& topic, const Message& message, const std::function<Message()>& selected) {
+  // Asked once for both, as ZeroMQ's thread may make room between them.
+  const bool hasRoom = waitingBytes_ < maxBytes_;
+  if (hasRoom && !topic.subscriptions.empty()) {
+    if (const std::optional<Message> map = topic.maps.dueBefore(message)) {
+      send(topic, map->envelope, hasRoom, [&] { return *map; });
+      topic.maps.add(*map);
+    }
+  }
+  send(topic, message.envelope, hasRoom, selected);
 }
 
-void Publisher::send(Topic& topic, v1::Envelope envelope, const std::function<Message()>& selected) {
+void Publisher::send(Topic& topic, v1::Envelope envelope, bool hasRoom, const std::function<Message()>& selected) {
   envelope.set_session(session_);
   envelope.set_sequence(++topic.sequence);
   if (topic.subscriptions.empty()) return;
-  if (waitingBytes_ >= maxBytes_) {
+  if (!hasRoom) {
     ++topic.unpublished;
     return;
   }

@@ -46,8 +46,8 @@ class Publisher {
  private:
   void readSubscriptions();
   void sendHeartbeat(const Topic& topic, v1::Envelope heartbeat);
-  void sendMapOf(Topic& topic, const Message& message);
-  void send(Topic& topic, v1::Envelope envelope, const std::function<Message()>& selected);
+  void sendAfterItsMap(Topic& topic, const Message& message, const std::function<Message()>& selected);
+  void send(Topic& topic, v1::Envelope envelope, bool hasRoom, const std::function<Message()>& selected);
 
   /// ZeroMQ's thread lowers it as bodies leave, up to the socket's end.
   std::atomic<std::size_t> waitingBytes_ = 0;
