@@ -60,7 +60,10 @@ std::uint32_t clustersBefore(const PadRun& run, std::uint32_t step) {
 }
 
 std::span<const kernels::CarriedCluster> ofSlice(std::span<const kernels::CarriedCluster> carried, int slice) {
-  return std::ranges::equal_range(carried, slice, {}, [](const auto& cluster) { return cluster.tag.slice(); });
+  const auto firstOf = [&](int wanted) {
+    return std::ranges::lower_bound(carried, wanted, {}, [](const auto& cluster) { return cluster.tag.slice(); });
+  };
+  return {firstOf(slice), firstOf(slice + 1)};
 }
 
 }  // namespace

@@ -15,7 +15,10 @@ namespace tpctrack::kernels {
 /// Those of one slice, among some that are sorted by slice.
 template <class Part>
 std::span<const Part> partsOfSlice(const Part* parts, std::size_t count, int slice) {
-  return std::ranges::equal_range(std::span(parts, count), static_cast<std::uint32_t>(slice), {}, &Part::slice);
+  const auto firstOf = [&](std::uint32_t wanted) {
+    return std::ranges::lower_bound(parts, parts + count, wanted, {}, &Part::slice);
+  };
+  return {firstOf(slice), firstOf(slice + 1)};
 }
 
 /// `knownFlags` are the bits that are kept.

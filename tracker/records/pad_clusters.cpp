@@ -4,6 +4,7 @@
 #include <cmath>
 #include <sstream>
 
+#include "tracker/detector/extent.hpp"
 #include "tracker/records/pad_run.hpp"
 
 namespace tpctrack {

@@ -137,10 +137,7 @@ template <class Search, class Real>
 class OfferMaker {
  public:
   TPC_INLINE explicit OfferMaker(const MakeOffers<Search>& with)
-      : with_(with),
-        listed_(with.order.size()),
-        binBits_(EndKey::binBitsOfBucket(with.ends)),
-        bookmarks_{} {}
+      : with_(with), listed_(with.order.size()), binBits_(EndKey::binBitsOfBucket(with.ends)), bookmarks_{} {}
 
   TPC_INLINE void findPairs(int rank) {
     prefetchLine(&with_.listings[with_.order.ahead(rank, kEndsAhead / 3)]);

@@ -1,6 +1,7 @@
 // Puts each track's hits where its delay and the distortions say that they were made, for the fit.
 #pragma once
 
+#include "tracker/records/segment.hpp"
 #include "tracker/records/track_delay.hpp"
 #include "tracker/stages/fit/place_hits.hpp"
 
