@@ -108,6 +108,7 @@ class Chain:
         self.processes: list[Process] = []
         self.workers: list[Process] = []
         self.sources: list[Process] = []
+        self.recorders: list[Process] = []
         # All but the workers, each with the number of its senders.
         self.daemons: dict[Process, int] = {}
         # The proxies before and behind each daemon or worker.
@@ -132,6 +133,7 @@ class Chain:
             self.daemons = {last: len(SOURCES) if self.has_sources else 1}
         self.results = self.hops[last.name][1]
         self.recorder = self.run("recorder", f"record --from {self.results.endpoint} -o farm.tpc --append --follow")
+        self.recorders = [self.recorder]
         if self.has_sources:
             self.start_sources(events, rate)
         else:
@@ -196,5 +198,8 @@ class Chain:
         for process in self.processes:
             process.check()
 
+    def recordings(self) -> list[Path]:
+        return [self.folder / "farm.tpc"]
+
     def recorded_bytes(self) -> int:
-        return (self.folder / "farm.tpc").stat().st_size if (self.folder / "farm.tpc").exists() else 0
+        return sum(file.stat().st_size for file in self.recordings() if file.exists())

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from tpctrack import DistortionMap, Sender, read_recording
+from tpctrack import DirectSender, DistortionMap, Sender, read_recording
 from tpctrack.v1 import envelope_pb2 as wire
 from tpctrack.v1.clusters_pb2 import ClusterBlock, Readout
 from tpctrack.v1.event_pb2 import Event
@@ -19,18 +19,11 @@ HELD_BACK_SHARE = 0.1  # of the events, which wait for the file "finish"
 PAD_CLUSTER_BYTES = 8
 
 
-class LosslessSource(Sender):
-    """Source `number` of those whose slices `shares` lists. Nothing is sent but in exchange()."""
+class PartSource(Sender):
+    """Nothing is sent but in exchange()."""
 
-    _is_only_source = False
-
-    def __init__(self, endpoint: str, number: int, shares: Sequence[range], stream: int, run: int = 1) -> None:
-        super().__init__(endpoint, run=run)
-        self.stream, self.number, self.share = stream, number, shares[number]
-        self._held.clear()
-        start = RunStart(sources=[Source(id=id, slices=share) for id, share in enumerate(shares)])
-        self._hold(self._envelope(wire.TOPIC_RUN_START, 0), [start.SerializeToString()])
-        self._open_session()
+    number: int
+    share: range
 
     def body_of(self, blocks: Sequence[ClusterBlock], bz: float = 0.5, readout: Readout | None = None) -> bytes:
         event = Event(bz=bz, readout=readout, blocks=[block for block in blocks if block.slice in self.share])
@@ -42,8 +35,31 @@ class LosslessSource(Sender):
         self._hold(self._envelope(wire.TOPIC_CLUSTERS, event, 0), list(bodies))
 
     def end(self, events: int | None = None) -> None:
+        self._ended = True
         end = RunEnd(sources=[self.number], events=events)
         self._hold(self._envelope(wire.TOPIC_RUN_END, 0), [end.SerializeToString()])
+
+
+class LosslessSource(PartSource):
+    """Source `number` of those whose slices `shares` lists."""
+
+    _is_only_source = False
+
+    def __init__(self, endpoint: str, number: int, shares: Sequence[range], stream: int, run: int = 1) -> None:
+        super().__init__(endpoint, run=run)
+        self.stream, self.number, self.share = stream, number, shares[number]
+        self._held.clear()
+        start = RunStart(sources=[Source(id=id, slices=share) for id, share in enumerate(shares)])
+        self._hold(self._envelope(wire.TOPIC_RUN_START, 0), [start.SerializeToString()])
+        self._open_session()
+
+
+class DirectSource(DirectSender, PartSource):
+    """The same, for a scheduler's farm."""
+
+    def __init__(self, endpoint: str, number: int, shares: Sequence[range], stream: int) -> None:
+        super().__init__(endpoint, stream=stream, shares=shares, source=number)
+        self.number, self.share = number, shares[number]
 
 
 def in_two_parts(block: ClusterBlock) -> tuple[ClusterBlock, ClusterBlock]:
@@ -85,8 +101,10 @@ def main() -> None:
     parser.add_argument("--events", required=True, type=int, help="that the file holds")
     parser.add_argument("--rate", required=True, type=float, help="events a second, at most")
     parser.add_argument("--conditions", type=Path, help="a table of changes, in their order")
+    parser.add_argument("--direct", action="store_true", help="--to names a scheduler")
     options = parser.parse_args()
-    source = LosslessSource(options.to, options.number, options.shares, stream=1)
+    kind = DirectSource if options.direct else LosslessSource
+    source: PartSource = kind(options.to, options.number, options.shares, stream=1)
     if options.conditions:
         state_changes(source, options.conditions)
     while not Path("begin").exists():

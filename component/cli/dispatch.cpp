@@ -2,6 +2,7 @@
 #include "component/cli/pipeline_arguments.hpp"
 #include "component/cli/relay_arguments.hpp"
 #include "component/farm/dispatcher.hpp"
+#include "component/farm/scheduler.hpp"
 
 namespace tpctrack {
 namespace {
@@ -9,8 +10,7 @@ namespace {
 class Dispatch : public Command {
   void declare(Arguments& arguments) override {
     arguments.option("--workers", &options_.workers, "NAME INPUT OUTPUT on each line; it may change at any time")
-        .valueName("FILE")
-        .required();
+        .valueName("FILE");
     relay_.declare(arguments);
     arguments.option("--worker-timeout", &options_.workerTimeout, "A worker with no result for this long has hung")
         .valueName("SECONDS")
@@ -24,17 +24,29 @@ class Dispatch : public Command {
     arguments.option("--set-aside", &options_.setAside, "The recording for such events").valueName("FILE");
     config_.declare(arguments);
     results_.declare(arguments);
+    arguments.flag("--direct", &direct_, "Only schedule: workers join, and events and results pass this program by");
+    arguments.option("--recorders", &recorders_, "With --direct, where the recorders listen").valueName("ENDPOINT");
   }
 
   void run() override {
     relay_.log.apply();
-    dispatch([this] { return relay_.overlay(results_.overlay(config_.load())); }, options_);
+    const ConfigSource source = [this] { return relay_.overlay(results_.overlay(config_.load())); };
+    if (direct_) {
+      if (!options_.workers.empty())
+        throw std::invalid_argument("--direct takes no --workers; they join by 'serve --join'");
+      return schedule(source, options_, recorders_);
+    }
+    if (options_.workers.empty()) throw std::invalid_argument("--workers is required, or else --direct");
+    if (!recorders_.empty()) throw std::invalid_argument("--recorders needs --direct");
+    dispatch(source, options_);
   }
 
   DispatchOptions options_;
   RelayArguments relay_;
   ResultArguments results_;
   ConfigOption config_;
+  bool direct_ = false;
+  std::vector<std::string> recorders_;
 };
 
 const Registration kDispatch("dispatch", "Share events among daemons, and lose none when one fails",

@@ -6,8 +6,10 @@
 #include <stdexcept>
 
 #include "component/cli/command.hpp"
+#include "component/protocol/number_set.hpp"
 #include "component/storage/condition_ranges.hpp"
 #include "component/storage/event_reader.hpp"
+#include "component/storage/recording_set.hpp"
 #include "component/text/json.hpp"
 #include "tpctrack/v1/event.pb.h"
 
@@ -30,6 +32,22 @@ Counts count(const StoredEvent& event) {
           event.isFrame() ? 1U : 0U,
           event.tracks ? event.tracks->collisions.size() : summary.collisions()};
 }
+
+/// Whether files that share a run hold it whole.
+struct Coverage {
+  NumberSet numbers{SIZE_MAX};
+  std::uint64_t distinct = 0;
+  std::uint64_t repeated = 0;
+
+  /// Empty if they hold every event once.
+  [[nodiscard]] std::string objection(const StoredRun& run) const {
+    if (repeated > 0) return fmt::format("{} are repeated", repeated);
+    if (!run.statedEvents) return run.ended ? "the end of the run does not count them" : "the run has not ended";
+    if (*run.statedEvents == distinct) return "";
+    return fmt::format("the run had {}{}", *run.statedEvents,
+                       run.recorders > 1 ? fmt::format(", in the files of {} recorders", run.recorders) : "");
+  }
+};
 
 /// Text from a file must not drive the terminal.
 std::string printable(std::string text) {
@@ -77,7 +95,8 @@ void printConditions(const ConditionRange& range) {
 }
 
 void printContents(const EventReader& reader, const std::vector<Counts>& totals,
-                   const std::vector<ConditionRanges>& conditions) {
+                   const std::vector<ConditionRanges>& conditions, const std::vector<Coverage>& coverage,
+                   bool severalFiles) {
   fmt::print("runs: {}{}{}\n", totals.size(), reader.cutOff() ? ", cut off" : "", reader.damaged() ? ", damaged" : "");
   for (std::size_t i = 0; i < totals.size(); ++i) {
     const StoredRun& run = reader.runs()[i];
@@ -85,6 +104,9 @@ void printContents(const EventReader& reader, const std::vector<Counts>& totals,
     printVersions(run.versions);
     std::ranges::for_each(conditions[i].list(), printConditions);
     for (std::size_t k = 0; k < kCountNames.size(); ++k) fmt::print("  {:16}{}\n", kCountNames.at(k), totals[i][k]);
+    if (!severalFiles && run.recorders == 0) continue;
+    const std::string objection = coverage[i].objection(run);
+    fmt::print("  {:16}{}\n", "each event once", objection.empty() ? "yes" : "no: " + objection);
   }
 }
 
@@ -114,7 +136,7 @@ Json conditionsJson(const ConditionRange& range) {
 }
 
 void printContentsAsJson(const EventReader& reader, const std::vector<Counts>& totals,
-                         const std::vector<ConditionRanges>& conditions) {
+                         const std::vector<ConditionRanges>& conditions, const std::vector<Coverage>& coverage) {
   Json runs = Json::list();
   for (std::size_t i = 0; i < totals.size(); ++i) {
     const StoredRun& run = reader.runs()[i];
@@ -124,6 +146,7 @@ void printContentsAsJson(const EventReader& reader, const std::vector<Counts>& t
     json.add("producers", Json::list(run.versions.back().producers, producerJson));
     json.add("versions", Json::list(run.versions, versionJson));
     json.add("conditions", Json::list(conditions[i].list(), conditionsJson));
+    json.add("each_event_once", coverage[i].objection(run).empty());
     runs.append(std::move(json));
   }
   Json::object({{"cut_off", reader.cutOff()},
@@ -135,14 +158,16 @@ void printContentsAsJson(const EventReader& reader, const std::vector<Counts>& t
 
 class Inspect : public Command {
   void declare(Arguments& arguments) override {
-    arguments.positional("recording", &input_, "Any recording");
+    arguments.positional("recording", &input_, "Any recording, or several recorders' with commas between them");
     arguments.flag("--events", &events_, "List every event too");
     arguments.flag("--json", &json_, "Print the runs as JSON, with their configurations");
   }
 
   void run() override {
     if (events_ && json_) throw std::invalid_argument("--events and --json do not go together");
-    EventReader reader(input_);
+    const std::vector<std::string> paths = splitRecordings(input_);
+    EventReader reader(paths);
+    std::vector<Coverage> coverage;
     std::vector<Counts> totals;
     std::vector<ConditionRanges> conditions;
     while (const std::optional<StoredEvent> event = reader.next()) {
@@ -151,11 +176,16 @@ class Inspect : public Command {
       std::ranges::transform(total, count(*event), total.begin(), std::plus());
       conditions.resize(reader.runs().size());
       conditions[reader.runIndex()].add(*event);
+      coverage.resize(reader.runs().size());
+      Coverage& covered = coverage[reader.runIndex()];
+      ++(covered.numbers.insert(event->number) ? covered.distinct : covered.repeated);
       if (events_) printEvent(*event);
     }
     totals.resize(reader.runs().size());
     conditions.resize(reader.runs().size());
-    (json_ ? printContentsAsJson : printContents)(reader, totals, conditions);
+    coverage.resize(reader.runs().size());
+    json_ ? printContentsAsJson(reader, totals, conditions, coverage)
+          : printContents(reader, totals, conditions, coverage, paths.size() > 1);
     reader.checkUndamaged();
   }
 

@@ -31,6 +31,7 @@ class Replay : public Command {
     declareKeys(arguments, options_.keys);
     log_.declare(arguments);
     declareConditions(arguments, options_.conditions);
+    arguments.flag("--direct", &options_.direct, "--to names a scheduler, and events go straight to its workers");
   }
 
   void run() override {

@@ -1,6 +1,7 @@
 #include "component/daemon/serve.hpp"
 #include "component/cli/pipeline_arguments.hpp"
 #include "component/cli/relay_arguments.hpp"
+#include "component/farm/farm_worker.hpp"
 
 namespace tpctrack {
 namespace {
@@ -10,16 +11,22 @@ class Serve : public Command {
     relay_.declare(arguments);
     pool_.declare(arguments);
     results_.declare(arguments);
+    arguments.option("--join", &farm_.scheduler, "Work for this scheduler, whose recorders get the results")
+        .valueName("ENDPOINT");
+    arguments.option("--set-aside", &farm_.setAside, "With --join, names the recordings of events that are set aside")
+        .valueName("FILE");
   }
 
   void run() override {
     relay_.log.apply();
-    serve([this] { return relay_.overlay(results_.overlay(pool_.load())); });
+    const ConfigSource source = [this] { return relay_.overlay(results_.overlay(pool_.load())); };
+    farm_.scheduler.empty() ? serve(source) : serveFarm(source, farm_);
   }
 
   RelayArguments relay_;
   PoolArguments pool_;
   ResultArguments results_;
+  JoinOptions farm_;
 };
 
 const Registration kServe("serve", "Run the daemon: cluster blocks in, tracks out",

@@ -60,6 +60,19 @@ class Engine {
   virtual void addHoldups(Clock::time_point /*now*/, std::vector<v1::Holdup>& /*holdups*/) const {}
   /// Its own metrics, in Prometheus's text format.
   [[nodiscard]] virtual std::string scrape() const { return {}; }
+
+  // What a scheduler's worker needs.
+  /// Before the first turn. `http` may be empty.
+  virtual void locate(const std::string& /*input*/, const std::string& /*http*/) {}
+  virtual void follow(v1::State /*state*/) {}
+  /// A message that it does not take is neither accepted nor acknowledged.
+  [[nodiscard]] virtual bool takes(const Incoming& /*incoming*/) { return true; }
+  /// Whether leases bound its open events, so that no sender is held back for them, and only advance() ages them.
+  [[nodiscard]] virtual bool isLeased() const { return false; }
+  /// As EventBuilder::advance().
+  virtual void advance(Seconds elapsed, const SenderStates& senders) { builder().advance(elapsed, senders); }
+  /// Whether it has, since the last call, given up all that it had accepted.
+  virtual bool hasDroppedAll() { return false; }
 };
 
 }  // namespace tpctrack

@@ -20,6 +20,9 @@ class Ledger {
   void settle(const DeliveryKey& key);
   /// For an event that its senders are going to repeat: they hear nothing.
   void cancel(const DeliveryKey& key);
+  void cancelAll() {
+    while (!entries_.empty()) cancel(DeliveryKey(entries_.begin()->first));
+  }
 
   /// Whether all who sent it would send it again.
   [[nodiscard]] bool isKept(const DeliveryKey& key) const;

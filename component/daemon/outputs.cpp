@@ -30,6 +30,7 @@ Outputs::Outputs(const DaemonConfig& config, Loop& loop) {
   std::map<std::string, Publisher*> byEndpoint;
   for (const OutputConfig& wanted : config.outputs()) {
     Output& output = outputs_.emplace_back();
+    if (config.joinsFarm && outputs_.size() == 1) continue;
     if (!wanted.published()) {
       const Pattern pattern = wanted.socket == "push" ? Pattern::kPush : Pattern::kAcknowledged;
       const std::chrono::duration<double> timeout(config.consumerTimeoutSeconds);
@@ -120,6 +121,11 @@ std::vector<v1::Holdup> Outputs::holdups(Clock::time_point now) const {
 void Outputs::addStatus(v1::Status& status) const {
   for (const Output& output : outputs_) {
     v1::OutputStatus& entry = *status.add_outputs();
+    if (output.sender == nullptr && output.publisher == nullptr) {
+      entry.set_endpoint("recorders");
+      entry.set_connected(true);
+      continue;
+    }
     if (output.sender != nullptr) {
       entry.set_endpoint(output.sender->socket().endpoint());
       entry.set_connected(output.sender->connected());

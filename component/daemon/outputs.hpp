@@ -39,7 +39,7 @@ class Outputs {
  private:
   struct Output {
     Selection selection;
-    /// One of the two.
+    /// One of the two, but for the main output of a scheduler's worker.
     Sender* sender = nullptr;
     Publisher* publisher = nullptr;
     std::size_t topic = 0;

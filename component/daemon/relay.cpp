@@ -41,6 +41,7 @@ Relay::Relay(const ConfigSource& source, const MakeEngine& makeEngine)
   }
   if (daemon.http != "off") http_.emplace(loop_, daemon.http, [this](std::string_view path) { return get(path); });
   engine_ = makeEngine(config_, loop_);
+  engine_->locate(input_.socket().endpoint(), http_ ? http_->address() : "");
 }
 
 void Relay::run() {
@@ -56,6 +57,7 @@ void Relay::run() {
     const bool flowing = readInput(now);
     countTime(now, now - before, heldBack, flowing);
     deliver(engine_->turn({now, std::min<Seconds>(now - before, kMaxCountedTurn), outputFull()}), now);
+    if (engine_->hasDroppedAll()) ledger_.cancelAll();
     findHoldups(now);
     readRequests();
     input_.report(std::min(freeBytes(), kMaxCreditBytes), now, Backlog::kAtSender);
@@ -149,6 +151,7 @@ void Relay::findHoldups(Clock::time_point now) {
 bool Relay::enter(v1::State state) {
   if (!mayFollow(state_, state)) return false;
   state_ = state;
+  engine_->follow(state);
   input_.setPaused(state == v1::STATE_PAUSED);
   if (state == v1::STATE_DRAINING) {
     drainStart_ = Clock::now();

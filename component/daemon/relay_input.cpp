@@ -43,7 +43,7 @@ bool Relay::leavesWithSender(const Incoming& incoming) const {
 }
 
 bool Relay::hasRoomFor(const Incoming& incoming) const {
-  return !input_.isKept(incoming) || leavesWithSender(incoming) ||
+  return !input_.isKept(incoming) || leavesWithSender(incoming) || engine_->isLeased() ||
          engine_->builder().hasRoomFor(incoming.message, input_.senderOf(incoming));
 }
 
@@ -52,7 +52,7 @@ bool Relay::mayRelease() const {
 }
 
 void Relay::admit(const Incoming& incoming) {
-  if (leavesWithSender(incoming)) return;
+  if (leavesWithSender(incoming) || !engine_->takes(incoming)) return;
   if (engine_->accept(incoming, input_.senderOf(incoming)) == Admission::kTaken) {
     ledger_.open(incoming);
   } else if (incoming.message.isDelivered()) {
@@ -66,8 +66,9 @@ void Relay::countTime(Clock::time_point now, Seconds turn, bool heldBack, bool f
   if (state_ == v1::STATE_PAUSED) return;
   if (heldBack || input_.holdsBack() || waitsForOutput_) counts_.backPressureSeconds += turn.count();
   (heldBack ? heldFor_ : readFor_) += heldBack ? turn : std::min(turn, kMaxCountedTurn);
-  EventBuilder& builder = engine_->builder();
-  if (flowing) builder.advanceOvertaken(std::min(std::exchange(heldFor_, {}), kMaxCountedTurn));
+  if (flowing && !engine_->isLeased()) {
+    engine_->builder().advanceOvertaken(std::min(std::exchange(heldFor_, {}), kMaxCountedTurn));
+  }
   if (now < nextAdvance_) return;
   nextAdvance_ = now + kAdvanceInterval;
 
@@ -77,7 +78,7 @@ void Relay::countTime(Clock::time_point now, Seconds turn, bool heldBack, bool f
     for (auto& [sender, state] : senders) state = state == SenderState::kHeldBack ? SenderState::kBusy : state;
   }
   withoutSendersFor_ = senders.empty() ? withoutSendersFor_ + readFor_ : Seconds();
-  builder.advance(std::exchange(readFor_, {}), senders);
+  engine_->advance(std::exchange(readFor_, {}), senders);
 }
 
 // While it waits for acknowledgements, nothing more comes until the merger closes some event.

@@ -84,8 +84,10 @@ class TrackingEngine : public Engine {
 
 }  // namespace
 
-void serve(const ConfigSource& source) {
-  Relay(source, [](const Config& config, Loop& loop) { return std::make_unique<TrackingEngine>(config, loop); }).run();
+std::unique_ptr<Engine> makeTrackingEngine(const Config& config, Loop& loop) {
+  return std::make_unique<TrackingEngine>(config, loop);
 }
+
+void serve(const ConfigSource& source) { Relay(source, makeTrackingEngine).run(); }
 
 }  // namespace tpctrack

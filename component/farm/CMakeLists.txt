@@ -6,10 +6,17 @@ add_library(tpctrack_farm STATIC
   dispatcher.cpp
   farm.cpp
   farm_metrics.cpp
+  farm_source.cpp
+  farm_worker.cpp
   intake.cpp
+  lease_table.cpp
   playlist.cpp
   record.cpp
   replay.cpp
+  schedule.cpp
+  schedule_members.cpp
+  scheduler.cpp
+  scheduler_link.cpp
   set_aside.cpp
   worker.cpp
   worker_list.cpp

@@ -44,6 +44,7 @@ class Recorder {
   }
 
   void run() {
+    if (receiver_.socket().bound()) logInfo("listening on " + receiver_.socket().endpoint());
     Supervisor::ready("recording");
     while (!ended() && loop_.stopRequests() == 0) {
       supervisor_.alive(Clock::now());
@@ -125,7 +126,7 @@ class Recorder {
     if (!end.ParseFromArray(message.body.data(), static_cast<int>(message.body.size()))) end.Clear();
     // A topic may be a sample, and its gaps are counted anyway.
     const std::optional<std::uint64_t> held = archive_.eventsOfRun(message);
-    if (!options_.topic && held && end.has_events() && end.events() != *held) {
+    if (!options_.topic && held && end.recorders() <= 1 && end.has_events() && end.events() != *held) {
       warnings_.warn(fmt::format("run {} had {} events, of which {} holds {}", message.envelope.run(), end.events(),
                                  options_.path, *held));
     }

@@ -6,6 +6,7 @@
 #include <set>
 #include <stdexcept>
 
+#include "component/farm/farm_source.hpp"
 #include "component/farm/playlist.hpp"
 #include "component/network/loop.hpp"
 #include "component/network/sender_group.hpp"
@@ -31,18 +32,42 @@ constexpr Seconds kPatience(2);
 /// Only a bound replay can have a second receiver, to put in a silent one's place.
 constexpr Seconds kReceiverTimeout(10);
 
+void join(SenderGroup& senders, const ReplayOptions& options, Loop& loop) {
+  if (options.endpoints.size() > SenderGroup::kMaxSenders) {
+    throw std::invalid_argument(fmt::format("--to takes at most {} endpoints", SenderGroup::kMaxSenders));
+  }
+  for (const std::string& endpoint : options.endpoints) {
+    Sender& sender =
+        senders.join(endpoint, Attachment::kConnect, Pattern::kAcknowledged, kReceiverTimeout, options.keys);
+    sender.delayEnds();
+    loop.watch(sender.socket().descriptor());
+  }
+}
+void join(FarmSource& farm, const ReplayOptions& options, Loop& loop) {
+  if (options.endpoints.size() != 1) throw std::invalid_argument("with --direct, --to names one scheduler");
+  farm.join(options.endpoints.front(), options.keys, loop);
+}
+
+void addTo(SenderGroup& senders, const Message& message) {
+  senders.add(message, [&](std::size_t /*sender*/) { return message; });
+}
+void addTo(FarmSource& farm, const Message& message) { farm.add(message); }
+
+void nameSilent(SenderGroup& senders, const ReplayOptions& /*options*/) {
+  for (Sender& sender : senders.senders()) {
+    if (!sender.connected()) logInfo("waiting for an answer from " + sender.socket().endpoint());
+  }
+}
+void nameSilent(FarmSource& /*farm*/, const ReplayOptions& options) {
+  logInfo("waiting for an answer from the scheduler " + options.endpoints.front());
+}
+
+/// `Senders` is SenderGroup or FarmSource.
+template <class Senders>
 class Replay {
  public:
   explicit Replay(const ReplayOptions& options) : options_(options), playlist_(options) {
-    if (options.endpoints.size() > SenderGroup::kMaxSenders) {
-      throw std::invalid_argument(fmt::format("--to takes at most {} endpoints", SenderGroup::kMaxSenders));
-    }
-    for (const std::string& endpoint : options.endpoints) {
-      Sender& sender =
-          senders_.join(endpoint, Attachment::kConnect, Pattern::kAcknowledged, kReceiverTimeout, options.keys);
-      sender.delayEnds();
-      loop_.watch(sender.socket().descriptor());
-    }
+    join(senders_, options, loop_);
   }
 
   void run() {
@@ -95,7 +120,7 @@ class Replay {
       const Message message = playlist_.take();
       if (message.isEvent()) countSent(message, now);
       if (message.topic() == v1::TOPIC_RUN_END) endSent_ = now;
-      senders_.add(message, [&](std::size_t /*sender*/) { return message; });
+      addTo(senders_, message);
     }
   }
 
@@ -119,9 +144,7 @@ class Replay {
     if (senders_.connected()) {
       nextComplaint_ = now + kPatience;
     } else if (nextComplaint_ && now >= *nextComplaint_) {
-      for (Sender& sender : senders_.senders()) {
-        if (!sender.connected()) logInfo("waiting for an answer from " + sender.socket().endpoint());
-      }
+      nameSilent(senders_, options_);
       nextComplaint_.reset();
     }
   }
@@ -150,7 +173,7 @@ class Replay {
   const ReplayOptions& options_;
   Playlist playlist_;
   Loop loop_;
-  SenderGroup senders_;
+  Senders senders_;
   /// Messages were left waiting for credit in the last turn.
   bool backlog_ = false;
   std::set<DeliveryKey> unacknowledged_;
@@ -171,7 +194,7 @@ class Replay {
 void replay(const ReplayOptions& options) {
   if (options.rate && options.pace) throw std::invalid_argument("--rate and --pace exclude each other");
   if (options.first > options.last.value_or(UINT64_MAX)) throw std::invalid_argument("--first is past --last");
-  Replay(options).run();
+  options.direct ? Replay<FarmSource>(options).run() : Replay<SenderGroup>(options).run();
 }
 
 }  // namespace tpctrack

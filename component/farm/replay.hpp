@@ -26,6 +26,8 @@ struct ReplayOptions {
   double endTimeout = 10;
   /// A ConditionsFile, which goes by the event numbers in the files.
   std::optional<std::string> conditions;
+  /// The endpoint is a scheduler's, and events go straight to its workers.
+  bool direct = false;
 };
 
 /// Returns once every event that it sent is acknowledged. Throws if a signal stops it before that, or the file is bad.

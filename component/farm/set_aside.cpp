@@ -42,6 +42,12 @@ void checkSetAsideFile(const std::string& path) {
 }
 
 Result setAside(const Job& job, const std::string& path, std::uint64_t settingsHash) {
+  return setAside(job, path, settingsHash,
+                  fmt::format("{} workers were lost while they had it ({})", job.lostWorkers.size(),
+                              fmt::join(job.lostWorkers, ", ")));
+}
+
+Result setAside(const Job& job, const std::string& path, std::uint64_t settingsHash, const std::string& cause) {
   // A dispatcher that died just after this would be given the event again.
   Contents contents = readContents(path);
   RecordingWriter writer(path, contents.bytes);
@@ -55,8 +61,7 @@ Result setAside(const Job& job, const std::string& path, std::uint64_t settingsH
   v1::Event body;
   v1::Summary& summary = *body.mutable_summary();
   summary.set_flags(v1::EVENT_FLAG_NOT_TRACKED);
-  summary.set_error(fmt::format("set aside in {}: {} workers were lost while they had it ({})", path,
-                                job.lostWorkers.size(), fmt::join(job.lostWorkers, ", ")));
+  summary.set_error(fmt::format("set aside in {}: {}", path, cause));
   summary.set_build(buildName());
   summary.set_settings_hash(settingsHash);
   const v1::Envelope& head = job.envelope();

@@ -14,5 +14,7 @@ void checkSetAsideFile(const std::string& path);
 /// Adds the event and the start of its run to the recording, unless they are in it, and waits for the disk. Gives the
 /// result that says so.
 Result setAside(const Job& job, const std::string& path, std::uint64_t settingsHash);
+/// The same, where the job does not name its lost workers.
+Result setAside(const Job& job, const std::string& path, std::uint64_t settingsHash, const std::string& cause);
 
 }  // namespace tpctrack

@@ -21,6 +21,7 @@ add_library(tpctrack_storage STATIC
   pushback_file.cpp
   recording_format.cpp
   recording_reader.cpp
+  recording_set.cpp
   recording_writer.cpp
   run_configs.cpp
   stored_conditions.cpp

@@ -9,9 +9,10 @@
 
 #include "component/protocol/built_event.hpp"
 #include "component/protocol/result_bodies.hpp"
-#include "component/storage/recording_reader.hpp"
+#include "component/storage/recording_set.hpp"
 #include "component/text/log.hpp"
 #include "tpctrack/v1/event.pb.h"
+#include "tpctrack/v1/run.pb.h"
 
 namespace tpctrack {
 
@@ -41,7 +42,7 @@ struct EventReader::State {
     }
   };
 
-  explicit State(const std::string& path) : reader(path) {}
+  explicit State(const std::vector<std::string>& paths) : reader(paths) {}
 
   std::size_t findRun(RunId id) {
     const auto [entry, isNew] = runIndices.try_emplace(id, runs.size());
@@ -60,10 +61,19 @@ struct EventReader::State {
     versions.back().producers = std::move(producers);
   }
 
+  void takeEnd(const Message& message) {
+    StoredRun& run = runs[findRun(message.run())];
+    run.ended = true;
+    v1::RunEnd end;
+    if (!end.ParseFromArray(message.body.data(), static_cast<int>(message.body.size()))) return;
+    if (end.has_events()) run.statedEvents = end.events();
+    run.recorders = end.recorders();
+  }
+
   /// Gives the event that the message completes, if any.
   std::optional<StoredEvent> take(const Message& message) {
     if (message.topic() == v1::TOPIC_RUN_START) takeStart(message);
-    if (message.topic() == v1::TOPIC_RUN_END) runs[findRun(message.run())].ended = true;
+    if (message.topic() == v1::TOPIC_RUN_END) takeEnd(message);
     if (!message.isEvent()) return std::nullopt;
     std::shared_ptr<v1::Event> body = parseBodies(message);
     if (!parts && !isPart(message)) return takeEvent(message, std::move(body));
@@ -102,7 +112,7 @@ struct EventReader::State {
     return event;
   }
 
-  RecordingReader reader;
+  RecordingSet reader;
   std::optional<Parts> parts;
   /// The message that showed the last event's parts to be all.
   std::optional<Message> ahead;
@@ -115,7 +125,8 @@ struct EventReader::State {
   bool warned = false;
 };
 
-EventReader::EventReader(const std::string& path) : state_(std::make_unique<State>(path)) {}
+EventReader::EventReader(const std::string& path) : EventReader(splitRecordings(path)) {}
+EventReader::EventReader(const std::vector<std::string>& paths) : state_(std::make_unique<State>(paths)) {}
 EventReader::~EventReader() = default;
 
 std::optional<StoredEvent> EventReader::next() {
@@ -137,7 +148,7 @@ std::optional<StoredEvent> EventReader::next() {
       state.reader.reject(fmt::format("{}: {}", describe(subject), error.what()));
     }
   }
-  if (cutOff() && !std::exchange(state_->warned, true)) logWarning(*state_->reader.cutOff());
+  if (!std::exchange(state.warned, true)) std::ranges::for_each(state.reader.cutOff(), logWarning);
   return std::nullopt;
 }
 
@@ -148,8 +159,8 @@ const std::vector<StoredProducer>& EventReader::producers() const {
   return state_->runs.at(state_->runIndex).versions.at(state_->versionIndex).producers;
 }
 
-bool EventReader::cutOff() const { return state_->reader.cutOff().has_value(); }
-bool EventReader::damaged() const { return state_->reader.damage().has_value(); }
+bool EventReader::cutOff() const { return !state_->reader.cutOff().empty(); }
+bool EventReader::damaged() const { return state_->reader.damaged(); }
 std::uint64_t EventReader::skippedBytes() const { return state_->reader.skippedBytes(); }
 void EventReader::checkUndamaged() const { state_->reader.checkUndamaged(); }
 

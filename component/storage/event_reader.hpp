@@ -14,7 +14,10 @@ namespace tpctrack {
 
 class EventReader {
  public:
+  /// As splitRecordings() takes it.
   explicit EventReader(const std::string& path);
+  /// Several recorders' files, which are read as one.
+  explicit EventReader(const std::vector<std::string>& paths);
   ~EventReader();
   EventReader(const EventReader&) = delete;
   EventReader& operator=(const EventReader&) = delete;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -49,6 +50,9 @@ struct StoredRun {
   /// In the file's order, and never empty: a run without a start has one without producers.
   std::vector<RunVersion> versions = {RunVersion()};
   bool ended = false;
+  /// As its end says: how many events it had, and how many of a scheduler's recorders share them.
+  std::optional<std::uint64_t> statedEvents = {};
+  std::uint32_t recorders = 0;
 };
 
 /// Of a TOPIC_RUN_START message. Throws std::runtime_error for one that is faulty, or larger than a chain can make.

@@ -56,6 +56,12 @@ class Schedule:
         """No change may reach back to this event."""
         self._lowest_change = max(self._lowest_change, event + 1)
 
+    def for_another_hop(self) -> "Schedule":
+        """It follows this one's changes, and counts its own sent maps."""
+        other = Schedule()
+        other._versions = self._versions
+        return other
+
     def open_session(self) -> None:
         self._sent_maps.clear()
 

@@ -69,6 +69,9 @@ class Interval {
   }
 }
 
+/** It sees no event, so it has only counts of them. */
+const SCHEDULER = "dispatch --direct";
+
 const withUnit = (value, unit) => (Number.isFinite(value) ? brief(value) + unit : "–");
 
 function duration(seconds) {
@@ -105,9 +108,17 @@ function liveNotices({notReady, holdups}) {
 function liveTiles(status, now, recent) {
   const state = now.all("state").find(({value}) => value === 1)?.labels.state ?? "stopping";
   const held = Math.min(1, recent.rate("back_pressure_seconds_total"));
+  const first = [tile("state", state, status.notReady || status.holdups.length > 0 ? "warn" : "good"), runTile(status)];
+  if (status.command === SCHEDULER) {
+    return [
+      ...first,
+      tile("events", whole(now.get("acknowledged_events_total"))),
+      tile("events a second", brief(recent.rate("acknowledged_events_total"))),
+      tile("workers ready", whole(now.get("worker_state", {state: "ready"}))),
+    ];
+  }
   return [
-    tile("state", state, status.notReady || status.holdups.length > 0 ? "warn" : "good"),
-    runTile(status),
+    ...first,
     tile("events", whole(now.get("events_total"))),
     tile("events a second", brief(recent.rate("events_total"))),
     tile("clusters a second", brief(recent.rate("clusters_total"))),
@@ -302,6 +313,7 @@ class LivePage {
     show(this.charts, liveCharts(this.samples));
     show(this.tables, liveTables(now, recent));
     show(this.problems, problemList(status.problems));
+    if (status.command === SCHEDULER) return show(this.noEvent, "Events pass the scheduler by; see a worker's page.");
     await this.updateEvent(status);
   }
 
