@@ -41,8 +41,9 @@ def test_reco_exports_the_same_bytes_and_times_each_stage(tpctrack, tmp_path):
     tpctrack("reco", "events.tpc", "-o", "tracks.tpc", "--backend", "opencl", "--device", 0, "--events-in-flight", 2)
     assert set(back_ends_of_the_same_tracks(tpctrack, tmp_path, "tracks.tpc")) == {"opencl"}
     for _, result in results_in(tmp_path / "tracks.tpc"):
-        stages = [stage.seconds for stage in result.summary.stages]
-        assert min(stages) > 0 and sum(stages) <= 1.01 * result.summary.seconds
+        stages = {stage.name: stage.seconds for stage in result.summary.stages}
+        assert stages.pop("time") == 0, "only a time frame has that stage"
+        assert min(stages.values()) > 0 and sum(stages.values()) <= 1.01 * result.summary.seconds
 
 
 @pytest.mark.parametrize(

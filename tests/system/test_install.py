@@ -57,7 +57,7 @@ def test_only_the_public_api_is_installed(prefix):
     assert files_in(prefix / "include") == {"tpctrack/tpctrack.hpp"}
     symbols = run("nm", "-DC", "--defined-only", "--just-symbols", prefix / "lib/libtpctrack.so").stdout.splitlines()
     names = {re.split(r"::|\(", symbol.removeprefix("tpctrack::api::"))[0] for symbol in symbols}
-    assert names == {"Tracker", "toPlane", "toRadius", "position", "momentum"}
+    assert names == {"Tracker", "PadCluster", "toPlane", "toRadius", "position", "momentum"}
 
 
 def test_the_units_name_the_prefix(prefix):
