@@ -59,7 +59,8 @@ class DirectChain(Chain):
         self.hosts: dict[str, Host] = {}
         self.recorders = []
         for name in (f"recorder{number}" for number in range(RECORDERS)):
-            self.recorders.append(self.run(name, f"record --from bind:{self.place(name)} -o {name}.tpc --append --follow"))
+            record = f"record --from bind:{self.place(name)} -o {name}.tpc --append --follow"
+            self.recorders.append(self.run(name, record))
         recorders = ",".join(self.place(one.name) for one in self.recorders)
         self.dispatcher = self.daemon("scheduler", f"dispatch --direct --recorders {recorders} "
                                                    f"--worker-timeout {WORKER_TIMEOUT} --attempts {ATTEMPTS}")

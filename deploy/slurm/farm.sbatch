@@ -1,5 +1,6 @@
 #!/bin/bash
 # A farm across the job's nodes: a worker for each task, and the dispatcher and the recorder on the first node.
+# With TPCTRACK_RECORDERS=N, a scheduler and N recorders take their place, and the workers join by themselves.
 # usage: sbatch --nodes N --ntasks-per-node K --cpus-per-task C farm.sbatch FOLDER [EVENTS.tpc [REPLAY_OPTION...]]
 # FOLDER must be shared by the nodes. With EVENTS.tpc the job ends once those events are recorded; without, it serves
 # until `scancel --batch --signal=TERM` or its time limit. docs/deploy.md lists the files and variables.
@@ -15,6 +16,11 @@ replay=(${2+"$(realpath -e "$2")" "${@:3}"})
 config=${TPCTRACK_CONFIG:+$(realpath -e "$TPCTRACK_CONFIG")}
 allowed=${TPCTRACK_ALLOW:+$(<"$TPCTRACK_ALLOW")}
 cpus=${SLURM_CPUS_PER_TASK:-1}
+direct=${TPCTRACK_RECORDERS:+--direct}
+if [[ $direct && ! $TPCTRACK_RECORDERS =~ ^[1-9][0-9]?$ ]]; then
+  echo "farm.sbatch: TPCTRACK_RECORDERS is a number of recorders" >&2 && exit 2
+fi
+recorders=()
 
 # The first address of a host that is not a loopback address, IPv4 before IPv6.
 address_of() {
@@ -36,14 +42,28 @@ node_address() {
   hostname --all-ip-addresses | awk '{ print NF ? $1 : "127.0.0.1" }'
 }
 
+# As an endpoint has it.
+node_host() {
+  local address
+  address=$(node_address)
+  if [[ $address == *:* ]]; then echo "[$address]"; else echo "$address"; fi
+}
+
 # Runs a daemon on this node's address, with ports that the system picks. It runs on every node.
 listen() {
   local address
-  address=$(node_address)
-  if [[ $address == *:* ]]; then address=[$address]; fi
+  address=$(node_host)
   exec "${@:2}" --input "tcp://$address:$1" --output "tcp://$address:*" --http "$address:0"
 }
-endpoints='input (tcp://[^ ]+) output (tcp://[^ ]+) http ([^ ]+)'
+endpoints='input (tcp://[^ ]+) output ([^ ]+) http ([^ ]+)'
+
+# Waits until the log of a process matches a pattern, and leaves the match in BASH_REMATCH.
+await_line() {
+  until [[ $(<"$2") =~ $3 ]]; do
+    kill -0 "$1" 2>/dev/null || { cat "$2" >&2 && exit 1; }
+    sleep 0.1
+  done
+}
 
 # Leaves a task one of the GPUs that it sees, in turn, since every daemon would choose the same.
 choose_gpu() {
@@ -59,7 +79,7 @@ register_workers() {
   while IFS= read -r line; do
     printf '%s\n' "$line"
     [[ $line =~ ^\ *([0-9]+):.*$endpoints ]] || continue
-    echo "task${BASH_REMATCH[*]:1:3}" >>workers.txt
+    [[ $direct ]] || echo "task${BASH_REMATCH[*]:1:3}" >>workers.txt
     announce serve "${BASH_REMATCH[4]}"
   done
 }
@@ -71,7 +91,7 @@ finish() {
   rm -f input
   # Prometheus keeps the targets of a file that it cannot read, and drops those of an empty one.
   : >targets.yml
-  for child in ${sender-} ${dispatcher-} ${recorder-}; do
+  for child in ${sender-} ${dispatcher-} "${recorders[@]}"; do
     if kill "$child" 2>/dev/null; then wait "$child" || status=1; fi
   done
   # Without --batch this signals the workers alone.
@@ -87,7 +107,7 @@ cd "$folder"
 # A second job would take the first one's list of workers.
 exec {lock}>lock
 flock --nonblock "$lock" || { echo "farm.sbatch: another job uses $folder" >&2 && exit 2; }
-# The job's programs share one key. Outside senders are admitted by the dispatcher alone.
+# The job's programs share one key. Outside senders are admitted by the dispatcher, or by the scheduler and its workers.
 [[ -f farm.key ]] || "$tpctrack" keygen farm
 printf '%s\n' "$(<farm.pub)" "$allowed" >allowed.pub
 client=(--key farm.key --server-key farm.pub)
@@ -97,34 +117,50 @@ trap finish EXIT
 # A replay that is cut short is a failure.
 trap 'exit $((${#replay[@]} > 0))' TERM
 
-log=dispatch-$SLURM_JOB_ID-${SLURM_RESTART_COUNT:-0}.log
+attempt=$SLURM_JOB_ID-${SLURM_RESTART_COUNT:-0}
+places=
+for ((number = 1; number <= ${TPCTRACK_RECORDERS:-0}; number++)); do
+  log=record-$number-$attempt.log
+  : >"$log"
+  "$tpctrack" record --from "bind:tcp://$(node_host):*" -o "tracks-$number.tpc" --append --follow \
+    --key farm.key --allow farm.pub 2>>"$log" &
+  recorders+=($!)
+  await_line $! "$log" 'listening on (tcp://[^[:space:]]+)'
+  places+=${places:+,}${BASH_REMATCH[1]}
+done
+if [[ $direct ]]; then mode=(--direct --recorders "$places"); else mode=(--workers workers.txt); fi
+
+log=dispatch-$attempt.log
 : >"$log"
-listen "${TPCTRACK_PORT:-*}" "$tpctrack" dispatch ${config:+--config "$config"} --workers workers.txt \
+listen "${TPCTRACK_PORT:-*}" "$tpctrack" dispatch ${config:+--config "$config"} "${mode[@]}" \
   --worker-events $((cpus + 3)) "${client[@]}" --allow allowed.pub 2>>"$log" &
 dispatcher=$!
-until [[ $(<"$log") =~ $endpoints ]]; do
-  kill -0 "$dispatcher" 2>/dev/null || { cat "$log" >&2 && exit 1; }
-  sleep 0.1
-done
+await_line "$dispatcher" "$log" "$endpoints"
 input=${BASH_REMATCH[1]} output=${BASH_REMATCH[2]}
 announce dispatch "${BASH_REMATCH[3]}"
 
-"$tpctrack" record --from "$output" -o tracks.tpc --append --follow "${client[@]}" 2>>record.log &
-recorder=$!
+if [[ $direct ]]; then
+  joining=(--join "$input" "${client[@]}" --allow allowed.pub)
+else
+  joining=(--key farm.key --allow farm.pub)
+  "$tpctrack" record --from "$output" -o tracks.tpc --append --follow "${client[@]}" 2>>record.log &
+  recorders=($!)
+fi
 # The job goes on for as long as any worker does.
 srun --label --no-kill --kill-on-bad-exit=0 --wait=0 --cpus-per-task "$cpus" \
-  bash -c "$(declare -f address_of node_address listen choose_gpu); choose_gpu; listen \"\$@\"" \
+  bash -c "$(declare -f address_of node_address node_host listen choose_gpu); choose_gpu; listen \"\$@\"" \
   worker '*' "$tpctrack" serve ${config:+--config "$config"} \
-  --events-in-flight "$cpus" --key farm.key --allow farm.pub 2>&1 | register_workers >>workers.log &
+  --events-in-flight "$cpus" "${joining[@]}" 2>&1 | register_workers >>workers.log &
 workers=$!
 
 echo "$input" >input
 echo "farm.sbatch: send events to $input"
 if ((${#replay[@]})); then
-  "$tpctrack" replay "${replay[@]}" --to "$input" "${client[@]}" &
+  "$tpctrack" replay "${replay[@]}" --to "$input" ${direct:+"$direct"} "${client[@]}" &
   sender=$!
 fi
-if ! wait -n -p ended "$dispatcher" "$recorder" "$workers" ${sender:+"$sender"} || [[ $ended != "${sender-}" ]]; then
+if ! wait -n -p ended "$dispatcher" "${recorders[@]}" "$workers" ${sender:+"$sender"} ||
+  [[ $ended != "${sender-}" ]]; then
   echo "farm.sbatch: a part of the farm has ended; see the logs in $folder" >&2
   exit 1
 fi

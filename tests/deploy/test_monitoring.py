@@ -10,6 +10,7 @@ import urllib.parse
 import pytest
 from conftest import ROOT, tpctrack  # noqa: F401
 from processes import Daemon, free_endpoint, until
+from test_direct import Farm
 from test_dispatch import dispatch  # noqa: F401
 
 ALERTS = (ROOT / "deploy/prometheus/alerts.yml").read_text()
@@ -27,10 +28,10 @@ class Prometheus(subprocess.Popen):
 
     get = Daemon.get
 
-    def __init__(self, folder, daemons):
+    def __init__(self, folder, daemons, more_jobs=""):
         shutil.copytree(ROOT / "deploy/prometheus", folder)
         config, targets = folder / "prometheus.yml", folder / "targets/local.yml"
-        config.write_text(config.read_text().replace("interval: 10s", "interval: 500ms"))
+        config.write_text(config.read_text().replace("interval: 10s", "interval: 500ms") + more_jobs)
         line = targets.read_text()
         targets.write_text("".join(
             line.replace("127.0.0.1:9555", daemon.http).replace("-serve", f"-{daemon.args[1]}") for daemon in daemons))
@@ -93,5 +94,19 @@ def test_every_query_of_the_dashboard_and_the_alerts_has_data(farm, tmp_path):
             # As a Slurm job does when it ends.
             (tmp_path / "prometheus/targets/local.yml").write_text("")
             until(lambda: not prometheus.query('ALERTS{alertname="TpctrackFarmDown"}'), "the targets to go")
+        finally:
+            prometheus.kill()
+
+
+def test_prometheus_finds_the_workers_through_their_scheduler(chain, tmp_path):
+    scheduled = Farm(chain)
+    scheduled.join(), scheduled.join()
+    promtool("check", "metrics", input=scheduled.scheduler.get("/metrics")[1])
+    job = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/deploy.md").read_text(), re.DOTALL)[1]
+    job = job.replace("127.0.0.1:9555", scheduled.scheduler.http)
+    with Prometheus(tmp_path / "prometheus", [scheduled.scheduler], job) as prometheus:
+        try:
+            until(prometheus.is_ready, "Prometheus")
+            until(lambda: prometheus.query('up{job="tpctrack-serve", farm="main"}') == [1, 1], "both workers")
         finally:
             prometheus.kill()

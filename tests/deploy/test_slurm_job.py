@@ -98,3 +98,15 @@ def test_the_tasks_of_a_node_take_its_gpus_in_turn(submit, tmp_path, variables, 
     environments = [Path(f"/proc/{pid}/environ").read_text() for pid in (tmp_path / "job/pids").read_text().split()]
     assert [dict(entry.split("=", 1) for entry in text.split("\0") if entry)["CUDA_VISIBLE_DEVICES"]
             for text in environments] == gpus
+
+
+def test_with_recorders_the_workers_join_a_scheduler(submit, tpctrack, tmp_path):  # noqa: F811
+    tpctrack("simulate", "--events", 20, "--multiplicity", 2, "-o", "events.tpc")
+    job = submit(TPCTRACK_RECORDERS="2")
+    wait_for_targets(tmp_path)
+    tpctrack("replay", "events.tpc", "--direct", "--to", (tmp_path / "job/input").read_text().strip(),
+             "--key", "job/farm.key", "--server-key", "job/farm.pub")
+    job.terminate()
+    assert job.wait(PATIENCE) == 0
+    assert "each event once yes" in tpctrack("inspect", "job/tracks-1.tpc,job/tracks-2.tpc").stdout
+    assert (tmp_path / "job/workers.txt").read_text() == ""

@@ -15,7 +15,7 @@ from peers import results_in
 from processes import ANY_PORT, Daemon
 from test_supervision import Systemd
 
-KINDS = ["serve", "dispatch", "record"]
+KINDS = ["serve", "dispatch", "record", "schedule"]
 
 
 @pytest.fixture
@@ -92,7 +92,8 @@ def confinement(units, kind):
     return rules.load
 
 
-def test_the_units_commands_make_a_chain_within_their_filters(units, chain, tpctrack, tmp_path):  # noqa: F811
+@pytest.mark.parametrize("direct", [False, True], ids=["dispatcher", "scheduler"])
+def test_the_units_commands_make_a_chain_within_their_filters(units, chain, tpctrack, tmp_path, direct):  # noqa: F811
     services = []
 
     def start(kind, **variables):
@@ -109,11 +110,16 @@ def test_the_units_commands_make_a_chain_within_their_filters(units, chain, tpct
         services.append(process)
         return re.findall(r"input (\S+) output (\S+)", process.log)
 
-    (tmp_path / "dispatch.workers").write_text("one {} {}".format(*start("serve")[0]))
-    events_in, results_out = start("dispatch", OPTIONS="--worker-events 7")[0]
-    start("record", FROM=results_out)
+    if direct:
+        start("record", FROM=f"bind:{ANY_PORT}")
+        events_in = start("schedule", RECORDERS=services[0].wait_for_log(r"listening on (\S+)")[1])[0][0]
+        start("serve", OPTIONS=f"--join {events_in}")
+    else:
+        (tmp_path / "dispatch.workers").write_text("one {} {}".format(*start("serve")[0]))
+        events_in, results_out = start("dispatch", OPTIONS="--worker-events 7")[0]
+        start("record", FROM=results_out)
     tpctrack("simulate", "--events", 5, "-o", "events.tpc")
-    chain.replay(events_in).ends()
+    chain.replay(events_in, *["--direct"] * direct).ends()
     assert len(results_in(tmp_path / "tracks.tpc")) == 5
     for process in services:
         process.stop()

@@ -30,6 +30,17 @@ def test_every_kind_of_fault_loses_and_repeats_nothing(layout, faults, options, 
         assert fault in done.stdout
 
 
+def test_a_scheduler_s_farm_outlasts_kills_cuts_and_partitions():
+    if subprocess.run(["unshare", "--user", "--map-root-user", "--net", "true"]).returncode != 0:
+        pytest.skip("this system gives no network namespaces")
+    options = "--direct --faults 7 --events 400 --input frames --changes 20 --rate 100 --max-memory 100000"
+    done = subprocess.run([CHAOS, "--build", BUILD, *options.split()], capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stdout + done.stderr
+    for words in "KILL of worker", "KILL of scheduler", "KILL of recorder", "cut", "one way", "both ways":
+        assert words in done.stdout
+    assert "passed: 400 frames in 21 ranges of conditions" in done.stdout
+
+
 @pytest.mark.parametrize("change", [["--events", 4], ["--events", 6], ["--events", 5, "--seed", 2]])
 def test_its_check_notices_other_events(tpctrack, tmp_path, change):
     chaos = runpy.run_path(str(CHAOS))
@@ -39,6 +50,8 @@ def test_its_check_notices_other_events(tpctrack, tmp_path, change):
     assert chaos["compare"](tmp_path / "a.tpc", tmp_path / "a.tpc") > 0
     with pytest.raises(chaos["Failure"], match="differ from reco's"):
         chaos["compare"](tmp_path / "a.tpc", tmp_path / "b.tpc")
+    with pytest.raises(chaos["Failure"], match="repeated"):
+        chaos["compare"](tmp_path / "a.tpc", tmp_path / "a.tpc", tmp_path / "a.tpc")
 
 
 def test_its_check_notices_a_change_of_conditions_that_comes_one_event_late(tpctrack, tmp_path):

@@ -1,6 +1,7 @@
 """dispatch --direct, with real sources, workers and recorders."""
 
 import json
+import random
 import signal
 import threading
 
@@ -9,7 +10,7 @@ import zmq
 from peers import SimpleSender, all_blocks, envelope, results_in
 from processes import ANY_PORT, PATIENCE, free_endpoint, until
 from tpctrack import DirectSender
-from tpctrack.v1 import envelope_pb2, event_pb2, scheduler_pb2
+from tpctrack.v1 import envelope_pb2, event_pb2, run_pb2, scheduler_pb2
 
 FILES = "part0.tpc,part1.tpc"
 HALVES = [range(18), range(18, 36)]
@@ -167,7 +168,8 @@ def test_an_event_that_loses_workers_is_set_aside_and_the_others_are_tracked(cha
         exchange_until([sender], lambda: withheld.is_set() and sender.unacknowledged == 1)
         withheld.clear()
         worker.crash()
-        exchange_until([sender], lambda: farm.scheduler.metrics()["worker_losses_total"] == losses and not sender._links)
+        exchange_until([sender], lambda: not sender._links)
+        assert farm.scheduler.metrics()["worker_losses_total"] == losses
     farm.join()
     with sender:
         pass
@@ -227,5 +229,37 @@ def test_senders_and_reports_that_do_not_belong_are_named(chain):
             report = scheduler_pb2.Report(member=len(words) + len(held))
             report.source.runs.add(held=held).start.SetInParent()
             socket.send_multipart([envelope(envelope_pb2.TOPIC_REPORT), report.SerializeToString()])
-            until(lambda: socket.poll(0) and words in scheduler_pb2.Orders.FromString(socket.recv_multipart()[1]).refusal)
+            refusal = ""
+            while words not in refusal:
+                assert socket.poll(1000 * PATIENCE)
+                refusal = scheduler_pb2.Orders.FromString(socket.recv_multipart()[1]).refusal
     assert farm.scheduler.metrics()["waiting_events"] == 0
+
+
+def test_random_reports_never_get_leases_that_overlap_or_that_name_no_worker(chain):
+    farm, draw = Farm(chain), random.Random(1)
+    status = farm.scheduler.ctl("status")
+    producer = run_pb2.Producer(settings_hash=int(status["settings_hash"], 16), result_options=status["result_options"])
+    numbers, leases = [*range(40), *range(2**64 - 20, 2**64)], set()
+    with zmq.Context() as context, context.socket(zmq.DEALER) as socket:
+        socket.connect(farm.input)
+        for serial in range(1, 1500):
+            report = scheduler_pb2.Report(member=draw.randrange(6), serial=serial)
+            if report.member < 3:
+                report.worker.CopyFrom(scheduler_pb2.WorkerReport(
+                    tenure=1 + report.member + 3 * (serial // 100), input=f"w{report.member}", producer=producer,
+                    reaches_recorders=True, hung=draw.random() < 0.02))
+            else:
+                report.source.reached.extend(range(100))
+                held = [number for number in sorted(draw.sample(numbers, draw.randrange(30))) for _ in range(2)]
+                report.source.runs.add(run=draw.random() < 0.1, held=held).start.SetInParent()
+            socket.send_multipart([envelope(envelope_pb2.TOPIC_REPORT), report.SerializeToString()])
+            orders = scheduler_pb2.Orders()
+            while orders.serial != serial:
+                assert socket.poll(1000 * PATIENCE)
+                orders.ParseFromString(socket.recv_multipart()[1])
+            for run in orders.runs:
+                assert all(one.first <= one.last < other.first for one, other in zip(run.leases, run.leases[1:]))
+                assert {lease.tenure for lease in run.leases} <= {worker.tenure for worker in orders.workers}
+                leases |= {lease.number for lease in run.leases}
+    assert len(leases) > 20
