@@ -14,6 +14,8 @@ RECORDERS = 3
 PORT = 5555
 # Faults come so close together that sound events could lose the usual 3 workers, and be set aside.
 ATTEMPTS = 8
+# On a busy machine, an event may take over half a second to be acknowledged.
+WORKER_EVENTS = 128
 _INSIDE = "TPCTRACK_CHAOS_NAMESPACE"
 
 
@@ -63,6 +65,7 @@ class DirectChain(Chain):
             self.recorders.append(self.run(name, record))
         recorders = ",".join(self.place(one.name) for one in self.recorders)
         self.dispatcher = self.daemon("scheduler", f"dispatch --direct --recorders {recorders} "
+                                                   f"--worker-events {WORKER_EVENTS} "
                                                    f"--worker-timeout {WORKER_TIMEOUT} --attempts {ATTEMPTS}")
         self.daemons = {self.dispatcher: len(SOURCES) if self.has_sources else 1}
         for _ in range(workers):
