@@ -55,7 +55,7 @@ template <class Insert>
 std::optional<std::uint32_t> findRepeated(std::span<const IdColumn> blocks, Insert insert) {
   for (const IdColumn& block : blocks) {
     for (std::uint32_t i = 0; i < block.count; ++i) {
-      if (!insert(idAt(block, i))) return idAt(block, i);
+      if (const std::uint32_t id = idAt(block, i); !insert(id)) return id;
     }
   }
   return std::nullopt;
@@ -64,6 +64,8 @@ std::optional<std::uint32_t> findRepeated(std::span<const IdColumn> blocks, Inse
 std::optional<std::uint32_t> findWithBitmap(std::span<const IdColumn> blocks, IdRange all) {
   std::vector<std::uint64_t> seen((all.highest - all.lowest) / 64 + 1);
   return findRepeated(blocks, [&](std::uint32_t id) {
+    // Ids in a sender's memory may have changed since their range was found.
+    if (id < all.lowest || id > all.highest) return true;
     std::uint64_t& word = seen[(id - all.lowest) / 64];
     const std::uint64_t before = word;
     word |= std::uint64_t{1} << (id - all.lowest) % 64;

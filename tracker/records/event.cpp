@@ -27,8 +27,9 @@ std::optional<std::string> findFault(const ClusterColumns& block, const Detector
   for (std::uint32_t i = 0; i < block.count; ++i) anyFault |= faults(i);
   if (anyFault == 0) return std::nullopt;
 
+  // Clusters in a sender's memory may have changed since that pass.
   std::uint32_t i = 0;
-  while (faults(i) == 0) ++i;
+  while (i + 1 < block.count && faults(i) == 0) ++i;
   std::ostringstream message;
   message << "slice " << block.slice << ", cluster " << at(block.id, i) << ": ";
   if (at(block.row, i) >= rows) {
@@ -52,7 +53,8 @@ enum Misplacement : int { kOffRow, kBesideSlice, kBehindPads, kOnOtherSide, kMis
 std::optional<Misplacement> misplacementOf(const ClusterColumns& block, std::uint32_t i, const Detector& detector) {
   constexpr float kMargin = 10;
   constexpr float kPileUpShare = 0.4F;
-  const PadRow& row = detector.rows[at(block.row, i)];
+  // Clusters in a sender's memory may have changed since they were checked.
+  const PadRow& row = detector.rows[std::min<std::size_t>(at(block.row, i), detector.rows.size() - 1)];
   const float x = at(block.x, i);
   const float y = at(block.y, i);
   const float towardPads =
