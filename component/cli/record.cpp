@@ -22,6 +22,7 @@ class Record : public Command {
         .range(1, 1e18);
     declareKeys(arguments, options_.keys);
     log_.declare(arguments);
+    arguments.flag("--shared-memory", &options_.sharedMemory, "Ask for results by handles, of a daemon on this node");
   }
 
   void run() override {

@@ -14,6 +14,7 @@ using Words = std::vector<std::string>;
 
 constexpr double kTebibyte = 0x1p40;
 constexpr double kDay = 86400;
+constexpr int kMaxInputThreads = 64;
 
 Words partWords() { return {kPartWords.begin(), kPartWords.end()}; }
 Words outputSockets() { return {"acknowledged", "push", "pub"}; }
@@ -58,7 +59,7 @@ std::vector<OutputConfig> DaemonConfig::outputs() const {
 Selection DaemonConfig::selection() const {
   Selection all;
   for (const OutputConfig& one : outputs()) all.include(one.selection());
-  if (role == "slices") all.parts &= ~kPartTracks;
+  if (role == "slices") all.parts &= ~kTrackForms;
   return all;
 }
 
@@ -93,6 +94,8 @@ std::vector<ConfigField> daemonFields(DaemonConfig& daemon) {
       {"input_every", &daemon.output.inputEvery, 1},
       {"input", &daemon.input},
       oneOf({"input_socket", &daemon.inputSocket}, {"acknowledged", "pull"}),
+      {"more_inputs", &daemon.moreInputs},
+      {"input_threads", &daemon.inputThreads, 1, kMaxInputThreads},
       {"output", &daemon.output.endpoint},
       oneOf({"output_socket", &daemon.output.socket}, outputSockets()),
       {"http", &daemon.http},
@@ -156,6 +159,8 @@ void checkSameSockets(const DaemonConfig& running, const DaemonConfig& wanted) {
   };
   const auto place = [](const OutputConfig& output) { return std::tie(output.endpoint, output.socket, output.topic); };
   keep("input or input_socket", running.input == wanted.input && running.inputSocket == wanted.inputSocket);
+  keep("more_inputs", running.moreInputs == wanted.moreInputs);
+  keep("input_threads", running.inputThreads == wanted.inputThreads);
   keep("output or output_socket", place(running.output) == place(wanted.output));
   keep("outputs, but for what they carry,",
        std::ranges::equal(running.moreOutputs, wanted.moreOutputs, {}, place, place));

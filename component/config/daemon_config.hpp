@@ -45,6 +45,8 @@ struct DaemonConfig {
 
   std::string input;
   std::string inputSocket;
+  std::vector<std::string> moreInputs;
+  int inputThreads = 0;
   OutputConfig output;
   std::vector<OutputConfig> moreOutputs;
   std::string http;

@@ -20,6 +20,7 @@ struct Turn {
   Seconds counted{};
   /// Results alone have reached max_queued_bytes.
   bool outputFull = false;
+  ResultDemand demand = {};
 };
 
 class Engine {

@@ -11,6 +11,7 @@
 #include "component/protocol/pad_misplacement.hpp"
 #include "component/protocol/refusal.hpp"
 #include "component/protocol/result_bodies.hpp"
+#include "component/protocol/result_parts.hpp"
 
 namespace tpctrack {
 namespace {
@@ -43,17 +44,19 @@ void noteChargeUnit(const EventOutput& output, const Detector& detector, v1::Sum
 
 }  // namespace
 
-EventTracker::EventTracker(const Config& config, int index, std::shared_ptr<DeviceHealth> health)
+EventTracker::EventTracker(const Config& config, int index, std::shared_ptr<DeviceHealth> health, SharedPool& pool)
     : tracker_(config.detector, config.settings, trackerOptions(config.daemon, index, std::move(health))),
       detector_(config.detector),
       sliceCount_(config.detector.sliceCount()),
       slices_(config.daemon.sliceSpan(sliceCount_)),
-      parts_(config.daemon.selection().parts),
+      held_(config.daemon.selection()),
+      pool_(pool),
       maxBodyBytes_(static_cast<std::size_t>(config.daemon.maxMessageBytes)),
-      settingsHash_(configHash(config)) {}
+      settingsHash_(configHash(config)) {
+  for (const OutputConfig& output : config.daemon.outputs()) outputs_.push_back(output.selection());
+}
 
-Result EventTracker::track(std::unique_ptr<BuiltEvent> event) {
-  Result result;
+void EventTracker::trackAlone(std::unique_ptr<BuiltEvent> event, Result& result) {
   std::optional<EventOutput> output;
   std::string error;
   try {
@@ -71,11 +74,14 @@ Result EventTracker::track(std::unique_ptr<BuiltEvent> event) {
     result.backendFailed = true;
   }
   finish(std::move(event), output ? &*output : nullptr, error, result);
-  return result;
 }
 
-std::vector<Result> EventTracker::track(std::vector<std::unique_ptr<BuiltEvent>> events) {
+std::vector<Result> EventTracker::track(std::vector<std::unique_ptr<BuiltEvent>> events, ResultDemand demand) {
+  demand_ = demand;
   std::vector<Result> results(events.size());
+  for (std::size_t position = 0; position < events.size(); ++position) {
+    results[position].lateRefusals = events[position]->prepare();
+  }
   std::vector<EventInput> inputs;
   std::vector<std::size_t> positions;
   for (std::size_t position = 0; events.size() > 1 && position < events.size(); ++position) {
@@ -92,7 +98,7 @@ std::vector<Result> EventTracker::track(std::vector<std::unique_ptr<BuiltEvent>>
     since = threadCpuSeconds();
   });
   for (std::size_t position = 0; position < events.size(); ++position) {
-    if (events[position]) results[position] = track(std::move(events[position]));
+    if (events[position]) trackAlone(std::move(events[position]), results[position]);
   }
   return results;
 }
@@ -131,17 +137,40 @@ void EventTracker::finish(std::unique_ptr<BuiltEvent> event, const EventOutput* 
     summary.set_flags(summary.flags() | v1::EVENT_FLAG_NOT_TRACKED);
     summary.set_error(error);
   }
+  const std::uint64_t number = result.message.envelope.event();
   const ResultContents contents{output != nullptr ? *output : EventOutput(),
-                                slices_.value_or(SliceSpan::all(sliceCount_)), output != nullptr ? parts_ : 0U};
+                                slices_.value_or(SliceSpan::all(sliceCount_)), output != nullptr ? held_.parts : 0U,
+                                poolFor(held_.partsOf(number), number)};
   writeBodies(std::move(carried), contents, summary, maxBodyBytes_, result.message);
+  addCuts(result);
+}
+
+SharedPool* EventTracker::poolFor(unsigned parts, std::uint64_t event) const {
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    if ((demand_.sharedOutputs >> i & 1U) != 0 && (outputs_[i].partsOf(event) & held_.partsOf(event)) == parts)
+      return &pool_;
+  }
+  return nullptr;
+}
+
+void EventTracker::addCuts(Result& result) const {
+  const std::uint64_t event = result.message.envelope.event();
+  const unsigned held = held_.partsOf(event);
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    const unsigned wanted = outputs_[i].partsOf(event);
+    if ((demand_.outputs >> i & 1U) == 0 || (held & ~wanted) == 0) continue;
+    if (std::ranges::count(result.cuts, wanted, &CutResult::parts) > 0) continue;
+    result.cuts.push_back({wanted, selectParts(result.message, wanted, poolFor(wanted & held, event))});
+  }
 }
 
 EventOutput EventTracker::trackSoundBlocks(BuiltEvent& event, Result& result) {
   try {
     return tracker_.track(event.input().value());
   } catch (const std::invalid_argument&) {
-    result.lateRefusals = event.dropBadBlocks();
-    if (result.lateRefusals.empty()) throw;
+    const std::vector<v1::Refusal> refusals = event.dropBadBlocks();
+    if (refusals.empty()) throw;
+    result.lateRefusals.insert(result.lateRefusals.end(), refusals.begin(), refusals.end());
   }
   return tracker_.track(event.input().value());
 }

@@ -7,35 +7,44 @@
 
 #include "component/config/config.hpp"
 #include "component/daemon/result.hpp"
+#include "component/daemon/result_demand.hpp"
 #include "component/protocol/built_event.hpp"
+#include "component/protocol/shared_pool.hpp"
 #include "tracker/api/tracker.hpp"
 
 namespace tpctrack {
 
 class EventTracker {
  public:
-  /// `index` counts the trackers that work side by side.
-  EventTracker(const Config& config, int index, std::shared_ptr<DeviceHealth> health);
+  /// `index` counts the trackers that work side by side. Results that are to be in shared memory go into `pool`.
+  EventTracker(const Config& config, int index, std::shared_ptr<DeviceHealth> health, SharedPool& pool);
 
-  /// An event that cannot be tracked gets a summary that says why.
-  Result track(std::unique_ptr<BuiltEvent> event);
-  /// The same for each event, in their order. On a device they share launches.
-  std::vector<Result> track(std::vector<std::unique_ptr<BuiltEvent>> events);
+  /// Gives the results in the events' order. One that cannot be tracked gets a summary that says why. On a device they
+  /// share launches.
+  std::vector<Result> track(std::vector<std::unique_ptr<BuiltEvent>> events, ResultDemand demand);
 
   [[nodiscard]] const Tracker& tracker() const { return tracker_; }
 
  private:
+  void trackAlone(std::unique_ptr<BuiltEvent> event, Result& result);
   EventOutput trackSoundBlocks(BuiltEvent& event, Result& result);
   /// Without an output, `error` says why there is none.
   void finish(std::unique_ptr<BuiltEvent> event, const EventOutput* output, const std::string& error,
               Result& result) const;
+  /// The pool, if any output that carries just these parts of the event wants them there.
+  [[nodiscard]] SharedPool* poolFor(unsigned parts, std::uint64_t event) const;
+  void addCuts(Result& result) const;
 
   Tracker tracker_;
   Detector detector_;
   int sliceCount_;
   /// For the role "slices".
   std::optional<SliceSpan> slices_;
-  unsigned parts_;
+  /// What a result holds, and what each output carries of that.
+  Selection held_;
+  std::vector<Selection> outputs_;
+  SharedPool& pool_;
+  ResultDemand demand_;
   /// Of a time frame's result.
   std::size_t maxBodyBytes_;
   std::uint64_t settingsHash_;

@@ -62,14 +62,15 @@ void Outputs::select(const DaemonConfig& config) {
   held_ = config.selection();
 }
 
-void Outputs::add(const Message& message) {
-  senders_.add(message, [&](std::size_t sender) { return messageFor(outputs_[senderOutputs_[sender]], message); });
+void Outputs::add(const Message& message, std::span<const CutResult> cuts) {
+  senders_.add(message,
+               [&](std::size_t sender) { return messageFor(outputs_[senderOutputs_[sender]], message, cuts); });
   for (const Output& output : outputs_) {
     // A topic of the input alone is then a recording that can be replayed.
     const bool outsideSample =
         message.isEvent() && output.selection.parts != 0 && output.selection.partsOf(message.envelope.event()) == 0;
     if (output.publisher == nullptr || outsideSample) continue;
-    output.publisher->publish(output.topic, message, [&] { return messageFor(output, message); });
+    output.publisher->publish(output.topic, message, [&] { return messageFor(output, message, cuts); });
   }
 }
 
@@ -84,10 +85,24 @@ void Outputs::setOutlook(v1::Outlook outlook) {
   for (Sender& sender : senders_.senders()) sender.setOutlook(outlook);
 }
 
-Message Outputs::messageFor(const Output& output, const Message& message) const {
+Message Outputs::messageFor(const Output& output, const Message& message, std::span<const CutResult> cuts) const {
   const unsigned wanted = output.selection.partsOf(message.envelope.event());
   const bool hasMore = message.isEvent() && (held_.partsOf(message.envelope.event()) & ~wanted) != 0;
-  return hasMore ? selectParts(message, wanted) : message;
+  if (!hasMore) return message;
+  const auto cut = std::ranges::find(cuts, wanted, &CutResult::parts);
+  return cut != cuts.end() ? cut->message : selectParts(message, wanted);
+}
+
+ResultDemand Outputs::demand() const {
+  static_assert(kMaxOutputs <= 8 * sizeof(ResultDemand::outputs));
+  ResultDemand demand;
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    const Output& output = outputs_[i];
+    const bool isRead = output.publisher == nullptr || !output.publisher->topics()[output.topic].subscriptions.empty();
+    if (isRead) demand.outputs |= 1U << i;
+    if (output.sender != nullptr && output.sender->receiverWantsHandles()) demand.sharedOutputs |= 1U << i;
+  }
+  return demand;
 }
 
 std::vector<DeliveryKey> Outputs::exchange(Clock::time_point now) {

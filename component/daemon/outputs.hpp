@@ -3,9 +3,12 @@
 #pragma once
 
 #include <deque>
+#include <span>
 #include <vector>
 
 #include "component/config/daemon_config.hpp"
+#include "component/daemon/result.hpp"
+#include "component/daemon/result_demand.hpp"
 #include "component/network/loop.hpp"
 #include "component/network/publisher.hpp"
 #include "component/network/sender_group.hpp"
@@ -19,8 +22,8 @@ class Outputs {
 
   /// Takes what each output carries from a configuration with the same sockets.
   void select(const DaemonConfig& config);
-  /// An event's result must hold what DaemonConfig::selection() gives.
-  void add(const Message& message);
+  /// An event's result must hold what DaemonConfig::selection() gives. What `cuts` lacks is cut from it here.
+  void add(const Message& message, std::span<const CutResult> cuts = {});
   /// For a message that abandonsRun().
   void abandonRun(const Message& notice);
   void setOutlook(v1::Outlook outlook);
@@ -28,6 +31,7 @@ class Outputs {
   std::vector<DeliveryKey> exchange(Clock::time_point now);
   bool hasInput();
 
+  [[nodiscard]] ResultDemand demand() const;
   /// The outputs that are not published.
   [[nodiscard]] const SenderGroup& lossless() const { return senders_; }
   [[nodiscard]] std::uint64_t resends() const;
@@ -45,7 +49,7 @@ class Outputs {
     std::size_t topic = 0;
   };
 
-  [[nodiscard]] Message messageFor(const Output& output, const Message& message) const;
+  [[nodiscard]] Message messageFor(const Output& output, const Message& message, std::span<const CutResult> cuts) const;
 
   SenderGroup senders_;
   std::deque<Publisher> publishers_;

@@ -19,6 +19,7 @@ class Pipeline {
   void logRefusal(std::string_view subject, const v1::Refusal& refusal) { log_.logRefusal(subject, refusal); }
   /// The next result, if it is ready. Flagged events are logged.
   std::optional<Result> take();
+  void setDemand(ResultDemand demand) { pool_->setDemand(demand); }
   void waitUntilReady() { pool_->waitUntilReady(); }
   bool waitOutBacklog() { return pool_->waitOutBacklog(); }
 

@@ -23,16 +23,22 @@ void keepFreedMemory() {
   mallopt(M_TOP_PAD, 64 << 20);
 }
 
+SocketOptions inputOptions(const DaemonConfig& daemon) {
+  return {.keys = daemon.keys, .ioThreads = daemon.inputThreads, .moreEndpoints = daemon.moreInputs};
+}
+
 }  // namespace
 
 Relay::Relay(const ConfigSource& source, const MakeEngine& makeEngine)
     : source_(source),
       config_(source()),
       input_(config_.daemon.input, Attachment::kBind,
-             config_.daemon.inputSocket == "pull" ? Pattern::kPull : Pattern::kAcknowledged, {config_.daemon.keys}),
+             config_.daemon.inputSocket == "pull" ? Pattern::kPull : Pattern::kAcknowledged,
+             inputOptions(config_.daemon)),
       outputs_(config_.daemon, loop_) {
   const DaemonConfig& daemon = config_.daemon;
   keepFreedMemory();
+  input_.setHandlePolicy(v1::HANDLE_POLICY_ACCEPTED);
   loop_.watch(input_.socket().descriptor());
   if (daemon.control != "off") {
     control_.emplace(daemon.control, Attachment::kBind, Pattern::kAcknowledged,
@@ -56,7 +62,8 @@ void Relay::run() {
 
     const bool flowing = readInput(now);
     countTime(now, now - before, heldBack, flowing);
-    deliver(engine_->turn({now, std::min<Seconds>(now - before, kMaxCountedTurn), outputFull()}), now);
+    deliver(engine_->turn({now, std::min<Seconds>(now - before, kMaxCountedTurn), outputFull(), outputs_.demand()}),
+            now);
     if (engine_->hasDroppedAll()) ledger_.cancelAll();
     findHoldups(now);
     readRequests();
@@ -76,6 +83,7 @@ void Relay::announce() {
     logInfo(fmt::format("also {} on {}", output.topic().empty() ? "sending" : "publishing " + output.topic(),
                         output.endpoint()));
   }
+  for (const std::string& endpoint : input_.socket().moreEndpoints()) logInfo("also taking input on " + endpoint);
   if (control_) logInfo("control on " + control_->endpoint());
   engine_->announce(fmt::format("input {} output {} http {}", input_.socket().endpoint(), now.outputs(0).endpoint(),
                                 http_ ? http_->address() : "off"));
@@ -124,7 +132,7 @@ void Relay::deliver(std::vector<Result> results, Clock::time_point now) {
     }
     if (result.summary) metrics_.count(result);
     if (result.summary && http_) page_.keep(result.message);
-    outputs_.add(result.message);
+    outputs_.add(result.message, result.cuts);
   }
   if (config_.daemon.role == "slices") outputs_.setOutlook(outlook());
   for (const DeliveryKey& key : outputs_.exchange(now)) {

@@ -8,6 +8,13 @@
 
 namespace tpctrack {
 
+/// A result without the parts that some output does not carry.
+struct CutResult {
+  /// The ResultPart bits that it has.
+  unsigned parts = 0;
+  Message message;
+};
+
 /// A message that leaves the pipeline.
 struct Result {
   Message message;
@@ -21,6 +28,13 @@ struct Result {
   bool backendFailed = false;
   /// Those of the summary's that the builder has not seen.
   std::vector<v1::Refusal> lateRefusals;
+  std::vector<CutResult> cuts = {};
+
+  [[nodiscard]] std::size_t heldBytes() const {
+    std::size_t bytes = message.heldBytes();
+    for (const CutResult& cut : cuts) bytes += cut.message.bodyBytes();
+    return bytes;
+  }
 };
 
 }  // namespace tpctrack

@@ -36,6 +36,7 @@ class TrackingEngine : public Engine {
   }
 
   std::vector<Result> turn(const Turn& turn) override {
+    pipeline_.setDemand(turn.demand);
     std::vector<Result> results;
     while (std::optional<Result> result = pipeline_.take()) results.push_back(std::move(*result));
     const bool wasHung = hung();

@@ -27,11 +27,11 @@ TrackerPool::TrackerPool(const Config& config, std::function<void()> onReady)
           std::chrono::round<std::chrono::nanoseconds>(std::chrono::duration<double>(config.daemon.batchWaitSeconds))) {
   const auto health =
       std::make_shared<DeviceHealth>([](const std::string& fault) { logError(fault + "; the CPU takes its events"); });
-  trackers_.emplace_back(config, 0, health);
+  trackers_.emplace_back(config, 0, health, sharedResults_);
   // The others must not settle for another back end than the first.
   Config same = config;
   same.daemon.backend = tracker().backend();
-  for (int i = 1; i < config.daemon.eventsInFlight; ++i) trackers_.emplace_back(same, i, health);
+  for (int i = 1; i < config.daemon.eventsInFlight; ++i) trackers_.emplace_back(same, i, health, sharedResults_);
   for (EventTracker& tracker : trackers_) {
     workers_.emplace_back([this, &tracker](const std::stop_token& stop) { work(tracker, stop); });
   }
@@ -41,7 +41,7 @@ void TrackerPool::add(std::unique_ptr<BuiltEvent> event) {
   std::unique_lock lock(mutex_);
   Slot& slot = slots_.emplace_back();
   slot.bytes = event->bytes();
-  slot.clusters = event->summary().clusters();
+  slot.clusters = event->expectedClusters();
   slot.added = std::chrono::steady_clock::now();
   slot.event = std::move(event);
   bytes_ += slot.bytes;
@@ -161,7 +161,7 @@ void TrackerPool::work(EventTracker& tracker, const std::stop_token& stop) {
     try {
       std::vector<std::unique_ptr<BuiltEvent>> events;
       for (Slot* slot : batch) events.push_back(std::move(slot->event));
-      std::vector<Result> results = tracker.track(std::move(events));
+      std::vector<Result> results = tracker.track(std::move(events), demand_);
       for (std::size_t i = 0; i < batch.size(); ++i) batch[i]->result = std::move(results[i]);
     } catch (...) {
       for (Slot* slot : batch) slot->failure = std::current_exception();
@@ -169,7 +169,7 @@ void TrackerPool::work(EventTracker& tracker, const std::stop_token& stop) {
     lock.lock();
     for (Slot* slot : batch) {
       bytes_ -= slot->bytes;
-      slot->bytes = slot->result ? slot->result->message.heldBytes() : 0;
+      slot->bytes = slot->result ? slot->result->heldBytes() : 0;
       bytes_ += slot->bytes;
       slot->done = true;
     }

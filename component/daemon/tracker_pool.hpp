@@ -2,6 +2,7 @@
 // On a device, a tracker takes a batch: once it is full, or its first event has waited for as long as it may.
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <exception>
@@ -22,6 +23,8 @@ class TrackerPool {
   void add(std::unique_ptr<BuiltEvent> event);
   /// The message keeps its place among the events.
   void add(Message message);
+  /// For the events that are tracked from now on.
+  void setDemand(ResultDemand demand) { demand_ = demand; }
 
   /// The oldest entry, if it is done. Rethrows what its tracker threw.
   std::optional<Result> take();
@@ -63,6 +66,8 @@ class TrackerPool {
   std::function<void()> onReady_;
   DeviceOptions device_;
   std::chrono::steady_clock::duration batchWait_;
+  SharedPool sharedResults_;
+  std::atomic<ResultDemand> demand_;
   std::deque<EventTracker> trackers_;
   mutable std::mutex mutex_;
   std::condition_variable_any workAdded_;

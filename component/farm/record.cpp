@@ -40,6 +40,7 @@ class Recorder {
         receiver_(options.endpoint, Attachment::kConnect, options.topic ? Pattern::kSub : Pattern::kAcknowledged,
                   {.keys = options.keys, .topic = options.topic.value_or("")}),
         archive_(openArchive(options)) {
+    if (options.sharedMemory) receiver_.setHandlePolicy(v1::HANDLE_POLICY_WANTED);
     loop_.watch(receiver_.socket().descriptor());
   }
 

@@ -26,6 +26,8 @@ struct RecordOptions {
   /// With either, `path` only names a series of files.
   bool rotateRuns = false;
   std::optional<std::uint64_t> rotateBytes;
+  /// Whether it asks for results by handles.
+  bool sharedMemory = false;
 };
 
 /// Writes each event once, and acknowledges it once it is written.

@@ -10,6 +10,7 @@
 #include "component/farm/playlist.hpp"
 #include "component/network/loop.hpp"
 #include "component/network/sender_group.hpp"
+#include "component/protocol/shared_pool.hpp"
 #include "component/text/log.hpp"
 #include "component/text/progress.hpp"
 
@@ -40,6 +41,7 @@ void join(SenderGroup& senders, const ReplayOptions& options, Loop& loop) {
     Sender& sender =
         senders.join(endpoint, Attachment::kConnect, Pattern::kAcknowledged, kReceiverTimeout, options.keys);
     sender.delayEnds();
+    if (options.sharedMemory) sender.offerHandles();
     loop.watch(sender.socket().descriptor());
   }
 }
@@ -117,7 +119,7 @@ class Replay {
       if (playlist_.upcoming()->isEvent() && !playlist_.upcomingContinuesEvent()) {
         lastDue_ = lastDue_ ? std::max<Time>(upcomingDue(), now - kMaxCatchUp) : now;
       }
-      const Message message = playlist_.take();
+      const Message message = options_.sharedMemory ? pool_.share(playlist_.take()) : playlist_.take();
       if (message.isEvent()) countSent(message, now);
       if (message.topic() == v1::TOPIC_RUN_END) endSent_ = now;
       addTo(senders_, message);
@@ -173,6 +175,7 @@ class Replay {
   const ReplayOptions& options_;
   Playlist playlist_;
   Loop loop_;
+  SharedPool pool_;
   Senders senders_;
   /// Messages were left waiting for credit in the last turn.
   bool backlog_ = false;
@@ -193,6 +196,9 @@ class Replay {
 
 void replay(const ReplayOptions& options) {
   if (options.rate && options.pace) throw std::invalid_argument("--rate and --pace exclude each other");
+  if (options.direct && options.sharedMemory) {
+    throw std::invalid_argument("--direct and --shared-memory exclude each other");
+  }
   if (options.first > options.last.value_or(UINT64_MAX)) throw std::invalid_argument("--first is past --last");
   options.direct ? Replay<FarmSource>(options).run() : Replay<SenderGroup>(options).run();
 }

@@ -28,6 +28,8 @@ struct ReplayOptions {
   std::optional<std::string> conditions;
   /// The endpoint is a scheduler's, and events go straight to its workers.
   bool direct = false;
+  /// Whether events go by handles to receivers that take those.
+  bool sharedMemory = false;
 };
 
 /// Returns once every event that it sent is acknowledged. Throws if a signal stops it before that, or the file is bad.

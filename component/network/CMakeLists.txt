@@ -5,6 +5,7 @@ pkg_check_modules(zmq REQUIRED IMPORTED_TARGET libzmq cppzmq)
 add_library(tpctrack_network STATIC
   delivery.cpp
   descriptors.cpp
+  handles.cpp
   handshakes.cpp
   http_server.cpp
   ipc_path.cpp

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <utility>
 
 #include "component/protocol/refusal.hpp"
 
@@ -35,6 +36,13 @@ std::optional<Incoming> Receiver::receive() {
       if (incoming->identified) countGap(incoming->message.envelope);
     }
     if (isKept(*incoming) && !follow(*incoming)) continue;
+    if (!incoming->message.envelope.handles().empty()) {
+      incoming->message.envelope.clear_handles();
+      if (!incoming->fault) {
+        incoming->fault = makeRefusal(v1::REFUSAL_REASON_UNSUPPORTED,
+                                      "handles need a session, in which the sender learns when its memory is free");
+      }
+    }
     if (takeMap(*incoming)) continue;
     const Message& message = incoming->message;
     if (!incoming->fault && message.topic() == v1::TOPIC_HEARTBEAT && !message.abandonsRun()) continue;
@@ -120,7 +128,9 @@ void Receiver::report(std::size_t freeBytes, Clock::time_point now, Backlog back
   const std::size_t equalShare = (freeBytes + peers_.size() - 1) / std::max<std::size_t>(peers_.size(), 1);
   for (auto entry = peers_.begin(); entry != peers_.end();) {
     Peer& peer = entry->second;
-    std::size_t share = backlog == Backlog::kAtSender ? std::min(equalShare, peer.window.bytes()) : equalShare;
+    // Bodies in shared memory wait at their sender, whatever the credit.
+    std::size_t share =
+        backlog == Backlog::kAtSender && !peer.regions.any() ? std::min(equalShare, peer.window.bytes()) : equalShare;
     if (waiting_.contains(entry->first)) share = 0;
     const std::uint64_t credit = peer.receivedBytes + share;
     // Credit alone is worth a receipt once the sender has used half of it.
@@ -170,19 +180,37 @@ std::size_t Receiver::senders() const {
                                [](const auto& entry) { return entry.second.session != 0 && entry.second.connected; });
 }
 
-bool Receiver::follow(const Incoming& incoming) {
+bool Receiver::follow(Incoming& incoming) {
   const v1::Envelope& envelope = incoming.message.envelope;
   Peer& peer = peers_[incoming.peer];
   if (peer.session != envelope.session()) {
-    peer = Peer();
+    peer.followsBadHandle = std::exchange(peer, Peer()).hadBadHandle;
     peer.session = envelope.session();
     waiting_.erase(incoming.peer);
   }
   if (!peer.broken && envelope.sequence() != peer.lastReceived + 1) breakSession(incoming.peer, peer);
   peer.lastReceived = envelope.sequence();
+  const bool follows = !peer.broken;
+  if (follows && !envelope.handles().empty()) resolveHandles(incoming, peer);
   listen(peer, incoming.message, Clock::now());
   peer.receivedBytes += incoming.message.bodyBytes();
-  return !peer.broken;
+  return follows;
+}
+
+// The event is not flagged and closed, as for other faults: its sender may just have been killed, and its successor's
+// copy would then be dropped as a duplicate.
+void Receiver::resolveHandles(Incoming& incoming, Peer& peer) {
+  try {
+    if (handlePolicy_ == v1::HANDLE_POLICY_REFUSED) throw std::runtime_error("this receiver takes none");
+    peer.regions.resolve(incoming.message);
+  } catch (const std::runtime_error& fault) {
+    incoming.fault = makeRefusal(v1::REFUSAL_REASON_MALFORMED,
+                                 fmt::format("{} has a bad handle, and must come again through the socket: {}",
+                                             describe(incoming.message.envelope), fault.what()));
+    incoming.identified = false;
+    peer.hadBadHandle = true;
+    breakSession(incoming.peer, peer);
+  }
 }
 
 void Receiver::listen(Peer& peer, const Message& message, Clock::time_point now) {
@@ -209,12 +237,14 @@ SendResult Receiver::sendReceipt(const PeerId& id, Peer& peer, std::uint64_t cre
   peer.receipt.set_credit_bytes(credit);
   peer.receipt.set_session_broken(peer.broken);
   peer.receipt.set_paused(paused_);
+  peer.receipt.set_handles(peer.followsBadHandle ? v1::HANDLE_POLICY_REFUSED : handlePolicy_);
   Message message = makeMessage(v1::TOPIC_RECEIPT, {}, peer.receipt);
   message.envelope.set_session(peer.session);
   message.envelope.set_sequence(peer.lastSent + 1);
   const SendResult result = socket_.send(id, message.envelope, message.body);
   // A socket that connects never says that its peer is gone, but takes nothing without one.
   peer.connected = result == SendResult::kSent || socket_.bound();
+  if (!peer.connected) peer.regions = {};
   // Acknowledgements must not pile up for a sender that does not read. Counted as sent, they make a gap that it mends.
   if (result != SendResult::kSent && peer.receipt.acknowledgements().empty()) return result;
   ++peer.lastSent;

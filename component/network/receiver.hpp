@@ -8,6 +8,7 @@
 
 #include "component/network/credit_window.hpp"
 #include "component/network/delivery.hpp"
+#include "component/network/handles.hpp"
 #include "component/network/socket.hpp"
 #include "component/protocol/recent_maps.hpp"
 #include "component/protocol/sender_state.hpp"
@@ -47,6 +48,8 @@ class Receiver {
 
   /// From now on, receipts give no credit and say why, or no longer.
   void setPaused(bool paused);
+  /// A message with a bad handle is refused, and its sender repeats it in a session that takes none.
+  void setHandlePolicy(v1::HandlePolicy policy) { handlePolicy_ = policy; }
 
   /// Whether the message's sender keeps it until it is acknowledged.
   [[nodiscard]] bool isKept(const Incoming& incoming) const;
@@ -80,14 +83,19 @@ class Receiver {
     Clock::time_point nextReceipt;
     v1::Receipt receipt;
     ReceivedMaps maps;
+    BorrowedRegions regions;
+    /// Whether this session has had a bad handle, and whether the one before it had.
+    bool hadBadHandle = false;
+    bool followsBadHandle = false;
   };
   struct Waiting {
     std::list<Incoming> messages;
     std::size_t bytes = 0;
   };
 
-  /// False if the message follows a gap.
-  bool follow(const Incoming& incoming);
+  /// False if the message follows a gap. One with a bad handle is left with a fault, and unidentified.
+  bool follow(Incoming& incoming);
+  void resolveHandles(Incoming& incoming, Peer& peer);
   /// True for a sound map, which it keeps. Any other message gets the map that it names.
   bool takeMap(Incoming& incoming);
   static void listen(Peer& peer, const Message& message, Clock::time_point now);
@@ -103,6 +111,7 @@ class Receiver {
   ReceivedMaps simpleMaps_;
   WarningThrottle warnings_;
   bool paused_ = false;
+  v1::HandlePolicy handlePolicy_ = v1::HANDLE_POLICY_REFUSED;
   std::string topic_;
   /// The last sequence of each publisher's session.
   std::map<std::uint64_t, std::uint64_t> published_;

@@ -6,6 +6,8 @@
 #include <limits>
 #include <utility>
 
+#include "component/network/handles.hpp"
+
 namespace tpctrack {
 namespace {
 
@@ -50,6 +52,7 @@ void Sender::abandonRun(Message notice) {
 }
 
 void Sender::clear() {
+  retireHeldRegions();
   held_.clear();
   unsent_ = held_.end();
   heldByKey_.clear();
@@ -117,6 +120,7 @@ void Sender::readReceipt(const Incoming& incoming, Clock::time_point now) {
     return;
   }
   peer->paused = receipt.paused();
+  peer->takesHandles = receipt.handles() >= leastHandlePolicy_;
   peer->creditBytes = receipt.has_credit_bytes() ? receipt.credit_bytes() : kUnlimited;
 }
 
@@ -169,7 +173,12 @@ bool Sender::hasSendable() const {
   return std::none_of(held_.begin(), HeldList::const_iterator(unsent_), isEvent);
 }
 
+void Sender::retireHeldRegions() {
+  for (auto sent = held_.begin(); sent != unsent_; ++sent) retireRegionsOf(sent->message);
+}
+
 void Sender::rewind() {
+  retireHeldRegions();
   if (unsent_ != held_.begin()) {
     ++resends_;
     warnings_.warn(fmt::format("lost the hop on {}; what is unacknowledged will be sent again", socket_.endpoint()));
@@ -188,7 +197,9 @@ void Sender::drop(std::size_t peer) {
 void Sender::sendHeld(Clock::time_point now) {
   while (hasSendable() && !peers_.empty() && peers_.front().sentBytes < peers_.front().creditBytes) {
     std::optional<Message> map = peers_.front().maps.dueBefore(unsent_->message);
-    const SendResult result = send(peers_.front(), map ? *map : unsent_->message, now);
+    const bool lends = !map && peers_.front().takesHandles && mayLend(unsent_->message);
+    const SendResult result =
+        lends ? sendHandles(peers_.front(), now) : send(peers_.front(), map ? *map : unsent_->message, now);
     if (result == SendResult::kBlocked) return;
     if (result == SendResult::kGone) {
       drop(0);
@@ -201,10 +212,32 @@ void Sender::sendHeld(Clock::time_point now) {
       acknowledged_.push_back(keyOf(unsent_->message));
       heldByKey_.erase(heldByKey_.lower_bound(acknowledged_.back()));
       erase(unsent_);
-    } else {
+    } else if (!lends) {
       ++unsent_;
     }
   }
+}
+
+// ZeroMQ wakes a thread, and counts its queues, by whole messages. That costs more than a small event's handle does.
+SendResult Sender::sendHandles(Peer& peer, Clock::time_point now) {
+  std::vector<std::string> envelopes;
+  std::uint64_t sentBytes = peer.sentBytes;
+  auto next = unsent_;
+  do {
+    Message& message = next++->message;
+    message.envelope.set_session(peer.session);
+    message.envelope.set_sequence(peer.lastSent + 1 + envelopes.size());
+    envelopes.push_back(envelopeWithHandles(message));
+    sentBytes += message.bodyBytes();
+  } while (next != held_.end() && sentBytes < peer.creditBytes && mayLend(next->message) &&
+           !peer.maps.dueBefore(next->message));
+  const SendResult result = socket_.sendEnvelopes(peer.id, envelopes);
+  if (result != SendResult::kSent) return result;
+  unsent_ = next;
+  peer.lastSent += envelopes.size();
+  peer.sentBytes = sentBytes;
+  peer.nextHeartbeat = now + kHeartbeatInterval;
+  return result;
 }
 
 void Sender::sendHeartbeats(Clock::time_point now) {
@@ -222,6 +255,7 @@ void Sender::sendHeartbeats(Clock::time_point now) {
 SendResult Sender::send(Peer& peer, Message& message, Clock::time_point now) {
   message.envelope.set_session(peer.session);
   message.envelope.set_sequence(peer.lastSent + 1);
+  message.envelope.clear_handles();
   const SendResult result = socket_.send(peer.id, message.envelope, message.body, message.moreBodies);
   if (result != SendResult::kSent) return result;
   ++peer.lastSent;

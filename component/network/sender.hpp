@@ -20,6 +20,9 @@ class Sender {
   /// A receiver that has been silent for `receiverTimeout` gives way to one that stands by.
   Sender(const std::string& endpoint, Attachment usual, Pattern pattern, std::chrono::duration<double> receiverTimeout,
          const KeyFiles& keys = {});
+  ~Sender() { retireHeldRegions(); }
+  Sender(const Sender&) = delete;
+  Sender& operator=(const Sender&) = delete;
 
   /// For a message that isDelivered(). It leaves in exchange().
   void add(Message message);
@@ -27,6 +30,9 @@ class Sender {
   void abandonRun(Message notice);
   /// From now on the end of a run leaves only once the events before it are acknowledged.
   void delayEnds() { delaysEnds_ = true; }
+  /// From now on, bodies in shared memory go by their handles to any receiver that takes those, even if it does not
+  /// ask.
+  void offerHandles() { leastHandlePolicy_ = v1::HANDLE_POLICY_ACCEPTED; }
   /// What heartbeats say while it has sent all that it holds.
   void setOutlook(v1::Outlook outlook) { outlook_ = outlook; }
   /// Gives up all that it holds, open runs included. The session goes on.
@@ -47,6 +53,7 @@ class Sender {
   [[nodiscard]] bool receiverSilent() const { return silent_; }
   /// Whether that receiver says that its operator has paused it.
   [[nodiscard]] bool receiverPaused() const { return !peers_.empty() && peers_.front().paused; }
+  [[nodiscard]] bool receiverWantsHandles() const { return !peers_.empty() && peers_.front().takesHandles; }
   /// When the last receipt came from the receiver that gets the messages.
   [[nodiscard]] Clock::time_point lastHeard() const {
     return peers_.empty() ? Clock::time_point() : peers_.front().lastHeard;
@@ -68,6 +75,7 @@ class Sender {
     Clock::time_point lastHeard;
     Clock::time_point nextHeartbeat;
     SentMaps maps = {};
+    bool takesHandles = false;
   };
   struct Held {
     Message message;
@@ -84,8 +92,11 @@ class Sender {
   void retireAbandonments();
   [[nodiscard]] bool hasSendable() const;
   void rewind();
+  void retireHeldRegions();
   void drop(std::size_t peer);
   void sendHeld(Clock::time_point now);
+  /// Of as many messages as may go together, of which the first unsent one must be one.
+  SendResult sendHandles(Peer& peer, Clock::time_point now);
   void sendHeartbeats(Clock::time_point now);
   SendResult send(Peer& peer, Message& message, Clock::time_point now);
   [[nodiscard]] bool lossy() const { return socket_.pattern() != Pattern::kAcknowledged; }
@@ -107,6 +118,7 @@ class Sender {
   /// The runs of the notices in held_, which nobody acknowledges.
   std::map<RunId, HeldList::iterator> abandonments_;
   bool delaysEnds_ = false;
+  v1::HandlePolicy leastHandlePolicy_ = v1::HANDLE_POLICY_WANTED;
   v1::Outlook outlook_ = v1::OUTLOOK_UNSPECIFIED;
   bool silent_ = false;
 };

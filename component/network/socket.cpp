@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <deque>
 #include <stdexcept>
+#include <utility>
 #include <zmq.hpp>
 
 #include "component/network/descriptors.hpp"
@@ -59,11 +61,22 @@ zmq::message_t frameOf(const Bytes& bytes) {
   return {const_cast<char*>(bytes.data()), bytes.size(), release, new Bytes(bytes)};
 }
 
-zmq::message_t frameOf(v1::Envelope envelope, std::size_t bodies) {
-  if (bodies > 1) envelope.set_bodies(static_cast<std::uint32_t>(bodies));
+zmq::message_t frameOf(const v1::Envelope& envelope) {
   zmq::message_t frame(envelope.ByteSizeLong());
   envelope.SerializeWithCachedSizesToArray(frame.data<std::uint8_t>());
   return frame;
+}
+
+zmq::message_t frameOf(const v1::Envelope& envelope, std::size_t bodies) {
+  if (bodies == 1) return frameOf(envelope);
+  v1::Envelope counted = envelope;
+  counted.set_bodies(static_cast<std::uint32_t>(bodies));
+  return frameOf(counted);
+}
+
+/// Datagrams and multicast have no handshake, so they would pass any keys by.
+void requireHandshake(const std::string& endpoint) {
+  if (!endpoint.starts_with(kTcpScheme) && !endpoint.starts_with(kIpcScheme)) throw zmq::error_t(EPROTONOSUPPORT);
 }
 
 std::optional<v1::Refusal> readEnvelope(const zmq::message_t& frame, v1::Envelope& envelope) {
@@ -81,8 +94,8 @@ std::optional<v1::Refusal> readEnvelope(const zmq::message_t& frame, v1::Envelop
 }  // namespace
 
 struct Socket::State {
-  /// First, so that it is held until the socket has closed.
-  IpcPath ipcPath;
+  /// First, so that they are held until the socket has closed.
+  std::deque<IpcPath> ipcPaths;
   zmq::context_t context;
   zmq::socket_t socket;
   std::optional<PriorityListener> priority;
@@ -92,10 +105,14 @@ struct Socket::State {
   Pattern pattern = Pattern::kAcknowledged;
   bool bound = false;
   std::string endpoint;
+  std::vector<std::string> moreEndpoints;
+  /// While frames follow an envelope with handles: whose they are.
+  std::optional<PeerId> continuingPeer;
 
   [[nodiscard]] bool isRouter() const { return bound && pattern == Pattern::kAcknowledged; }
 
   void open(const SocketOptions& options) {
+    context.set(zmq::ctxopt::io_threads, options.ioThreads);
     socket = zmq::socket_t(context, typeOf(pattern, bound));
     socket.set(zmq::sockopt::linger, kLingerMs);
     socket.set(zmq::sockopt::reconnect_ivl, kReconnectMs);
@@ -113,32 +130,38 @@ struct Socket::State {
       socket.set(zmq::sockopt::xpub_verbose, true);
     }
     if (pattern == Pattern::kSub) socket.set(zmq::sockopt::subscribe, options.topic);
-    // Datagrams and multicast have no handshake, so they would pass any keys by.
-    if (!endpoint.starts_with(kTcpScheme) && !endpoint.starts_with(kIpcScheme)) throw zmq::error_t(EPROTONOSUPPORT);
+    requireHandshake(endpoint);
     handshakes.emplace(context, socket, bound, options.keys, options.purpose);
-    bound ? bind(options) : connect();
+    if (bound) {
+      endpoint = bind(endpoint, options);
+    } else {
+      connect();
+    }
   }
 
-  void bind(const SocketOptions& options) {
+  /// Gives the endpoint with its port filled in.
+  std::string bind(const std::string& wanted, const SocketOptions& options) {
+    requireHandshake(wanted);
     // Only here: a connected socket that met this limit would never dial again.
     socket.set(zmq::sockopt::maxmsgsize, static_cast<std::int64_t>(options.maxFrameBytes));
     socket.set(zmq::sockopt::backlog, kListenBacklog);
-    if (endpoint.starts_with(kIpcScheme)) {
-      ipcPath.claim(endpoint.substr(kIpcScheme.size()));
-      socket.bind(endpoint);
+    if (wanted.starts_with(kIpcScheme)) {
+      ipcPaths.emplace_back().claim(wanted.substr(kIpcScheme.size()));
+      socket.bind(wanted);
     } else {
       // ZeroMQ binds to interfaces and IP addresses, but not to host names.
-      TcpAddress address = tcpAddressOf(endpoint);
+      TcpAddress address = tcpAddressOf(wanted);
       if (if_nametoindex(address.host.c_str()) == 0) address = address.resolved();
       socket.set(zmq::sockopt::ipv6, address.isIpv6());
       socket.bind(std::string(kTcpScheme) + address.text());
     }
-    endpoint = socket.get(zmq::sockopt::last_endpoint);
+    std::string taken = socket.get(zmq::sockopt::last_endpoint);
     const int listener = handshakes->readListener();
     if (options.purpose == "output" || options.purpose == "control") priority.emplace(listener);
-    if (!options.keys.any() && !isLocal(endpoint)) {
-      logWarning(endpoint + " is open to whoever can reach it; --key and --allow would admit only known peers");
+    if (!options.keys.any() && !isLocal(taken)) {
+      logWarning(taken + " is open to whoever can reach it; --key and --allow would admit only known peers");
     }
+    return taken;
   }
 
   void connect() {
@@ -169,12 +192,25 @@ struct Socket::State {
     const auto flags = zmq::send_flags::dontwait | (more ? zmq::send_flags::sndmore : zmq::send_flags::none);
     return socket.send(frame, flags).has_value();
   }
+
+  /// `sendFrames()` sends all that follow the peer's.
+  template <class SendFrames>
+  SendResult sendTo(const PeerId& peer, SendFrames sendFrames) {
+    try {
+      if ((isRouter() || pattern == Pattern::kPub) && !sendFrame(zmq::message_t(peer), true))
+        return SendResult::kBlocked;
+      return sendFrames() ? SendResult::kSent : SendResult::kBlocked;
+    } catch (const zmq::error_t& error) {
+      if (error.num() != EHOSTUNREACH) throw;
+      return SendResult::kGone;
+    }
+  }
 };
 
 Socket::Socket(const std::string& endpoint, Attachment usual, Pattern pattern, const SocketOptions& options) {
   const bool prefixed = endpoint.starts_with("bind:") || endpoint.starts_with("connect:");
   const bool bound = prefixed ? endpoint.starts_with("bind:") : usual == Attachment::kBind;
-  const std::string plain = prefixed ? endpoint.substr(endpoint.find(':') + 1) : endpoint;
+  std::string plain = prefixed ? endpoint.substr(endpoint.find(':') + 1) : endpoint;
   const auto failure = [&](const char* cause) {
     return fmt::format("cannot {} '{}': {}", bound ? "bind" : "connect to", plain, cause);
   };
@@ -185,6 +221,11 @@ Socket::Socket(const std::string& endpoint, Attachment usual, Pattern pattern, c
     state_->bound = bound;
     state_->endpoint = plain;
     state_->open(options);
+    for (const std::string& more : options.moreEndpoints) {
+      if (!bound) throw std::invalid_argument("only an input that binds can have more endpoints");
+      plain = more;
+      state_->moreEndpoints.push_back(state_->bind(more, options));
+    }
   } catch (const zmq::error_t& error) {
     if (error.num() == ENODEV) throw std::runtime_error(failure("the interface has no IPv4 address"));
     if (error.num() != EINVAL && error.num() != EPROTONOSUPPORT) throw std::runtime_error(failure(error.what()));
@@ -202,7 +243,9 @@ std::optional<Incoming> Socket::receive() {
   zmq::message_t frame;
   if (!state_->receiveFrame(frame)) return std::nullopt;
   Incoming incoming;
-  if (state_->isRouter() || state_->pattern == Pattern::kSub) {
+  if (state_->continuingPeer) {
+    incoming.peer = *std::exchange(state_->continuingPeer, {});
+  } else if (state_->isRouter() || state_->pattern == Pattern::kSub) {
     incoming.peer = frame.to_string();
     if (frame.more()) state_->receiveFrame(frame);
   }
@@ -213,13 +256,20 @@ std::optional<Incoming> Socket::receive() {
   const std::size_t bodies = message.isEvent() ? std::max(message.envelope.bodies(), 1U) : 1;
   message.envelope.clear_bodies();
   message.envelope.clear_body_index();
+  if (!incoming.fault && !message.envelope.handles().empty()) {
+    if (frame.more()) state_->continuingPeer = incoming.peer;
+    return incoming;
+  }
   std::size_t frames = 1;
   std::size_t largest = 0;
   for (bool more = frame.more(); more; ++frames) {
-    const auto next = std::make_shared<zmq::message_t>();
-    more = state_->receiveFrame(*next) && next->more();
+    more = state_->receiveFrame(frame) && frame.more();
     if (frames > bodies) continue;
-    (frames == 1 ? message.body : message.moreBodies.emplace_back()) = Bytes(next, next->to_string_view());
+    Bytes& body = frames == 1 ? message.body : message.moreBodies.emplace_back();
+    if (frame.empty()) continue;
+    const auto next = std::make_shared<zmq::message_t>();
+    next->swap(frame);
+    body = Bytes(next, next->to_string_view());
     largest = std::max(largest, next->size());
   }
   if (incoming.fault) return incoming;
@@ -244,18 +294,20 @@ std::optional<Subscription> Socket::receiveSubscription() {
 SendResult Socket::send(const PeerId& peer, const v1::Envelope& envelope, const Bytes& body,
                         std::span<const Bytes> moreBodies) {
   zmq::message_t envelopeFrame = frameOf(envelope, 1 + moreBodies.size());
-  try {
-    if (state_->isRouter() || state_->pattern == Pattern::kPub) {
-      if (!state_->sendFrame(zmq::message_t(peer), true)) return SendResult::kBlocked;
-    }
+  return state_->sendTo(peer, [&] {
     bool sent =
         state_->sendFrame(std::move(envelopeFrame), true) && state_->sendFrame(frameOf(body), !moreBodies.empty());
     for (const Bytes& more : moreBodies) sent = sent && state_->sendFrame(frameOf(more), &more != &moreBodies.back());
-    return sent ? SendResult::kSent : SendResult::kBlocked;
-  } catch (const zmq::error_t& error) {
-    if (error.num() != EHOSTUNREACH) throw;
-    return SendResult::kGone;
-  }
+    return sent;
+  });
+}
+
+SendResult Socket::sendEnvelopes(const PeerId& peer, std::span<const std::string> envelopes) {
+  return state_->sendTo(peer, [&] {
+    return std::ranges::all_of(envelopes, [&](const std::string& envelope) {
+      return state_->sendFrame(zmq::message_t(envelope), &envelope != &envelopes.back());
+    });
+  });
 }
 
 int Socket::descriptor() const { return state_->socket.get(zmq::sockopt::fd); }
@@ -274,5 +326,6 @@ std::uint64_t Socket::refusedConnections() { return Handshakes::refusedConnectio
 bool Socket::bound() const { return state_->bound; }
 Pattern Socket::pattern() const { return state_->pattern; }
 const std::string& Socket::endpoint() const { return state_->endpoint; }
+const std::vector<std::string>& Socket::moreEndpoints() const { return state_->moreEndpoints; }
 
 }  // namespace tpctrack

@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "component/network/key_files.hpp"
 #include "component/protocol/message.hpp"
@@ -40,6 +41,10 @@ struct SocketOptions {
   /// A connected socket keeps its queues when the connection ends, and so the last messages of a peer that has exited.
   /// It then takes messages with no peer there, too: see handshakeSucceeded().
   bool keepsQueues = false;
+  /// ZeroMQ gives each connection to the one of them that has fewest.
+  int ioThreads = 1;
+  /// For a socket that binds: it binds these too.
+  std::vector<std::string> moreEndpoints = {};
 };
 
 /// For sockets that are sent only receipts.
@@ -88,6 +93,8 @@ class Socket {
   /// Shares the bodies with ZeroMQ rather than copying them.
   SendResult send(const PeerId& peer, const v1::Envelope& envelope, const Bytes& body,
                   std::span<const Bytes> moreBodies = {});
+  /// Serialised envelopes that have handles, as the frames of one ZeroMQ message. receive() gives them one by one.
+  SendResult sendEnvelopes(const PeerId& peer, std::span<const std::string> envelopes);
 
   /// Readable when the socket's state may have changed, and only then: any other call may swallow that signal, so
   /// ask hasInput() last of all before waiting on it.
@@ -106,6 +113,7 @@ class Socket {
   [[nodiscard]] Pattern pattern() const;
   /// With the port filled in, if it was "*".
   [[nodiscard]] const std::string& endpoint() const;
+  [[nodiscard]] const std::vector<std::string>& moreEndpoints() const;
 
  private:
   struct State;

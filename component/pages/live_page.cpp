@@ -6,6 +6,7 @@
 
 #include "component/pages/event_json.hpp"
 #include "component/pages/page.hpp"
+#include "component/protocol/compact_tracks.hpp"
 #include "component/protocol/result_bodies.hpp"
 #include "component/text/log.hpp"
 #include "tpctrack/v1/control.pb.h"
@@ -27,6 +28,7 @@ StoredEvent unpackForPicture(const Message& result) {
   for (std::size_t i = 0; i < result.bodyCount(); ++i) {
     v1::Event body;
     parseBody({{}, result.bodyAt(i)}, body);
+    expandCompactTracks(body);
     body.clear_truth();
     body.clear_slice_outputs();
     i == 0 ? joined->Swap(&body) : joinBody(std::move(body), *joined);

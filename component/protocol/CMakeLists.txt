@@ -1,3 +1,4 @@
+find_package(Boost REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
@@ -10,6 +11,7 @@ add_library(tpctrack_protocol STATIC
   built_event.cpp
   built_event_pads.cpp
   cluster_ids.cpp
+  compact_tracks.cpp
   convert.cpp
   encoded_map.cpp
   event_builder.cpp
@@ -23,11 +25,13 @@ add_library(tpctrack_protocol STATIC
   recent_maps.cpp
   result_bodies.cpp
   result_parts.cpp
+  shared_pool.cpp
+  shared_region.cpp
   slice_results.cpp
   source_watch.cpp
   summary_text.cpp
   unpack.cpp
 )
 target_link_libraries(tpctrack_protocol PUBLIC tpctrack_proto tpctrack_text tpctrack_tracker fmt::fmt
-                                        PRIVATE tpctrack_distortions)
+                                        PRIVATE Boost::headers tpctrack_distortions)
 target_compile_definitions(tpctrack_protocol PRIVATE TPCTRACK_VERSION="${PROJECT_VERSION}")

@@ -13,6 +13,7 @@
 #include "component/protocol/packed_block.hpp"
 #include "component/protocol/pad_block.hpp"
 #include "component/protocol/refusal.hpp"
+#include "component/protocol/shared_region.hpp"
 #include "component/protocol/stand_in.hpp"
 
 namespace tpctrack {
@@ -100,11 +101,7 @@ BuiltEvent::BuiltEvent(const Message& first, std::shared_ptr<const RunLayout> la
       arena_(arenaFor(first, *layout, rules)),
       tally_(std::move(layout)),
       wanted_(rules.slices.value_or(SliceSpan::all(rules.detector.sliceCount()))),
-      clustersOfSlice_(rules.detector.sliceCount()) {
-  columns_.reserve(clustersOfSlice_.size());
-  origins_.reserve(clustersOfSlice_.size());
-  unchecked_.reserve(clustersOfSlice_.size());
-}
+      clustersOfSlice_(rules.detector.sliceCount()) {}
 
 bool BuiltEvent::keepsBlocks() const { return keepsBlocksOf(envelope_, rules_); }
 
@@ -115,7 +112,25 @@ std::vector<std::uint32_t> BuiltEvent::add(const Message& message) {
   return std::exchange(contributions_, {}).value_or(std::vector<std::uint32_t>());
 }
 
+std::vector<v1::Refusal> BuiltEvent::prepare() {
+  lateRefusals_.emplace();
+  if (const std::optional<Message> message = std::exchange(deferred_, {})) {
+    add(*message);
+    close();
+  }
+  if (hasBorrowedBody_) copyBorrowedPads();
+  return *std::exchange(lateRefusals_, {});
+}
+
+std::uint32_t BuiltEvent::expectedClusters() const {
+  constexpr std::size_t kPlainClusterBytes = 24;
+  return deferred_ ? static_cast<std::uint32_t>(deferred_->bodyBytes() / kPlainClusterBytes) : summary_.clusters();
+}
+
 void BuiltEvent::takeMessage(const Message& message) {
+  columns_.reserve(clustersOfSlice_.size());
+  origins_.reserve(clustersOfSlice_.size());
+  unchecked_.reserve(clustersOfSlice_.size());
   ++messages_;
   conditions_.add(message);
   if (envelope_.timestamp_ns() == 0) envelope_.set_timestamp_ns(message.envelope.timestamp_ns());
@@ -147,7 +162,9 @@ bool BuiltEvent::takeBody(const Message& message, const Bytes& body) {
   if ((fields->bz && !takeField(*fields->bz)) || !takeReadout(fields->readouts)) return false;
 
   bool allNew = true;
-  const bool inPlace = body.size() > kMinInPlaceBytes;
+  // A merger looks its segments' clusters up, and trusts them not to change meanwhile.
+  const bool inPlace = body.size() > kMinInPlaceBytes && !(rules_.mergesSettings && isBorrowed(body));
+  hasBorrowedBody_ = hasBorrowedBody_ || isBorrowed(body);
   const std::size_t blocksBefore = blocksInPlace_;
   const std::uint32_t clustersBefore = summary_.clusters();
   const std::uint32_t refusalsBefore = summary_.refusal_count();
@@ -202,7 +219,7 @@ bool BuiltEvent::complete() const {
 
 void BuiltEvent::refuse(const v1::Refusal& refusal) {
   listRefusal(refusal);
-  rules_.onRefusal(envelope_, refusal);
+  lateRefusals_ ? lateRefusals_->push_back(refusal) : rules_.onRefusal(envelope_, refusal);
 }
 
 void BuiltEvent::listRefusal(const v1::Refusal& refusal) {
@@ -241,6 +258,7 @@ void BuiltEvent::checkIds() {
 }
 
 void BuiltEvent::close() {
+  if (deferred_) return;
   conditions_.checkEffect(columns_, summary_);
   if (const std::optional<std::string> shared = tally_.findSharedSlice()) addSuspicion(*shared, summary_);
   checkReadout();
@@ -308,7 +326,7 @@ void BuiltEvent::copyBlocksTo(v1::Event& event) const {
 
 std::size_t BuiltEvent::bytes() const {
   return bodyBytes_ + arena_.SpaceAllocated() + tally_.blocks() * kBlockEntryBytes + sliceResults_.bytes() +
-         conditions_.bytes();
+         conditions_.bytes() + (deferred_ ? deferred_->bodyBytes() : 0);
 }
 
 bool BuiltEvent::takeField(float bz) {

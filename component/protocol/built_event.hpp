@@ -58,6 +58,13 @@ class BuiltEvent {
   /// Takes the message's sound blocks, and refuses the others. Gives the contributions, in SourceWatch's sense, that it
   /// has brought some of; none if it has `whole_event`.
   std::vector<std::uint32_t> add(const Message& message);
+  /// In place of add(), for an event's only message: it stays unread, and close() waits, until prepare().
+  void defer(const Message& message) { deferred_ = message; }
+  /// For a tracker's thread, before any other use of a closed event. Reads a deferred message, and gives its refusals
+  /// to the caller and not to the rules. Copies borrowed pad clusters, since the tracker trusts them once checked.
+  std::vector<v1::Refusal> prepare();
+  /// Before prepare(), a deferred message's are guessed from its size.
+  [[nodiscard]] std::uint32_t expectedClusters() const;
   /// Records a refusal of input that belongs to this event.
   void refuse(const v1::Refusal& refusal);
   /// Flags it as having come after the end of its run.
@@ -138,6 +145,7 @@ class BuiltEvent {
   void refuseWhole(v1::RefusalReason reason, const std::string& cause);
   void refusePositions(std::uint32_t slice);
   void dropClusters();
+  void copyBorrowedPads();
   void dropBadPadBlocks(std::vector<v1::Refusal>& refusals);
   void listRefusal(const v1::Refusal& refusal);
   void takeTruth(std::string_view bytes);
@@ -148,6 +156,10 @@ class BuiltEvent {
   v1::Envelope envelope_;
   EventConditions conditions_;
   std::chrono::steady_clock::time_point opened_ = std::chrono::steady_clock::now();
+  std::optional<Message> deferred_;
+  /// While prepare() reads that message.
+  std::optional<std::vector<v1::Refusal>> lateRefusals_;
+  bool hasBorrowedBody_ = false;
   google::protobuf::Arena arena_;
   /// The bodies that blocks point into, and the size of all the clusters that lie outside the arena.
   std::vector<Bytes> bodies_;

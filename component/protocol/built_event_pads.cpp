@@ -127,6 +127,23 @@ void BuiltEvent::dropClusters() {
   summary_.set_clusters(0);
 }
 
+void BuiltEvent::copyBorrowedPads() {
+  for (std::size_t i = 0; i < pads_.size(); ++i) {
+    std::string_view& bytes = padOrigins_[i].bytes;
+    if (bytes.empty()) continue;
+    const Bytes& copy =
+        bodies_.emplace_back(Bytes::make(bytes.size(), [&](char* to) { bytes.copy(to, bytes.size()); }));
+    const auto move = [&]<class Value>(const Value*& column) {
+      if (column == nullptr) return;
+      column = reinterpret_cast<const Value*>(copy.data() + (reinterpret_cast<const char*>(column) - bytes.data()));
+    };
+    move(pads_[i].rowCounts);
+    move(pads_[i].clusters);
+    move(pads_[i].id);
+    bytes = copy.view();
+  }
+}
+
 void BuiltEvent::dropBadPadBlocks(std::vector<v1::Refusal>& refusals) {
   const Readout readout = readoutInForce();
   std::size_t kept = 0;

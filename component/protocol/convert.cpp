@@ -3,8 +3,10 @@
 #include <cstring>
 #include <functional>
 
+#include "component/protocol/compact_tracks.hpp"
 #include "component/protocol/field_writer.hpp"
 #include "component/protocol/message.hpp"
+#include "component/protocol/shared_pool.hpp"
 
 namespace tpctrack {
 namespace {
@@ -29,8 +31,11 @@ void putColumn(auto& fields, int field, std::span<const Record> records, Get get
   });
 }
 
+enum class Covariances { kPlain, kLeftOut };
+
 template <class Record>
-void putParameters(auto& parent, int field, std::span<const Record> records, TrackParameters Record::*member) {
+void putParameters(auto& parent, int field, std::span<const Record> records, TrackParameters Record::*member,
+                   Covariances covariances = Covariances::kPlain) {
   using Message = v1::TrackParameters;
   parent.message(field, [&](auto& fields) {
     const auto put = [&](int column, auto parameter) {
@@ -44,7 +49,7 @@ void putParameters(auto& parent, int field, std::span<const Record> records, Tra
     put(Message::kSinPhiFieldNumber, &TrackParameters::sinPhi);
     put(Message::kTanLambdaFieldNumber, &TrackParameters::tanLambda);
     put(Message::kQOverPtFieldNumber, &TrackParameters::qOverPt);
-    put(Message::kCovarianceFieldNumber, &TrackParameters::covariance);
+    if (covariances == Covariances::kPlain) put(Message::kCovarianceFieldNumber, &TrackParameters::covariance);
   });
 }
 
@@ -130,11 +135,11 @@ void putTimes(auto& fields, std::span<const Track> tracks) {
   put(Message::kLatestTimeFieldNumber, &TrackTime::latest);
 }
 
-void putTracks(auto& fields, const Table<Track>& tracks, const EventOutput& output) {
+void putTracks(auto& fields, const Table<Track>& tracks, const EventOutput& output, Covariances covariances) {
   using Message = v1::Tracks;
   fields.real(Message::kMassHypothesisFieldNumber, kMassHypothesis);
-  putParameters(fields, Message::kFirstFieldNumber, tracks.records, &Track::first);
-  putParameters(fields, Message::kLastFieldNumber, tracks.records, &Track::last);
+  putParameters(fields, Message::kFirstFieldNumber, tracks.records, &Track::first, covariances);
+  putParameters(fields, Message::kLastFieldNumber, tracks.records, &Track::last, covariances);
   putColumn(fields, Message::kChi2FieldNumber, tracks.records, &Track::chi2);
   putColumn(fields, Message::kNdfFieldNumber, tracks.records, &Track::ndf);
   putColumn(fields, Message::kFlagsFieldNumber, tracks.records, &Track::flags);
@@ -144,7 +149,7 @@ void putTracks(auto& fields, const Table<Track>& tracks, const EventOutput& outp
   putColumn(fields, Message::kClusterCountFieldNumber, tracks.records, &Track::clusterCount);
   putLists(fields, Message::kClusterIdFieldNumber, tracks, output.trackClusterIds);
   putLists(fields, Message::kClusterFlagsFieldNumber, tracks, output.trackClusterFlags);
-  putParameters(fields, Message::kBeamFieldNumber, tracks.records, &Track::beam);
+  putParameters(fields, Message::kBeamFieldNumber, tracks.records, &Track::beam, covariances);
   putColumn(fields, Message::kMassFieldNumber, tracks.records, &Track::mass);
   putColumn(fields, Message::kChargeNumberFieldNumber, tracks.records, &Track::chargeNumber);
   putColumn(fields, Message::kCollisionFieldNumber, tracks.records, &Track::collision);
@@ -155,6 +160,26 @@ void putTracks(auto& fields, const Table<Track>& tracks, const EventOutput& outp
                    [&](auto& columns) { putResiduals(columns, tracks, output.residuals); });
   }
   if (tracks.hasTimes) putTimes(fields, tracks.records);
+}
+
+void putCompactTracks(auto& fields, const Table<Track>& tracks, const EventOutput& output, const std::string& steps) {
+  using Message = v1::CompactTracks;
+  const Table withoutLists(tracks.records, 0, tracks.hasTimes);
+  fields.message(Message::kTracksFieldNumber,
+                 [&](auto& columns) { putTracks(columns, withoutLists, output, Covariances::kLeftOut); });
+  const auto putFactors = [&](int field, TrackParameters Track::*member) {
+    fields.bytes(field, tracks.records.size() * kFactorBytes, [&](std::uint8_t* to) {
+      for (const Track& track : tracks.records) {
+        packFactor(track.*member, to);
+        to += kFactorBytes;
+      }
+    });
+  };
+  putFactors(Message::kFirstFactorFieldNumber, &Track::first);
+  putFactors(Message::kLastFactorFieldNumber, &Track::last);
+  putFactors(Message::kBeamFactorFieldNumber, &Track::beam);
+  fields.bytes(Message::kClusterStepsFieldNumber, steps.size(),
+               [&](std::uint8_t* to) { steps.copy(reinterpret_cast<char*>(to), steps.size()); });
 }
 
 }  // namespace
@@ -188,23 +213,30 @@ ClusterColumns viewColumns(const v1::ClusterBlock& block) {
 }
 
 Bytes serialiseResult(const v1::Event& input, const EventOutput& output, SliceSpan slices, const v1::Summary& summary,
-                      unsigned parts) {
+                      unsigned parts, SharedPool* pool) {
   const Table segments(output.segments, parts, input.readout().continuous());
   const Table tracks(output.tracks, parts, input.readout().continuous());
   const std::size_t inputSize = input.ByteSizeLong();
   const std::size_t summarySize = summary.ByteSizeLong();
+  const bool isCompact = (parts & kPartCompactTracks) != 0;
+  const std::string steps = isCompact && tracks.clusters > 0 ? packClusterSteps(output) : "";
   const auto put = [&](auto& event) {
     if ((parts & kPartSliceOutputs) != 0) {
       event.message(v1::Event::kSliceOutputsFieldNumber,
                     [&](auto& fields) { putSliceOutput(fields, segments, output, slices); });
     }
     if ((parts & kPartTracks) != 0) {
-      event.message(v1::Event::kTracksFieldNumber, [&](auto& fields) { putTracks(fields, tracks, output); });
+      event.message(v1::Event::kTracksFieldNumber,
+                    [&](auto& fields) { putTracks(fields, tracks, output, Covariances::kPlain); });
     }
     event.bytes(v1::Event::kSummaryFieldNumber, summarySize,
                 [&](std::uint8_t* to) { summary.SerializeWithCachedSizesToArray(to); });
+    if (isCompact) {
+      event.message(v1::Event::kCompactTracksFieldNumber,
+                    [&](auto& fields) { putCompactTracks(fields, tracks, output, steps); });
+    }
   };
-  return Bytes::make(checkedBodySize(inputSize + FieldCounter::sizeOf(put)), [&](char* to) {
+  return makeBody(pool, checkedBodySize(inputSize + FieldCounter::sizeOf(put)), [&](char* to) {
     FieldWriter writer(input.SerializeWithCachedSizesToArray(reinterpret_cast<std::uint8_t*>(to)));
     put(writer);
   });

@@ -9,6 +9,8 @@
 
 namespace tpctrack {
 
+class SharedPool;
+
 /// Points into `block`, whose columns must have one length.
 ClusterColumns viewColumns(const v1::ClusterBlock& block);
 
@@ -17,8 +19,8 @@ void summarise(const EventOutput& output, v1::Summary& summary);
 
 /// The bytes that Protobuf would write for `input` (the field, perhaps blocks and truth) with the tracker's
 /// `parts` and the summary added. They have times if the input's readout is continuous. Throws std::runtime_error past
-/// kMaxBodyBytes.
+/// kMaxBodyBytes. They lie in the pool, if there is one.
 Bytes serialiseResult(const v1::Event& input, const EventOutput& output, SliceSpan slices, const v1::Summary& summary,
-                      unsigned parts = kTrackerParts);
+                      unsigned parts = kTrackerParts, SharedPool* pool = nullptr);
 
 }  // namespace tpctrack

@@ -91,6 +91,8 @@ Admission EventBuilder::acceptEvent(const Message& message, const std::optional<
   std::vector<std::uint32_t> contributions;
   if (fault) {
     entry->event->refuse(*fault);
+  } else if (options_.defersWholeEvents && isNew && message.envelope.whole_event()) {
+    entry->event->defer(message);
   } else if (!options_.passesMessagesOn || !message.envelope.whole_event()) {
     contributions = entry->event->add(message);
   }

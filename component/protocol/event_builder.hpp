@@ -36,6 +36,9 @@ struct BuilderOptions {
   /// For a caller that holds the messages to pass them on. They count towards maxOpenBytes too, and one with
   /// `whole_event` closes its event unread.
   bool passesMessagesOn = false;
+  /// For a caller that calls BuiltEvent::prepare() on another thread. An event that comes in one message, with
+  /// `whole_event`, is left for that to read.
+  bool defersWholeEvents = false;
   /// These two get the output: a run's start, its events as they close, and its end or the notice that it is abandoned.
   std::function<void(Message)> onRunMessage;
   std::function<void(std::unique_ptr<BuiltEvent>)> onEvent;

@@ -1,9 +1,11 @@
 #include "component/protocol/result_bodies.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "component/protocol/convert.hpp"
+#include "component/protocol/shared_pool.hpp"
 
 namespace tpctrack {
 namespace {
@@ -41,15 +43,16 @@ class WireSizes {
                                        : idBytes_ + 1 + (contents.output.residuals.empty() ? 0 : sizeof(Residual))) {}
 
   [[nodiscard]] std::size_t tracks() const {
-    return (contents_.parts & kPartTracks) != 0 ? contents_.output.tracks.size() : 0;
+    return (contents_.parts & kTrackForms) != 0 ? contents_.output.tracks.size() : 0;
   }
   [[nodiscard]] std::size_t segments() const {
     return (contents_.parts & kPartSliceOutputs) != 0 ? contents_.output.segments.size() : 0;
   }
   /// The collisions go with the first track.
   [[nodiscard]] std::size_t ofTrack(std::size_t index) const {
-    return sizeof(Track) + trackEntryBytes_ * contents_.output.tracks[index].clusterCount +
-           (index == 0 ? contents_.output.collisions.size_bytes() : 0);
+    return static_cast<std::size_t>(std::popcount(contents_.parts & kTrackForms)) *
+           (sizeof(Track) + trackEntryBytes_ * contents_.output.tracks[index].clusterCount +
+            (index == 0 ? contents_.output.collisions.size_bytes() : 0));
   }
   [[nodiscard]] std::size_t ofSegment(std::size_t index) const {
     return sizeof(Segment) + idBytes_ * contents_.output.segments[index].clusterCount;
@@ -78,7 +81,7 @@ void addOutputBodies(const v1::Event& head, const ResultContents& contents, cons
       [&](std::size_t first, std::size_t count) {
         some.tracks = contents.output.tracks.subspan(first, count);
         bodies.push_back(serialiseResult(head, some, contents.slices, first == 0 ? summary : v1::Summary(),
-                                         contents.parts & ~kPartSliceOutputs));
+                                         contents.parts & ~kPartSliceOutputs, contents.pool));
         some.collisions = {};
       });
   if ((contents.parts & kPartSliceOutputs) == 0) return;
@@ -86,7 +89,8 @@ void addOutputBodies(const v1::Event& head, const ResultContents& contents, cons
       sizes.segments(), budget, [&](std::size_t i) { return sizes.ofSegment(i); },
       [&](std::size_t first, std::size_t count) {
         some.segments = contents.output.segments.subspan(first, count);
-        bodies.push_back(serialiseResult(head, some, contents.slices, {}, contents.parts & ~kPartTracks));
+        bodies.push_back(
+            serialiseResult(head, some, contents.slices, {}, contents.parts & ~kTrackForms, contents.pool));
       });
 }
 
@@ -112,7 +116,8 @@ void writeBodies(CarriedInput input, const ResultContents& contents, const v1::S
   if (!input.event.readout().continuous() || WireSizes(contents).ofAll(input) <= budget) {
     for (const v1::Truth& truth : input.truths) input.event.mutable_truth()->MergeFrom(truth);
     input.truths.clear();
-    message.body = serialiseResult(input.event, contents.output, contents.slices, summary, contents.parts);
+    message.body =
+        serialiseResult(input.event, contents.output, contents.slices, summary, contents.parts, contents.pool);
     return;
   }
   google::protobuf::RepeatedPtrField<v1::ClusterBlock> blocks;
@@ -127,6 +132,7 @@ void writeBodies(CarriedInput input, const ResultContents& contents, const v1::S
   }
   message.body = bodies.front();
   message.moreBodies.assign(bodies.begin() + 1, bodies.end());
+  if (contents.pool != nullptr) message = contents.pool->share(std::move(message));
 }
 
 void joinBody(v1::Event body, v1::Event& earlier) {

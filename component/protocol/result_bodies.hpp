@@ -9,6 +9,8 @@
 
 namespace tpctrack {
 
+class SharedPool;
+
 /// What a result repeats of its input.
 struct CarriedInput {
   /// The field, the readout and perhaps blocks.
@@ -21,6 +23,8 @@ struct ResultContents {
   SliceSpan slices;
   /// ResultPart bits.
   unsigned parts = 0;
+  /// Where the bodies are to lie, if in shared memory.
+  SharedPool* pool = nullptr;
 };
 
 /// Sets the message's bodies. A triggered event has one. A time frame has as many as keep each within `maxBodyBytes`,

@@ -11,17 +11,19 @@ namespace tpctrack {
 enum ResultPart : unsigned {
   kPartSliceOutputs = 1U << 0U,
   kPartTracks = 1U << 1U,
-  /// Of the two above.
+  /// Of the two above, and of compact tracks.
   kPartClusterLists = 1U << 2U,
   kPartClusters = 1U << 3U,
   kPartTruth = 1U << 4U,
+  kPartCompactTracks = 1U << 5U,
 };
 
 inline constexpr unsigned kInputParts = kPartClusters | kPartTruth;
+inline constexpr unsigned kTrackForms = kPartTracks | kPartCompactTracks;
 inline constexpr unsigned kTrackerParts = kPartSliceOutputs | kPartTracks | kPartClusterLists;
 /// As the configuration names them, in the order of their bits.
-inline constexpr std::array<std::string_view, 5> kPartWords{"slice_outputs", "tracks", "cluster_lists", "clusters",
-                                                            "truth"};
+inline constexpr std::array<std::string_view, 6> kPartWords{"slice_outputs", "tracks", "cluster_lists",
+                                                            "clusters",      "truth",  "compact_tracks"};
 
 struct Selection {
   unsigned parts = 0;

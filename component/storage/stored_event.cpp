@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "component/protocol/built_event.hpp"
+#include "component/protocol/compact_tracks.hpp"
 #include "component/protocol/convert.hpp"
 #include "component/protocol/input_fields.hpp"
 #include "component/protocol/message.hpp"
@@ -125,6 +126,7 @@ std::shared_ptr<v1::Event> parseEventBody(const Message& message) {
   }
   auto event = std::make_shared<v1::Event>();
   parseBody(message, *event);
+  expandCompactTracks(*event);
   return event;
 }
 

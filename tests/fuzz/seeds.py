@@ -229,6 +229,8 @@ with tempfile.TemporaryDirectory() as folder:
         tpctrack(f"simulate --events 1 {simulation} -o {sample}.tpc")
     tpctrack("reco tiny.tpc --keep-clusters --keep-truth -o tracks.tpc")
     tpctrack("reco tiny.tpc -o bare-tracks.tpc")
+    tpctrack("reco tiny.tpc --carry compact_tracks,cluster_lists -o compact.tpc")
+    save("recording", "compact", Path("compact.tpc").read_bytes())
     tpctrack("reco tiny.tpc --compress -o compressed.tpc")
     make_message_seeds()
     make_pad_seeds()
