@@ -76,12 +76,17 @@ void EventTracker::trackAlone(std::unique_ptr<BuiltEvent> event, Result& result)
   finish(std::move(event), output ? &*output : nullptr, error, result);
 }
 
-std::vector<Result> EventTracker::track(std::vector<std::unique_ptr<BuiltEvent>> events, ResultDemand demand) {
+std::vector<Result> EventTracker::track(std::vector<ClosedEvent> closed, ResultDemand demand) {
   demand_ = demand;
-  std::vector<Result> results(events.size());
-  for (std::size_t position = 0; position < events.size(); ++position) {
-    results[position].lateRefusals = events[position]->prepare();
+  std::vector<Result> results(closed.size());
+  std::vector<std::unique_ptr<BuiltEvent>> events;
+  for (ClosedEvent& event : closed) {
+    const auto* unread = std::get_if<UnreadEvent>(&event);
+    events.push_back(unread != nullptr ? unread->read(results[events.size()].lateRefusals)
+                                       : std::move(std::get<std::unique_ptr<BuiltEvent>>(event)));
+    events.back()->copyBorrowedPads();
   }
+  closed.clear();
   std::vector<EventInput> inputs;
   std::vector<std::size_t> positions;
   for (std::size_t position = 0; events.size() > 1 && position < events.size(); ++position) {
@@ -143,6 +148,9 @@ void EventTracker::finish(std::unique_ptr<BuiltEvent> event, const EventOutput* 
                                 poolFor(held_.partsOf(number), number)};
   writeBodies(std::move(carried), contents, summary, maxBodyBytes_, result.message);
   addCuts(result);
+  if (output == nullptr) return;
+  result.stages.assign(output->stages.begin(), output->stages.end());
+  google::protobuf::RepeatedPtrField<v1::StageTime>().Swap(summary.mutable_stages());
 }
 
 SharedPool* EventTracker::poolFor(unsigned parts, std::uint64_t event) const {

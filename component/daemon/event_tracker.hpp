@@ -4,15 +4,18 @@
 #include <chrono>
 #include <memory>
 #include <optional>
+#include <variant>
 
 #include "component/config/config.hpp"
 #include "component/daemon/result.hpp"
 #include "component/daemon/result_demand.hpp"
-#include "component/protocol/built_event.hpp"
+#include "component/protocol/event_builder.hpp"
 #include "component/protocol/shared_pool.hpp"
 #include "tracker/api/tracker.hpp"
 
 namespace tpctrack {
+
+using ClosedEvent = std::variant<std::unique_ptr<BuiltEvent>, UnreadEvent>;
 
 class EventTracker {
  public:
@@ -21,7 +24,7 @@ class EventTracker {
 
   /// Gives the results in the events' order. One that cannot be tracked gets a summary that says why. On a device they
   /// share launches.
-  std::vector<Result> track(std::vector<std::unique_ptr<BuiltEvent>> events, ResultDemand demand);
+  std::vector<Result> track(std::vector<ClosedEvent> closed, ResultDemand demand);
 
   [[nodiscard]] const Tracker& tracker() const { return tracker_; }
 

@@ -150,6 +150,17 @@ struct Metrics::State {
       histograms(registry, "stage_seconds", "A stage's time for an event, summed over threads.");
   std::vector<std::pair<std::string, Histogram*>> stages;
 
+  /// Workers on other back ends, or a reload, may bring other stages.
+  Histogram& stageAt(std::size_t index, std::string_view name) {
+    if (index >= stages.size()) stages.resize(index + 1);
+    auto& [known, histogram] = stages[index];
+    if (histogram == nullptr || known != name) {
+      known = name;
+      histogram = &stageFamily.Add({{"stage", known}}, timeBuckets());
+    }
+    return *histogram;
+  }
+
   Counter& flaggedAs(v1::EventFlag flag) {
     return flagged.Add({{"flag", wordOf(v1::EventFlag_Name(flag), "EVENT_FLAG_")}});
   }
@@ -178,16 +189,11 @@ void Metrics::count(const Result& result) {
     if ((summary.flags() & flag) != 0) state_->flaggedAs(flag).Increment();
   }
   if ((summary.flags() & v1::EVENT_FLAG_NOT_TRACKED) == 0) state_->tracking.Observe(summary.seconds());
-  // Workers on other back ends, or a reload, may bring other stages.
-  state_->stages.resize(std::max<std::size_t>(state_->stages.size(), summary.stages_size()));
   for (std::size_t index = 0; const v1::StageTime& stage : summary.stages()) {
-    auto& [name, histogram] = state_->stages[index++];
-    if (histogram == nullptr || name != stage.name()) {
-      name = stage.name();
-      histogram = &state_->stageFamily.Add({{"stage", name}}, timeBuckets());
-    }
-    histogram->Observe(stage.seconds());
+    state_->stageAt(index++, stage.name()).Observe(stage.seconds());
   }
+  for (std::size_t index = 0; const StageTime& stage : result.stages)
+    state_->stageAt(index++, stage.name).Observe(stage.seconds);
 }
 
 std::string Metrics::scrape(const v1::Status& status, const RelayCounts& counts, const DaemonConfig& config) {

@@ -23,7 +23,7 @@ std::optional<Result> Pipeline::take() {
 
 BuilderOptions Pipeline::builderOptions(const Config& config) {
   BuilderOptions options = log_.builderOptions(config, command_, pool_->tracker().backend());
-  options.defersWholeEvents = true;
+  options.onUnreadEvent = [this](UnreadEvent event) { pool_->add(std::move(event)); };
   options.onRunMessage = [this](Message message) { pool_->add(std::move(message)); };
   options.onEvent = [this](std::unique_ptr<BuiltEvent> event) { pool_->add(std::move(event)); };
   return options;

@@ -11,6 +11,10 @@ class Pipeline {
  public:
   /// `command` names the program in each run's start. `onReady` is as TrackerPool's.
   Pipeline(const Config& config, std::string command, std::function<void()> onReady);
+  /// The trackers stop first, since their events point into the builder.
+  ~Pipeline() { pool_.reset(); }
+  Pipeline(const Pipeline&) = delete;
+  Pipeline& operator=(const Pipeline&) = delete;
 
   /// Only while it holds no event. If it throws, nothing has changed.
   void reconfigure(const Config& config);

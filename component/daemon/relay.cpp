@@ -115,6 +115,7 @@ void Relay::wait(bool heldBack) {
 }
 
 void Relay::deliver(std::vector<Result> results, Clock::time_point now) {
+  const Result* latest = nullptr;
   for (const Result& result : results) {
     if (result.message.abandonsRun()) {
       outputs_.abandonRun(result.message);
@@ -131,9 +132,10 @@ void Relay::deliver(std::vector<Result> results, Clock::time_point now) {
       continue;
     }
     if (result.summary) metrics_.count(result);
-    if (result.summary && http_) page_.keep(result.message);
+    if (result.summary) latest = &result;
     outputs_.add(result.message, result.cuts);
   }
+  if (latest != nullptr && http_) page_.keep(latest->message);
   if (config_.daemon.role == "slices") outputs_.setOutlook(outlook());
   for (const DeliveryKey& key : outputs_.exchange(now)) {
     ledger_.settle(key);

@@ -29,6 +29,8 @@ struct Result {
   /// Those of the summary's that the builder has not seen.
   std::vector<v1::Refusal> lateRefusals;
   std::vector<CutResult> cuts = {};
+  /// A tracker gives them here and not in `summary`, where each would cost the relay's thread two cold blocks to free.
+  std::vector<StageTime> stages = {};
 
   [[nodiscard]] std::size_t heldBytes() const {
     std::size_t bytes = message.heldBytes();

@@ -38,7 +38,10 @@ class TrackingEngine : public Engine {
   std::vector<Result> turn(const Turn& turn) override {
     pipeline_.setDemand(turn.demand);
     std::vector<Result> results;
-    while (std::optional<Result> result = pipeline_.take()) results.push_back(std::move(*result));
+    while (std::optional<Result> result = pipeline_.take()) {
+      if (results.empty()) results.reserve(1 + pipeline_.pool().size());
+      results.push_back(std::move(*result));
+    }
     const bool wasHung = hung();
     silence_ = busy_ && results.empty() ? silence_ + turn.counted : Seconds();
     busy_ = !idle();

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "component/protocol/shared_region.hpp"
 #include "component/text/log.hpp"
 
 namespace tpctrack {
@@ -14,9 +15,13 @@ namespace {
 constexpr std::size_t kReadAheadBytes = 4U << 20U;
 /// Events that wait for each tracker. They keep it busy until a sleeping feeder has brought more.
 constexpr std::size_t kBacklog = 4;
-/// Twice what a cluster takes in a message.
-constexpr std::size_t kHeldBytesPerCluster = 48;
+constexpr std::size_t kSentBytesPerCluster = 24;
+constexpr std::size_t kHeldBytesPerCluster = 2 * kSentBytesPerCluster;
 constexpr std::chrono::milliseconds kMaxBacklogSleep(25);
+/// Events in shared memory take the same room wherever they wait, and the feeder's cost is then mostly that of waking
+/// with a cold cache. So more of them queue, and it sleeps for longer.
+constexpr std::size_t kBorrowedReadAheadBytes = 16U << 20U;
+constexpr std::chrono::milliseconds kMaxBorrowedBacklogSleep(100);
 
 }  // namespace
 
@@ -38,10 +43,24 @@ TrackerPool::TrackerPool(const Config& config, std::function<void()> onReady)
 }
 
 void TrackerPool::add(std::unique_ptr<BuiltEvent> event) {
+  const std::size_t bytes = event->bytes();
+  const std::uint32_t clusters = event->summary().clusters();
+  enqueue(std::move(event), bytes, clusters, false);
+}
+
+void TrackerPool::add(UnreadEvent event) {
+  const std::size_t bytes = event.message.heldBytes();
+  const auto likelyClusters = static_cast<std::uint32_t>(event.message.bodyBytes() / kSentBytesPerCluster);
+  const bool inSharedMemory = isBorrowed(event.message.body);
+  enqueue(std::move(event), bytes, likelyClusters, inSharedMemory);
+}
+
+void TrackerPool::enqueue(ClosedEvent&& event, std::size_t bytes, std::uint32_t clusters, bool inSharedMemory) {
   std::unique_lock lock(mutex_);
+  borrows_ = inSharedMemory;
   Slot& slot = slots_.emplace_back();
-  slot.bytes = event->bytes();
-  slot.clusters = event->expectedClusters();
+  slot.bytes = bytes;
+  slot.clusters = clusters;
   slot.added = std::chrono::steady_clock::now();
   slot.event = std::move(event);
   bytes_ += slot.bytes;
@@ -66,12 +85,14 @@ void TrackerPool::add(Message message) {
 
 std::optional<Result> TrackerPool::take() {
   const std::lock_guard lock(mutex_);
-  if (slots_.empty() || !slots_.front().done) return std::nullopt;
-  Slot slot = std::move(slots_.front());
+  std::optional<Result> result;
+  if (slots_.empty() || !slots_.front().done) return result;
+  result = std::move(slots_.front().result);
+  const std::exception_ptr failure = slots_.front().failure;
+  bytes_ -= slots_.front().bytes;
   slots_.pop_front();
-  bytes_ -= slot.bytes;
-  if (slot.failure) std::rethrow_exception(slot.failure);
-  return std::move(slot.result);
+  if (failure) std::rethrow_exception(failure);
+  return result;
 }
 
 void TrackerPool::waitUntilReady() {
@@ -82,7 +103,7 @@ void TrackerPool::waitUntilReady() {
 bool TrackerPool::waitOutBacklog() {
   std::unique_lock lock(mutex_);
   if (!hasBacklog()) return false;
-  backlogGone_.wait_for(lock, kMaxBacklogSleep, [&] { return !hasBacklog(); });
+  backlogGone_.wait_for(lock, borrows_ ? kMaxBorrowedBacklogSleep : kMaxBacklogSleep, [&] { return !hasBacklog(); });
   return true;
 }
 
@@ -101,7 +122,7 @@ bool TrackerPool::hasBacklog() const {
 /// With batches, a full one must wait, unless results pile up behind a launch that is slow.
 bool TrackerPool::hasReadAhead() const {
   const std::size_t batchBytes = kHeldBytesPerCluster * device_.batchClusters;
-  return bytes_ > kReadAheadBytes &&
+  return bytes_ > (borrows_ ? kBorrowedReadAheadBytes : kReadAheadBytes) &&
          (batchEvents() == 1 || batchIsFull() || bytes_ > (trackers_.size() + 1) * batchBytes);
 }
 
@@ -159,10 +180,14 @@ void TrackerPool::work(EventTracker& tracker, const std::stop_token& stop) {
     if (leftSome) workAdded_.notify_one();
     // Until they are marked done, the slots are this thread's alone.
     try {
-      std::vector<std::unique_ptr<BuiltEvent>> events;
+      std::vector<ClosedEvent> events;
       for (Slot* slot : batch) events.push_back(std::move(slot->event));
       std::vector<Result> results = tracker.track(std::move(events), demand_);
-      for (std::size_t i = 0; i < batch.size(); ++i) batch[i]->result = std::move(results[i]);
+      for (std::size_t i = 0; i < batch.size(); ++i) {
+        // An event that was read here was opened only then.
+        results[i].opened = std::min(results[i].opened, batch[i]->added);
+        batch[i]->result = std::move(results[i]);
+      }
     } catch (...) {
       for (Slot* slot : batch) slot->failure = std::current_exception();
     }

@@ -21,6 +21,7 @@ class TrackerPool {
   TrackerPool(const Config& config, std::function<void()> onReady);
 
   void add(std::unique_ptr<BuiltEvent> event);
+  void add(UnreadEvent event);
   /// The message keeps its place among the events.
   void add(Message message);
   /// For the events that are tracked from now on.
@@ -45,7 +46,7 @@ class TrackerPool {
 
  private:
   struct Slot {
-    std::unique_ptr<BuiltEvent> event;
+    ClosedEvent event;
     std::size_t bytes = 0;
     std::uint32_t clusters = 0;
     std::chrono::steady_clock::time_point added;
@@ -54,6 +55,7 @@ class TrackerPool {
     std::exception_ptr failure;
   };
 
+  void enqueue(ClosedEvent&& event, std::size_t bytes, std::uint32_t clusters, bool inSharedMemory);
   void work(EventTracker& tracker, const std::stop_token& stop);
   // With the mutex held.
   /// False once the thread is to stop.
@@ -78,6 +80,8 @@ class TrackerPool {
   std::deque<Slot*> untracked_;
   std::uint64_t untrackedClusters_ = 0;
   std::size_t bytes_ = 0;
+  /// Whether the latest event lies in its sender's memory.
+  bool borrows_ = false;
   /// Last, so that they stop, after the events that they are tracking, before the rest goes.
   std::vector<std::jthread> workers_;
 };

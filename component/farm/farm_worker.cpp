@@ -199,7 +199,12 @@ class JoinedEngine : public Engine {
     const std::uint64_t event = message.envelope.event();
     const unsigned wanted = carried_.partsOf(event);
     Recorder& recorder = recorders_[recorderOf(event, recorders_.size())];
-    recorder.sender.add((made_.partsOf(event) & ~wanted) != 0 ? selectParts(message, wanted) : message);
+    if (const auto cut = std::ranges::find(result.cuts, wanted, &CutResult::parts); cut != result.cuts.end()) {
+      recorder.sender.add(std::move(cut->message));
+    } else {
+      recorder.sender.add((made_.partsOf(event) & ~wanted) != 0 ? selectParts(message, wanted) : message);
+    }
+    result.cuts.clear();
     recorder.due = true;
     unrecordedBytes_ += message.heldBytes();
     const DeliveryKey key = keyOf(message);

@@ -112,19 +112,11 @@ std::vector<std::uint32_t> BuiltEvent::add(const Message& message) {
   return std::exchange(contributions_, {}).value_or(std::vector<std::uint32_t>());
 }
 
-std::vector<v1::Refusal> BuiltEvent::prepare() {
+std::vector<v1::Refusal> BuiltEvent::addAndClose(const Message& message) {
   lateRefusals_.emplace();
-  if (const std::optional<Message> message = std::exchange(deferred_, {})) {
-    add(*message);
-    close();
-  }
-  if (hasBorrowedBody_) copyBorrowedPads();
-  return *std::exchange(lateRefusals_, {});
-}
-
-std::uint32_t BuiltEvent::expectedClusters() const {
-  constexpr std::size_t kPlainClusterBytes = 24;
-  return deferred_ ? static_cast<std::uint32_t>(deferred_->bodyBytes() / kPlainClusterBytes) : summary_.clusters();
+  add(message);
+  close();
+  return std::exchange(lateRefusals_, {}).value_or(std::vector<v1::Refusal>());
 }
 
 void BuiltEvent::takeMessage(const Message& message) {
@@ -258,7 +250,6 @@ void BuiltEvent::checkIds() {
 }
 
 void BuiltEvent::close() {
-  if (deferred_) return;
   conditions_.checkEffect(columns_, summary_);
   if (const std::optional<std::string> shared = tally_.findSharedSlice()) addSuspicion(*shared, summary_);
   checkReadout();
@@ -326,7 +317,7 @@ void BuiltEvent::copyBlocksTo(v1::Event& event) const {
 
 std::size_t BuiltEvent::bytes() const {
   return bodyBytes_ + arena_.SpaceAllocated() + tally_.blocks() * kBlockEntryBytes + sliceResults_.bytes() +
-         conditions_.bytes() + (deferred_ ? deferred_->bodyBytes() : 0);
+         conditions_.bytes();
 }
 
 bool BuiltEvent::takeField(float bz) {

@@ -58,13 +58,12 @@ class BuiltEvent {
   /// Takes the message's sound blocks, and refuses the others. Gives the contributions, in SourceWatch's sense, that it
   /// has brought some of; none if it has `whole_event`.
   std::vector<std::uint32_t> add(const Message& message);
-  /// In place of add(), for an event's only message: it stays unread, and close() waits, until prepare().
-  void defer(const Message& message) { deferred_ = message; }
-  /// For a tracker's thread, before any other use of a closed event. Reads a deferred message, and gives its refusals
-  /// to the caller and not to the rules. Copies borrowed pad clusters, since the tracker trusts them once checked.
-  std::vector<v1::Refusal> prepare();
-  /// Before prepare(), a deferred message's are guessed from its size.
-  [[nodiscard]] std::uint32_t expectedClusters() const;
+  /// For an event's only message. It may run on any thread, so it gives the refusals to its caller and not to the
+  /// rules.
+  std::vector<v1::Refusal> addAndClose(const Message& message);
+  /// Copies the pad clusters that lie in another process's memory, since the tracker trusts them once it has checked
+  /// them. It is for a tracker's thread.
+  void copyBorrowedPads();
   /// Records a refusal of input that belongs to this event.
   void refuse(const v1::Refusal& refusal);
   /// Flags it as having come after the end of its run.
@@ -145,7 +144,6 @@ class BuiltEvent {
   void refuseWhole(v1::RefusalReason reason, const std::string& cause);
   void refusePositions(std::uint32_t slice);
   void dropClusters();
-  void copyBorrowedPads();
   void dropBadPadBlocks(std::vector<v1::Refusal>& refusals);
   void listRefusal(const v1::Refusal& refusal);
   void takeTruth(std::string_view bytes);
@@ -156,8 +154,7 @@ class BuiltEvent {
   v1::Envelope envelope_;
   EventConditions conditions_;
   std::chrono::steady_clock::time_point opened_ = std::chrono::steady_clock::now();
-  std::optional<Message> deferred_;
-  /// While prepare() reads that message.
+  /// During addAndClose().
   std::optional<std::vector<v1::Refusal>> lateRefusals_;
   bool hasBorrowedBody_ = false;
   google::protobuf::Arena arena_;

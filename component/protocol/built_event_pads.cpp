@@ -128,7 +128,7 @@ void BuiltEvent::dropClusters() {
 }
 
 void BuiltEvent::copyBorrowedPads() {
-  for (std::size_t i = 0; i < pads_.size(); ++i) {
+  for (std::size_t i = 0; hasBorrowedBody_ && i < pads_.size(); ++i) {
     std::string_view& bytes = padOrigins_[i].bytes;
     if (bytes.empty()) continue;
     const Bytes& copy =

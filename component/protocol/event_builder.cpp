@@ -27,6 +27,13 @@ bool contains(const std::vector<SenderId>& senders, SenderId sender) {
 
 }  // namespace
 
+std::unique_ptr<BuiltEvent> UnreadEvent::read(std::vector<v1::Refusal>& refusals) const {
+  auto event = std::make_unique<BuiltEvent>(message, layout, *rules);
+  if (isLate) event->markLate();
+  refusals = event->addAndClose(message);
+  return event;
+}
+
 EventBuilder::EventBuilder(BuilderOptions options) : options_(std::move(options)) {
   watch_.update({}, clock_, options_.timeout);
 }
@@ -81,6 +88,14 @@ Admission EventBuilder::acceptEvent(const Message& message, const std::optional<
   }
   start(run, message);
   watch_.join(message.run(), sender);
+  if (options_.onUnreadEvent && !fault && message.envelope.whole_event() && !isOpen(message.envelope)) {
+    watch_.addWholeEvent(message.run(), sender);
+    lastWhole_ = ++opened_;
+    run.closedEvents.insert(number);
+    ++run.events;
+    options_.onUnreadEvent({message, layoutOf(run), &options_.rules, run.state == RunState::kEnded});
+    return Admission::kTaken;
+  }
   const auto [known, isNew] = openByKey_.try_emplace(keyOf(message.envelope));
   if (isNew) {
     auto event = std::make_unique<BuiltEvent>(message, layoutOf(run), options_.rules);
@@ -91,8 +106,6 @@ Admission EventBuilder::acceptEvent(const Message& message, const std::optional<
   std::vector<std::uint32_t> contributions;
   if (fault) {
     entry->event->refuse(*fault);
-  } else if (options_.defersWholeEvents && isNew && message.envelope.whole_event()) {
-    entry->event->defer(message);
   } else if (!options_.passesMessagesOn || !message.envelope.whole_event()) {
     contributions = entry->event->add(message);
   }

@@ -24,6 +24,18 @@ inline constexpr std::uint64_t kProbeRunNumber = UINT64_MAX;
 
 using EventKey = std::pair<RunId, std::uint64_t>;
 
+/// A closed event whose only message is left for another thread to read.
+struct UnreadEvent {
+  Message message;
+  std::shared_ptr<const RunLayout> layout;
+  /// Its builder's.
+  const InputRules* rules = nullptr;
+  bool isLate = false;
+
+  /// Adds what it refuses to `refusals`, and tells the rules of nothing.
+  [[nodiscard]] std::unique_ptr<BuiltEvent> read(std::vector<v1::Refusal>& refusals) const;
+};
+
 struct BuilderOptions {
   InputRules rules;
   /// Added to the start of each run.
@@ -36,12 +48,11 @@ struct BuilderOptions {
   /// For a caller that holds the messages to pass them on. They count towards maxOpenBytes too, and one with
   /// `whole_event` closes its event unread.
   bool passesMessagesOn = false;
-  /// For a caller that calls BuiltEvent::prepare() on another thread. An event that comes in one message, with
-  /// `whole_event`, is left for that to read.
-  bool defersWholeEvents = false;
   /// These two get the output: a run's start, its events as they close, and its end or the notice that it is abandoned.
   std::function<void(Message)> onRunMessage;
   std::function<void(std::unique_ptr<BuiltEvent>)> onEvent;
+  /// If it is set, it gets the events that come in one message, with `whole_event`, in the place of onEvent.
+  std::function<void(UnreadEvent)> onUnreadEvent;
   /// For an open event that is dropped because its senders will repeat it.
   std::function<void(const EventKey&)> onHandBack = [](const EventKey&) {};
 };
