@@ -5,9 +5,10 @@ import signal
 import pytest
 from peers import SimpleConsumer, SimpleSender, all_blocks, results_in
 from processes import ANY_PORT, until
-from sources import Half, exchange_until, finish
+from sources import HALVES, Half, exchange_until, finish
 from tpctrack.v1 import envelope_pb2
 from tpctrack.v1.event_pb2 import Event
+from tpctrack.v1.run_pb2 import RunStart, Source
 
 TIMEOUT = 0.3
 
@@ -80,7 +81,8 @@ def test_an_end_for_all_waits_for_a_source_that_has_only_started(chain, tmp_path
     daemon = chain.serve(event_timeout_seconds=TIMEOUT)
     record = chain.record(daemon.output)
     fast, slow = sources = [Half(daemon.input, number) for number in (0, 1)]
-    exchange_until(sources, lambda: daemon.metrics()["senders"] == 2 and slow.done)
+    run_start = RunStart(sources=[Source(id=number, slices=half) for number, half in enumerate(HALVES)])
+    exchange_until(sources, lambda: daemon.metrics()["received_bytes_total"] >= 2 * run_start.ByteSize(), "both starts")
     fast.put_all(range(5))
     fast._hold(fast._envelope(envelope_pb2.TOPIC_RUN_END, 0), [b""])
     exchange_until(sources, lambda: has_waited_for_a_source(daemon) or daemon.metrics()["events_total"] > 0)
