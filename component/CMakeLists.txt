@@ -1,4 +1,4 @@
-# One static library for each folder, named tpctrack_FOLDER. Only library/ is shared, and public.
+# One static library for each folder, named tpctrack_FOLDER. Only library/ and binding/ are shared, and public.
 find_package(fmt REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
@@ -14,4 +14,5 @@ add_subdirectory(pages)
 add_subdirectory(daemon)
 add_subdirectory(farm)
 add_subdirectory(library)
+add_subdirectory(binding)
 add_subdirectory(cli)

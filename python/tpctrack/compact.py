@@ -6,6 +6,8 @@ from .arrays import packed_field
 from .v1.event_pb2 import Event
 from .v1.tracks_pb2 import TrackParameters, Tracks
 
+Body = bytes | memoryview
+
 _PARAMETERS = 5
 _FLAG_BITS = 3
 _MAX_STEP_BYTES = 5
@@ -41,7 +43,7 @@ def _add_cluster_lists(packed: bytes, tracks: Tracks) -> None:
     tracks.cluster_flags = (steps & (1 << _FLAG_BITS) - 1).astype(np.uint8).tobytes()
 
 
-def parse_body(body: bytes) -> Event:
+def parse_body(body: Body) -> Event:
     """Compact tracks become its tracks, unless it has those too."""
     event: Event = Event.FromString(body)
     if event.HasField("compact_tracks") and not event.HasField("tracks"):

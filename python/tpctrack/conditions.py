@@ -12,6 +12,13 @@ from .v1 import envelope_pb2 as wire
 _RECENT_MAPS = 4
 
 
+def check_conditions(drift_velocity: float | None, distortions: DistortionMap | None) -> None:
+    if drift_velocity is not None and not 0 < drift_velocity < math.inf:
+        raise ValueError(f"the drift velocity is {drift_velocity}, not a positive number of cm a time bin")
+    if not isinstance(distortions, DistortionMap | None):
+        raise TypeError("distortions must be a tpctrack.DistortionMap")
+
+
 class _Version(NamedTuple):
     first_event: int
     drift_velocity: float | None
@@ -28,10 +35,7 @@ class Schedule:
         if first_event < self._lowest_change:
             raise ValueError(f"conditions can change from event {self._lowest_change} at the earliest, since lower "
                              "numbers have been sent or have a change already")
-        if drift_velocity is not None and not 0 < drift_velocity < math.inf:
-            raise ValueError(f"the drift velocity is {drift_velocity}, not a positive number of cm a time bin")
-        if not isinstance(distortions, DistortionMap | None):
-            raise TypeError("distortions must be a tpctrack.DistortionMap")
+        check_conditions(drift_velocity, distortions)
         last = self._versions[-1]
         self._versions.append(_Version(first_event, drift_velocity or last.drift_velocity,
                                        distortions or last.distortions))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import Columns, Table, packed_columns, packed_field
+from .arrays import Columns, Table, check_lengths, given_column, packed_columns, packed_field, refuse_first
 from .v1.clusters_pb2 import COLUMN_ENCODING_PADS, ClusterBlock, Readout
 from .v1.event_pb2 import Event
 
@@ -31,20 +31,15 @@ _LIMITS = {"id": (None, 2**32 - 1), "slice": (None, 2**16 - 1), "row": (None, (1
 
 def _steps(clusters: Columns, name: str) -> NDArray[Any] | None:
     """The column in the record's steps, if there is one."""
-    try:
-        values = np.atleast_1d(clusters[name])
-    except (KeyError, ValueError, IndexError):
+    if (values := given_column(clusters, name)) is None:
         return None
-    if values.ndim != 1 or values.dtype.kind not in "iuf":
-        raise ValueError(f"column {name} is not a plain row of numbers")
     per_unit, most = _LIMITS[name]
     # Halves go up, as in the program's own import.
     steps = values if per_unit is None else np.floor(values.astype(np.float64) * per_unit + 0.5)
     with np.errstate(invalid="ignore"):
         result: NDArray[Any] = steps.astype(np.min_scalar_type(most))
-    for index in np.flatnonzero((result != steps) | (result > most))[:1]:
-        wanted = f"a whole number from 0 to {most}" if per_unit is None else f"a number from 0 to {most / per_unit:.9g}"
-        raise ValueError(f"cluster {index}: {name} is {values[index]}, not {wanted}")
+    wanted = f"a whole number from 0 to {most}" if per_unit is None else f"a number from 0 to {most / per_unit:.9g}"
+    refuse_first((result != steps) | (result > most), name, values, f"not {wanted}")
     return result
 
 
@@ -55,11 +50,8 @@ def _checked_columns(clusters: Columns, slices: int) -> dict[str, NDArray[Any]]:
     count = len(columns["slice"])
     if count > MAX_FRAME_CLUSTERS:
         raise ValueError(f"there are {count} clusters, and the limit is {MAX_FRAME_CLUSTERS}")
-    for name, column in columns.items():
-        if len(column) != count:
-            raise ValueError(f"column {name} has {len(column)} values, but slice has {count}")
-    for index in np.flatnonzero(columns["slice"] >= slices)[:1]:
-        raise ValueError(f"cluster {index}: slice is {columns['slice'][index]}, outside 0 to {slices - 1}")
+    check_lengths(columns)
+    refuse_first(columns["slice"] >= slices, "slice", columns["slice"], f"outside 0 to {slices - 1}")
     return columns
 
 
