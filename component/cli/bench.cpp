@@ -192,6 +192,17 @@ class Bench : public Command {
     storedDetector_.declare(arguments);
   }
 
+  [[nodiscard]] std::string details() const override {
+    return R"(It uses the settings, back end and threads that reco would, and reports the median run. The file's runs
+must share their detector and conditions. A time frame counts as one event, so compare it with others by
+ns/cluster. With several events in flight, the time for an event is the inverse of the throughput. On a
+GPU the times include all copies.
+
+The slice stages' times are summed over threads, and the later stages' are wall time. A stage that steps
+also shows how full its vector lanes ran. The serial share is the part of the wall time in which there
+was only one task to do.)";
+  }
+
   void run() override {
     RunConfigs configs(input_, storedDetector_.choice(pool_.config()));
     EventReader reader(input_);

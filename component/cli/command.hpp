@@ -48,6 +48,9 @@ class Command {
  public:
   virtual ~Command() = default;
   virtual void declare(Arguments& arguments) = 0;
+  /// What --help says below the options. Paragraphs have a blank line between them, and those that are indented list
+  /// a name and its meaning on each line.
+  [[nodiscard]] virtual std::string details() const { return ""; }
   /// Returning is exit status 0. std::invalid_argument, for a wrong call or configuration, is 2; other exceptions
   /// are 1.
   virtual void run() = 0;

@@ -40,6 +40,15 @@ class Compare : public Command {
     storedDetector_.declare(arguments);
   }
 
+  [[nodiscard]] std::string details() const override {
+    return R"(Each back end tracks every event twice: once showing each stage's output, and once as reco runs it,
+which gives the stages named output_*. At the first difference it names the event, stage, record and
+byte, and exits with status 1.
+
+--dump writes DIR/backend/run-1/event-0/NN-STAGE.SIZE.bin, and the same below DIR/against. These are the
+tracker's own records, of SIZE bytes each, and may change from build to build.)";
+  }
+
   void run() override {
     if (!against_ && !dump_) throw std::invalid_argument("give --against, --dump or both");
     RunConfigs configs(input_, storedDetector_.choice(arguments_.config()));

@@ -28,6 +28,29 @@ class Dispatch : public Command {
     arguments.option("--recorders", &recorders_, "With --direct, where the recorders listen").valueName("ENDPOINT");
   }
 
+  [[nodiscard]] std::string details() const override {
+    return R"(Each line of the list of workers has a name, an input and an output, with blanks, commas or semicolons
+between them, and # starts a comment. It may have 1,024 workers and 1 MiB. It is read twice a second, so
+replace it with mv; a faulty list is logged and changes nothing. A worker has no other sender or
+consumer. It is in one of these states:
+
+  joining  It has yet to answer.
+  ready    It gets events.
+  silent   It is ready, but has said nothing for 3 seconds.
+  paused   Its operator has paused it.
+  lost     It has died, hung or been cut off, and has not answered since.
+  refused  It differs in the settings hash, role, slices, what its outputs carry, input_every,
+           incomplete_events, or a limit on clusters or messages. It is asked again every second.
+
+Each event goes to the worker that has the fewest. Keep --worker-events 3 above the workers'
+--events-in-flight. A worker may have up to 64 events while they come to less than 1 MiB. Time frames
+get --worker-timeout for each 128 MiB. If the file of --set-aside cannot be written, the dispatcher
+exits with status 1, and senders keep the event.
+
+With --direct there is no list, output or set-aside file, and the role must be whole. There are 1 to 64
+recorders. Keep their list and its order while a run is open, or a repeated result may be written twice.)";
+  }
+
   void run() override {
     relay_.log.apply();
     const ConfigSource source = [this] { return relay_.overlay(results_.overlay(config_.load())); };

@@ -66,6 +66,17 @@ class Display : public Command {
         .valueName("N");
   }
 
+  [[nodiscard]] std::string details() const override {
+    return R"(Clusters are drawn where the tracker took them to be, rounded to 1/32,767 of the largest coordinate.
+They take their tracks' colours only if their ids are unique and the result carries cluster_lists. A
+track's line is its first helix fading into its last, so it is no measure of residuals, and a looper's
+turns are estimated from its length in z.
+
+Of a time frame it draws one drift time about the collision with the most tracks, unless options choose
+a range or a collision. Clusters on no track are placed by the time of the largest collision shown. Past
+24 MiB, only every n-th track and cluster is drawn, and the page gives n.)";
+  }
+
   void run() override {
     const bool choosesRange = frame_.from || frame_.to;
     if (choosesRange && frame_.collision) throw std::invalid_argument("give either a range of time or --collision");

@@ -20,6 +20,19 @@ class Export : public Command {
     arguments.option("--nth-run", &nthRun_, "Only the recording's Nth run, from 1").valueName("N").range(1, 1e9);
   }
 
+  [[nodiscard]] std::string details() const override {
+    return R"(--csv writes a table for each part that the recording carries, and replaces files of the same names.
+Floats have the fewest digits that read back to the same bits. Only summaries.csv holds timings and the
+back end's name, so the other tables compare byte for byte. Cells that an event lacks are empty.
+
+--o2-dump needs a folder without events, and clusters of 36 slices with 159 or 152 rows. A folder has
+one field, and either time frames or triggered events. Events are numbered from 0. Truth, tracks, the
+drift velocity and a trigger's time are left out. Clusters by pad and time become native ones, without
+ids, with widths of 0, and with the total charge for their peak; O2 has not been run on those. Copy the
+two tpctransform files that O2 needs from one of its own folders. After an error, the folder holds the
+events before the fault.)";
+  }
+
   void run() override {
     if (folder_.empty() == o2Dump_.empty()) throw std::invalid_argument("give either --csv or --o2-dump");
     if (!o2Dump_.empty()) return exportO2Dump(input_, nthRun_, o2Dump_);

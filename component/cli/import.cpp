@@ -53,6 +53,24 @@ class Import : public Command {
     return readout;
   }
 
+  [[nodiscard]] std::string details() const override {
+    return R"(A table may have its columns in any order and letter case, among others, with spaces for underscores.
+Fields may be quoted, and have commas, semicolons, tabs, | or blanks between them. Numbers have a
+decimal point or a decimal comma, but not both in one file. The text is UTF-8, with any line ends, up to
+1,000 lines above the header, empty rows, and comments that start with '# '. Events may come in any
+order, with their lines mixed.
+
+A whole number whose exponent hides its last digits, such as 1.23457E+11, is refused, since it would
+merge events. So are a line of over 1 MiB, and a gzipped file that expands to over 16 MiB and 200 times
+its size. A column bz must agree with --bz within 0.2%. After any error, no output is written. Past 16
+MiB a table waits in TMPDIR, at 16 to 20 bytes a cluster and 24 more with truth.
+
+--o2-dump reads the folders of O2's standalone benchmark. The field and the frames' length come from
+settings.dump, for which --bz and --continuous stand in. Run 3 events need --detector alice-run3. Native
+clusters need --drift, and are preferred if it is given. The folder's truth, raw and compressed
+clusters, and field map are passed over.)";
+  }
+
   void run() override {
     if (truth_.empty() != particles_.empty()) throw std::invalid_argument("--truth and --particles go together");
     if (clusters_.empty() == o2Dump_.empty()) throw std::invalid_argument("give either a CSV file or --o2-dump");

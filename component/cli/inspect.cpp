@@ -163,6 +163,13 @@ class Inspect : public Command {
     arguments.flag("--json", &json_, "Print the runs as JSON, with their configurations");
   }
 
+  [[nodiscard]] std::string details() const override {
+    return R"(It checks every checksum, and gives each run's producers, counts and ranges of conditions. A daemon that
+was reloaded or restarted with other settings within a run has begun a new version of it, and each
+version is shown with its range of events. Of several recorders' files, 'each event once' says whether
+together they hold the whole run.)";
+  }
+
   void run() override {
     if (events_ && json_) throw std::invalid_argument("--events and --json do not go together");
     const std::vector<std::string> paths = splitRecordings(input_);

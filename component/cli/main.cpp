@@ -151,9 +151,11 @@ int runProgram(int argc, char** argv) {
   std::map<const CLI::App*, std::unique_ptr<Command>> commands;
   std::deque<ParsedArguments> arguments;
   for (const auto& [name, entry] : registrations) {
-    CLI::App* parser = app.add_subcommand(name, entry->summary)->footer(std::string("Example:\n  ") + entry->example);
-    commands[parser] = entry->make();
-    commands[parser]->declare(arguments.emplace_back(parser));
+    CLI::App* parser = app.add_subcommand(name, entry->summary);
+    Command& command = *(commands[parser] = entry->make());
+    command.declare(arguments.emplace_back(parser));
+    const std::string details = command.details();
+    parser->footer(details + (details.empty() ? "" : "\n\n") + "Example:\n  " + entry->example);
   }
 
   try {

@@ -128,6 +128,54 @@ class QaCommand : public Command {
     storedDetector_.declare(arguments);
   }
 
+  [[nodiscard]] std::string details() const override {
+    return R"(A track is true if one particle made 90% of its used clusters, where a merged cluster counts for both of
+its particles. Any other track of at least 29 used clusters is fake. A particle is findable if it
+dominates clusters in 70 rows, and found if it has a true track of at least 29. In a detector with few
+rows, 25, 15 and 40 for every 48 rows take the place of 70, 29 and 120. A width is the distance from
+zero that holds 68%, so bias counts.
+
+  primary, secondary           Findable particles of at least 0.2 GeV in pt at their first row, from the
+                               collision or not.
+  soft                         Findable particles of any origin with a pt from 0.05 to 0.2 GeV.
+  *.efficiency_percent         The share that is found.
+  *.clone_percent              The share of the found particles' true tracks, of any length, that is
+                               surplus.
+  *.completeness_percent       A found particle's rows on its best track, over the rows where it
+                               dominates a cluster.
+  *.right_charge_percent       Best tracks with the particle's sign of charge.
+  fake_percent                 Fake tracks, over fake tracks plus found particles.
+  clusters_on_tracks_percent   Clusters that a true track of at least 29 uses.
+  fit.*, pull.*                Widths for primaries above 0.5 GeV with 120 rows. All but pt are of the
+                               tracks that start within 5 cm of the first row.
+  de_dx.resolution_percent     Half the central 68% over the median, for pions of 0.4 to 0.6 GeV with
+                               120 rows.
+  beam.*_pt_shift_percent      The median error of pt at the beam line, for primary pions under 0.5 GeV,
+                               kaons under 0.6 GeV and protons of 0.3 to 0.6 GeV.
+  beam.*                       Otherwise, widths of dca_xy, and of dca_z less the collision's z.
+  collisions.found_percent     True collisions with five findable primaries that are paired with a
+                               listed one, within 1 cm in z and, in a time frame, 2 bins. Vertices
+                               within 0.2 mm are one collision.
+  collisions.surplus_percent   Listed collisions that are paired with no true one.
+  collisions.*_tracks_percent  Found primaries whose best track names the right collision, or a wrong
+                               one.
+  time.*                       For the tracks of fit.*, the width of the error in time, and the shares
+                               within 2 bins and past five times sigma_time. Every z is judged without
+                               that error.
+  residuals.*                  After reco --residuals, the weighted mean and the root mean square of the
+                               residuals and their pulls. They need no truth.
+  slices.low, slices.high      Slices whose occupancy is both a factor of 1.5 and five standard
+                               deviations from the median of their side. That takes about 13 clusters a
+                               row, or they count as not_judged.
+  sides.dead                   Sides that see under a quarter of what the other does, or for a stretch
+                               of events under a tenth.
+
+Particles are binned by their true pt and eta at their first row, and fake tracks by their fitted ones.
+Events without a field stay out of the bins of pt. In JSON a dotted name is a nested object, and a
+figure with nothing to go on is null. The report's bars are one standard deviation, and its bins have at
+least 10 entries.)";
+  }
+
   void run() override {
     if (report_) checkDistinctFiles(tracks_, *report_);
     if (report_ && events_) checkDistinctFiles(*events_, *report_);

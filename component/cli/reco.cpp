@@ -17,6 +17,13 @@ class Reco : public Command {
     declareConditions(arguments, conditions_);
   }
 
+  [[nodiscard]] std::string details() const override {
+    return R"(Each run is tracked with the detector that it stores, and events leave in the file's order. If any input
+is damaged, refused or repeated, or cannot be tracked, it writes the rest, with the events flagged, and
+exits with status 1. With --keep-clusters and --keep-truth it so gives a sound copy of what is left of a
+damaged file.)";
+  }
+
   void run() override {
     ConfigChoice choice = storedDetector_.choice(pool_.config());
     choice.finish = [this](Config& config) {

@@ -25,6 +25,18 @@ class Record : public Command {
     arguments.flag("--shared-memory", &options_.sharedMemory, "Ask for results by handles, of a daemon on this node");
   }
 
+  [[nodiscard]] std::string details() const override {
+    return R"(It writes each event once, and acknowledges it when the disk has it. It ends when a sender has ended its
+last run and no other is open. A file that holds data is refused without --append or --overwrite, as is
+one that another recorder is writing. With --no-sync, events are safe if the recorder dies, but not if
+its machine does.
+
+With -o tracks.tpc, a series is tracks-000001-run7.tpc and so on, and each file can be read alone.
+--rotate-runs keeps up to 16 files open. After a crash, --append finishes the open files and begins a
+new one. It looks for those, and for duplicates, in the newest 1 GiB of files, so leave that much in
+place when you move files away.)";
+  }
+
   void run() override {
     log_.apply();
     record(options_);

@@ -35,6 +35,13 @@ class Replay : public Command {
     arguments.flag("--shared-memory", &options_.sharedMemory, "Send events by handles, to a daemon on this node");
   }
 
+  [[nodiscard]] std::string details() const override {
+    return R"(It sends its files as one new stream, so events that are replayed twice are recorded twice. It holds up
+to 128 MiB unacknowledged, and waits for as long as it takes. --pace leaves out the time between runs,
+and needs timestamps, which simulate and import do not give. On a signal it ends the run and waits 3
+seconds; the exit status is 1 if events are then unacknowledged.)";
+  }
+
   void run() override {
     log_.apply();
     replay(options_);

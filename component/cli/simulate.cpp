@@ -78,6 +78,23 @@ class Simulate : public Command {
     }
   }
 
+  [[nodiscard]] std::string details() const override {
+    return R"(There are no hadronic interactions or delta rays, and the resolution is the one that the fit assumes, so
+figures on these events are better than on real ones. The detector's material, maps and conditions
+apply.
+
+  primaries    Pions, kaons and protons within |eta| < 1.5, with a thermal pt spectrum and a hard tail.
+               The vertex spreads by 5.5 cm in z.
+  secondaries  A pair from a neutral kaon or a conversion for every ten primaries. Charged pions and
+               kaons decay to muons.
+  flight       Gaussian scattering and mean energy loss. A detector without cylinders gets a wall of 5%
+               of a radiation length, which the tracker does not know of.
+  clusters     3% are lost, and 1.5% have three times the error. Two within 2 pads and 1 cm in z merge.
+               There is none at |tan(phi)| > 4.
+  charge       mip_charge, or 50 if that is 0, scaled by Bethe's formula, with a Moyal tail.
+  noise        3% of the clusters, and 150 more for each drift length.)";
+  }
+
   void run() override {
     const Config config = config_.load();
     const auto bz = static_cast<float>(bz_);

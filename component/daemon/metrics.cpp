@@ -129,8 +129,8 @@ struct Metrics::State {
   std::chrono::duration<double> started = std::chrono::system_clock::now().time_since_epoch();
   Registry registry;
   Counter& events = counters(registry, "events_total", "Events that have a result.").Add({});
-  Counter& frames = counters(registry, "frames_total", "Those of the events that were tracked as time frames.").Add({});
-  Counter& windows = counters(registry, "frame_windows_total", "Windows of time in which they were tracked.").Add({});
+  Counter& frames = counters(registry, "frames_total", "Events that were tracked as time frames.").Add({});
+  Counter& windows = counters(registry, "frame_windows_total", "Windows in which time frames were tracked.").Add({});
   Counter& collisions = counters(registry, "collisions_total", "Collisions that were found.").Add({});
   Counter& clusters = counters(registry, "clusters_total", "Clusters that went into the tracker.").Add({});
   Counter& segments = counters(registry, "segments_total", "Segments in the slice outputs.").Add({});

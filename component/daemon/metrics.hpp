@@ -1,4 +1,4 @@
-// A relay's metrics, as docs/operations.md lists them.
+// A relay's metrics. Their help texts make docs/reference/metrics.md.
 #pragma once
 
 #include <memory>

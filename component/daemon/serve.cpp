@@ -68,7 +68,7 @@ class TrackingEngine : public Engine {
     metrics.level("device_out_of_service", "1 once a fault has taken the GPU out of service.", !device.inService());
     metrics.total("device_launches_total", "Events and batches given to the GPU.", device.launches.load());
     metrics.total("device_events_total", "Events that the GPU tracked.", device.deviceEvents.load());
-    metrics.total("device_cross_checks_total", "Those that were compared with the CPU.", device.crossChecks.load());
+    metrics.total("device_cross_checks_total", "Events that were compared with the CPU's.", device.crossChecks.load());
     const auto onCpu = [&](const char* reason, std::uint64_t events) {
       metrics.total("device_relieved_events_total", "Events that the CPU tracked in the GPU's place.", events,
                     {{"reason", reason}});

@@ -1,4 +1,4 @@
-// The metrics that a dispatcher has beyond the daemon's, as docs/farm.md lists them.
+// The metrics that a dispatcher has beyond the daemon's.
 #pragma once
 
 #include <cstdint>

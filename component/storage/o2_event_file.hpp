@@ -1,4 +1,12 @@
-// An event.N.dump of ALICE O2's standalone benchmark, as docs/peer.md lays it out.
+// An event.N.dump of ALICE O2's standalone benchmark. All is little-endian. "CAv1" and a u32 geometry (1 for Run 2, 2
+// for Run 3) are followed by blocks, each of which starts with a u32 type:
+//
+//   0   for each of the 36 slices, a u32 count and that many of: i32 id, i16 row, i16 flags, f32 x, y, z and charge
+//   10  native clusters: a u32 count, that many records by slice and row, and a u32 count for each row of each slice
+//
+// A native record is a u32 with 64 times the time in its low 24 bits and flags above them, a u16 with 64 times the pad,
+// two u8 widths, and a u16 peak and total charge. Its id is its position. A block does not state its length, so reading
+// stops, with a warning, at a type that cannot be skipped.
 #pragma once
 
 #include <cstdint>

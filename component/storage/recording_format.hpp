@@ -1,4 +1,4 @@
-// The layout of a .tpc file, as docs/protocol.md gives it: a FileHeader, records, and an end mark.
+// The layout of a .tpc file, as docs/formats.md gives it: a FileHeader, records, and an end mark.
 #pragma once
 
 #include <array>

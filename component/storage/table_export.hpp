@@ -1,4 +1,4 @@
-// Events as CSV tables in a folder. docs/tools.md lists the tables and their columns.
+// Events as CSV tables in a folder. docs/formats.md explains them.
 #pragma once
 
 #include <filesystem>

@@ -1,4 +1,4 @@
-// Reads named columns of numbers from CSV as people save it. docs/tools.md lists what it accepts.
+// Reads named columns of numbers from CSV as people save it. `tpctrack import --help` says what it accepts.
 #pragma once
 
 #include <cstdint>

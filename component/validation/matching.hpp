@@ -1,4 +1,4 @@
-// Which particle each track follows, and how well each particle was found. docs/tools.md gives the definitions.
+// Which particle each track follows, and how well each particle was found. `tpctrack qa --help` has the definitions.
 #pragma once
 
 #include <span>

@@ -3,7 +3,23 @@
 # With TPCTRACK_RECORDERS=N, a scheduler and N recorders take their place, and the workers join by themselves.
 # usage: sbatch --nodes N --ntasks-per-node K --cpus-per-task C farm.sbatch FOLDER [EVENTS.tpc [REPLAY_OPTION...]]
 # FOLDER must be shared by the nodes. With EVENTS.tpc the job ends once those events are recorded; without, it serves
-# until `scancel --batch --signal=TERM` or its time limit. docs/deploy.md lists the files and variables.
+# until `scancel --batch --signal=TERM` or its time limit. That signal drains the farm, and Slurm sends it a minute
+# before the time limit. The nodes must also share the program and the configuration.
+#
+#   TPCTRACK            the program, unless it is on the PATH
+#   TPCTRACK_CONFIG     --config of the dispatcher and the workers; leave daemon.device.index out of it
+#   TPCTRACK_ALLOW      a file with the public keys of senders outside the job
+#   TPCTRACK_PORT       the port of the dispatcher's input, in place of any free one
+#   TPCTRACK_RECORDERS  as above; outside senders then need --direct
+#
+# In FOLDER:
+#   tracks.tpc          the results, or tracks-1.tpc and so on; a later job adds to them, and to set-aside.tpc
+#   input               the endpoint for senders, while the job serves
+#   targets.yml         the daemons, for Prometheus; it is emptied when the job ends
+#   farm.key, farm.pub  the key of the job's own programs, made on the folder's first use
+#
+# Each task tracks one event on each of its CPUs, and a node's tasks take its NVIDIA GPUs in turn. Each daemon binds its
+# node's NodeAddr, or the address from which it reaches the other nodes if that name gives only loopback.
 #SBATCH --job-name=tpctrack
 #SBATCH --no-kill
 #SBATCH --open-mode=append

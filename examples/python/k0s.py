@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Finds the K0s peak in exported tracks, as docs/k0s.md explains. usage: k0s.py TABLES BZ [MIN_SIGMAS]"""
+"""Finds the K0s peak in exported tracks, as docs/tutorial.md explains. usage: k0s.py TABLES BZ [MIN_SIGMAS]"""
 
 import sys
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""A sender's bodies in memory that a daemon of the same node and user reads. docs/shared-memory.md has the rules."""
+"""A sender's bodies in memory that a daemon of the same node and user reads. v1.BodyHandle has the rules."""
 
 import fcntl
 import mmap

@@ -1,4 +1,17 @@
 // The fuzz targets. Each takes any bytes, and throws or crashes only if the program is at fault.
+//
+// The first inputs come from seeds.py, and none has over 128 KiB. For messages the mutator changes one Protobuf field
+// at any depth, and writes lengths and checksums anew; one mutant in 16 has raw bytes changed. Each target promises:
+//
+//   messages    every event that is taken gets one result, of finite tracks, with the same bits on cpu-scalar
+//   receipts    an event is released once, and only by a receipt that names it; a sound receiver then gets the rest
+//   control     every request gets a reply, a refused one changes nothing, and ctl's output cannot drive the terminal
+//   http        every request gets a well-formed reply, and only GET and HEAD are served
+//   recording   it is read, or refused with a cause
+//   damage      no wrong message is given; after one edit exactly the intact records are, and appending loses nothing
+//   csv         the tracker takes whatever is imported
+//   conditions  they are read, or refused with a cause, and an event gets the map that it names
+//   o2dump      as csv; no cluster is dropped, and a faulty folder leaves no recording
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,4 @@
-"""Recordings put together byte by byte, as docs/protocol.md lays them out."""
+"""Recordings put together byte by byte, as docs/formats.md lays them out."""
 
 import struct
 

@@ -50,7 +50,7 @@ def start_chain(chain, *replay_options, **settings):
 
 
 class Lender:
-    """A sender with a session and a region, written from docs/shared-memory.md alone."""
+    """A sender with a session and a region, written from the comment on v1.BodyHandle alone."""
 
     def __init__(self, endpoint, body=BODY, seals=fcntl.F_SEAL_SHRINK):
         self.file = open(os.memfd_create(f"tpctrack-{TOKEN:016x}", os.MFD_ALLOW_SEALING), "r+b", buffering=0)
