@@ -7,7 +7,6 @@ import struct
 import threading
 
 import pytest
-from conftest import ROOT
 from peers import CuttingProxy, SimpleConsumer, SimpleSender, all_blocks, block, envelope, read_recording, results_in
 from processes import ANY_PORT, Daemon, until
 from tpctrack.v1 import envelope_pb2, event_pb2, run_pb2
@@ -243,10 +242,3 @@ def test_a_wrong_call_is_named(tpctrack, tmp_path, text, arguments, status, caus
         (tmp_path / "workers.txt").write_text(text)
     places = ["--input", ANY_PORT, "--output", ANY_PORT, "--http", "off"]
     assert cause in tpctrack("dispatch", "--workers", "workers.txt", *places, *arguments, status=status).stderr
-
-
-def test_the_farm_page_lists_the_metrics_that_a_daemon_lacks(chain, dispatch):
-    worker = chain.serve()
-    farm = dispatch({"a": worker})
-    ours, usual = (set(re.findall(r"# TYPE tpctrack_(\w+) (\w+)", one.get("/metrics")[1])) for one in (farm, worker))
-    assert set(re.findall(r"\| `(\w+)\S* \| (counter|gauge) \|", (ROOT / "docs/farm.md").read_text())) == ours - usual

@@ -90,7 +90,7 @@ def test_mpd_tracks_through_edge_clusters_that_are_pulled_inward(tpctrack, flags
 
 
 def test_the_guides_detector_tracks(tpctrack, tmp_path):
-    geometry, material = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/own-tpc.md").read_text(), re.S)
+    geometry, material, *_ = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/own-tpc.md").read_text(), re.S)
     for text in geometry, geometry.replace("[[detector.regions]]", material + "[[detector.regions]]"):
         (tmp_path / "my-tpc.toml").write_text(text)
         found, split = figures(tpctrack, "--detector", "my-tpc.toml", "--bz", 1)

@@ -1,0 +1,1 @@
+"""The pages of scripts/make-reference. Each module's page() gives blocks of Markdown."""
