@@ -41,6 +41,17 @@ def helices_of(table: Columns, prefix: str = "") -> Table:
     return helices
 
 
+def helix_columns(helices: Table, prefix: str = "") -> dict[str, NDArray[np.float32]]:
+    """The columns of an exported table, which helices_of() reads."""
+    columns = {prefix + name: helices[name] for name in ("alpha", "x", *_PARAMETERS)}
+    for index, (row, column) in enumerate(zip(_ROWS, _COLUMNS)):
+        values = columns[f"{prefix}cov_{_PARAMETERS[row]}_{_PARAMETERS[column]}"] = helices["covariance"][..., index]
+        if row == column:
+            with np.errstate(invalid="ignore"):
+                columns[f"{prefix}sigma_{_PARAMETERS[row]}"] = np.sqrt(values)
+    return columns
+
+
 def position(helices: Table) -> Reals:
     """Global x, y and z, along a last axis."""
     alpha, x, y, z = _reals(helices, "alpha", "x", "y", "z")

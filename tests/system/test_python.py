@@ -12,7 +12,8 @@ import pytest
 from conftest import BUILD, ROOT
 from peers import CuttingProxy, SimpleConsumer
 from processes import PATIENCE, free_endpoint, until
-from tpctrack import CLUSTER, Client, CutOffWarning, Receiver, RecordingError, Sender, read_recording
+from tpctrack import (CLUSTER, Client, CutOffWarning, Receiver, RecordingError, Sender, read_clusters, read_recording,
+                      write_tracks)
 from tpctrack.hop import NumberSet
 
 ONE_CLUSTER = {"slice": [3], "row": [0], "x": [85.2], "y": [0], "z": [9], "charge": [50]}
@@ -207,3 +208,16 @@ def test_the_examples(events, chain, tpctrack, tmp_path):
     assert live == recorded
     tracks = sum(event.summary.tracks for event in read_recording(tmp_path / "tracks.tpc"))
     assert sum(int(line.split()[4]) for line in live.splitlines()) == tracks
+
+
+def test_a_file_of_another_format_and_a_missing_library_are_named(tmp_path, monkeypatch):
+    (path := tmp_path / "clusters.root").write_text("event,slice\n")
+    with pytest.raises(ValueError, match="neither a ROOT nor a Parquet file.*tpctrack import"):
+        next(read_clusters(path))
+    with pytest.raises(ValueError, match="must end in .root or .parquet"):
+        write_tracks(tmp_path / "tracks.csv", [])
+    for library, ending in ("uproot", "root"), ("pyarrow", "parquet"):
+        monkeypatch.setitem(sys.modules, library, None)
+        monkeypatch.delitem(sys.modules, f"tpctrack.{ending}_format", raising=False)
+        with pytest.raises(ImportError, match=f"need the package {library}"):
+            write_tracks(tmp_path / f"tracks.{ending}", [])
