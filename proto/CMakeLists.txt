@@ -1,4 +1,6 @@
-find_package(Protobuf REQUIRED)
+# Protobuf's own CMake files name the Abseil libraries that it needs from version 22 on. Debian's package has none.
+set(CMAKE_FIND_PACKAGE_PREFER_CONFIG ON)
+find_package(Protobuf REQUIRED GLOBAL)
 
 set(schemas clusters conditions control envelope event run scheduler tracks)
 list(TRANSFORM schemas PREPEND tpctrack/v1/)

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "component/cli/command.hpp"
 #include "component/text/json.hpp"

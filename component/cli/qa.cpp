@@ -1,6 +1,6 @@
 #include "component/validation/qa.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

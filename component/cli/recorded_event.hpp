@@ -1,7 +1,7 @@
 // What the tools that hold results against their input share.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <stdexcept>

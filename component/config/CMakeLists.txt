@@ -1,6 +1,6 @@
-find_package(Boost REQUIRED)
+find_package(Boost CONFIG REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(tomlplusplus REQUIRED IMPORTED_TARGET tomlplusplus)
+find_package(tomlplusplus REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 set(config_dir ${PROJECT_SOURCE_DIR}/config)
@@ -29,4 +29,4 @@ add_library(tpctrack_config STATIC
 )
 target_link_libraries(tpctrack_config PUBLIC tpctrack_tracker
                       PRIVATE tpctrack_distortions tpctrack_text Boost::headers fmt::fmt
-                              PkgConfig::tomlplusplus PkgConfig::xxhash)
+                              tomlplusplus::tomlplusplus PkgConfig::xxhash)

@@ -1,6 +1,6 @@
 #include "component/config/detector_reader.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numbers>

@@ -1,6 +1,6 @@
 #include "component/config/distortion_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "component/config/field_map_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,5 +1,5 @@
 // toml++ would print a float with the 17 digits of a double, so only strings go through it.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <toml++/toml.h>
 #include <xxhash.h>
 

@@ -1,6 +1,6 @@
 #include "component/daemon/event_tracker.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <ctime>

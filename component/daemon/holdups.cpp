@@ -1,6 +1,6 @@
 #include "component/daemon/holdups.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

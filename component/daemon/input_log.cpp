@@ -1,6 +1,6 @@
 #include "component/daemon/input_log.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "component/protocol/encoded_map.hpp"
 #include "component/protocol/summary_text.hpp"

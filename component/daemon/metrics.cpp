@@ -1,6 +1,6 @@
 #include "component/daemon/metrics.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <prometheus/histogram.h>
 #include <unistd.h>
 

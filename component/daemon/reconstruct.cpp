@@ -1,6 +1,6 @@
 #include "component/daemon/reconstruct.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <malloc.h>
 
 #include <filesystem>

@@ -1,6 +1,7 @@
 #include "component/daemon/relay.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <malloc.h>
 
 #include <algorithm>

@@ -1,5 +1,5 @@
 // A relay's answers on its control socket, which can change it, and over HTTP, which cannot.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "component/daemon/relay.hpp"
 #include "component/daemon/state.hpp"

@@ -1,6 +1,6 @@
 #include "component/daemon/serve.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "component/daemon/pipeline.hpp"
 #include "component/daemon/relay.hpp"

@@ -1,6 +1,6 @@
 #include "component/farm/control_client.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 

@@ -1,6 +1,6 @@
 #include "component/farm/dispatcher.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "component/daemon/relay.hpp"
 #include "component/farm/farm.hpp"

@@ -1,6 +1,6 @@
 #include "component/farm/farm.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

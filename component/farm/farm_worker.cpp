@@ -1,6 +1,6 @@
 #include "component/farm/farm_worker.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <array>

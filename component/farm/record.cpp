@@ -1,6 +1,6 @@
 #include "component/farm/record.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <csignal>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "component/farm/replay.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

@@ -1,7 +1,7 @@
 // A schedule's runs and leases.
 #include "component/farm/schedule.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

@@ -1,5 +1,5 @@
 // A schedule's workers and sources: who is there, who is lost, and what each is told.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "component/farm/scheduler.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "component/daemon/holdups.hpp"
 #include "component/daemon/metrics.hpp"

@@ -1,6 +1,6 @@
 #include "component/farm/scheduler_link.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "component/text/log.hpp"
 

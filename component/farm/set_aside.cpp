@@ -1,6 +1,7 @@
 #include "component/farm/set_aside.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <filesystem>

@@ -1,6 +1,6 @@
 #include "component/farm/worker.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "component/protocol/event_builder.hpp"
 #include "component/protocol/field_reader.hpp"

@@ -1,6 +1,6 @@
 #include "component/farm/worker_list.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>

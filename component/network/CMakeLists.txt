@@ -1,5 +1,5 @@
-find_package(Boost REQUIRED)
-pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
+find_package(Boost CONFIG REQUIRED)
+find_library(SYSTEMD_LIBRARY libsystemd.so.0 REQUIRED)
 pkg_check_modules(zmq REQUIRED IMPORTED_TARGET libzmq cppzmq)
 
 add_library(tpctrack_network STATIC
@@ -20,6 +20,6 @@ add_library(tpctrack_network STATIC
   tcp_address.cpp
 )
 target_link_libraries(tpctrack_network PUBLIC tpctrack_protocol
-                                       PRIVATE Boost::headers PkgConfig::systemd PkgConfig::zmq Threads::Threads)
+                                       PRIVATE Boost::headers ${SYSTEMD_LIBRARY} PkgConfig::zmq Threads::Threads)
 # Scrapes are rare, and optimising Beast would double its compile time.
 set_source_files_properties(http_server.cpp PROPERTIES COMPILE_OPTIONS -O1)

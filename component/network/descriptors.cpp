@@ -1,7 +1,7 @@
 #include "component/network/descriptors.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>

@@ -1,6 +1,6 @@
 #include "component/network/name_lookup.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 #include <utility>

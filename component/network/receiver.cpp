@@ -1,6 +1,6 @@
 #include "component/network/receiver.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <stdexcept>

@@ -1,6 +1,6 @@
 #include "component/network/socket.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <net/if.h>
 
 #include <algorithm>

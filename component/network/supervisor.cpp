@@ -1,8 +1,15 @@
 #include "component/network/supervisor.hpp"
 
-#include <systemd/sd-daemon.h>
-
 #include <cstdint>
+
+// As in <systemd/sd-daemon.h>, which conda-forge's libsystemd0 comes without.
+// NOLINTBEGIN(readability-identifier-naming)
+extern "C" {
+int sd_notify(int unsetEnvironment, const char* state);
+[[gnu::format(printf, 2, 3)]] int sd_notifyf(int unsetEnvironment, const char* format, ...);
+int sd_watchdog_enabled(int unsetEnvironment, std::uint64_t* microseconds);
+}
+// NOLINTEND(readability-identifier-naming)
 
 namespace tpctrack {
 

@@ -1,6 +1,6 @@
 #include "component/pages/live_page.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "component/pages/report_json.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

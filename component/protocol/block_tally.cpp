@@ -1,6 +1,6 @@
 #include "component/protocol/block_tally.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

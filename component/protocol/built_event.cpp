@@ -1,6 +1,6 @@
 #include "component/protocol/built_event.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -18,8 +18,6 @@
 
 namespace tpctrack {
 namespace {
-
-using google::protobuf::Arena;
 
 /// Bytes of bookkeeping: a block's objects in the arena, and its entries outside it.
 constexpr std::size_t kBlockObjectBytes = 256;
@@ -340,7 +338,7 @@ bool BuiltEvent::takeBlock(std::string_view bytes, v1::ClusterBlock* head) {
   if (head != nullptr && !keepsBlocks()) packed.columns = viewPackedBlock(bytes, *head);
   if (head != nullptr && !packed.columns) packed.pads = viewPackedPads(bytes, *head);
   const bool isPacked = packed.columns || packed.pads;
-  v1::ClusterBlock& block = isPacked ? *head : *Arena::CreateMessage<v1::ClusterBlock>(&arena_);
+  v1::ClusterBlock& block = isPacked ? *head : *v1::ClusterBlock::default_instance().New(&arena_);
   if (!isPacked && !block.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
     refuse(makeRefusal(v1::REFUSAL_REASON_MALFORMED, "a block is not a valid tpctrack.v1.ClusterBlock"));
     return true;
@@ -414,7 +412,7 @@ bool BuiltEvent::contradictsEarlier(const v1::ClusterBlock& block, const PackedB
 void BuiltEvent::takeTruth(std::string_view bytes) {
   if (!rules_.keepTruth || envelope_.event() % rules_.keepEvery != 0) return;
   if (rules_.mergesSettings && !truthHashes_.insert(std::hash<std::string_view>()(bytes)).second) return;
-  auto* truth = Arena::CreateMessage<v1::Truth>(&arena_);
+  auto* truth = v1::Truth::default_instance().New(&arena_);
   if (!truth->ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
     refuse(makeRefusal(v1::REFUSAL_REASON_MALFORMED, "the truth is not a valid tpctrack.v1.Truth"));
   } else if (!hasEvenColumns(*truth)) {

@@ -1,6 +1,6 @@
 #include "component/protocol/distortion_fit.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tpctrack {
 namespace {

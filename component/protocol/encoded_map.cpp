@@ -1,6 +1,6 @@
 #include "component/protocol/encoded_map.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 #include <map>

@@ -1,6 +1,6 @@
 #include "component/protocol/event_builder.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <tuple>

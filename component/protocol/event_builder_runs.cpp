@@ -1,5 +1,5 @@
 // An event builder's runs: their starts, their ends, and those that nobody will end.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>
@@ -29,7 +29,7 @@ std::optional<v1::Refusal> parseRunBody(const Message& message, google::protobuf
     return makeRefusal(v1::REFUSAL_REASON_TOO_LARGE, fmt::format("the body is over {} bytes", kMaxRunBodyBytes));
   }
   if (!body.ParseFromArray(message.body.data(), static_cast<int>(message.body.size()))) {
-    return makeRefusal(v1::REFUSAL_REASON_MALFORMED, "the body is not a valid " + body.GetTypeName());
+    return makeRefusal(v1::REFUSAL_REASON_MALFORMED, fmt::format("the body is not a valid {}", body.GetTypeName()));
   }
   return std::nullopt;
 }

@@ -1,6 +1,7 @@
 #include "component/protocol/event_conditions.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>

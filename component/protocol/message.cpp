@@ -1,6 +1,6 @@
 #include "component/protocol/message.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <random>
 #include <stdexcept>

@@ -1,6 +1,6 @@
 #include "component/protocol/pad_block.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 

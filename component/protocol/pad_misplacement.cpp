@@ -1,6 +1,6 @@
 #include "component/protocol/pad_misplacement.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tracker/records/column.hpp"
 #include "tracker/records/slice_pads.hpp"

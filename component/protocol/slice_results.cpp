@@ -1,6 +1,6 @@
 #include "component/protocol/slice_results.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

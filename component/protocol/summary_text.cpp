@@ -1,6 +1,7 @@
 #include "component/protocol/summary_text.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <vector>
 

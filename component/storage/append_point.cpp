@@ -1,6 +1,6 @@
 #include "component/storage/append_point.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>

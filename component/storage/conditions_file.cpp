@@ -1,6 +1,6 @@
 #include "component/storage/conditions_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 

@@ -1,6 +1,6 @@
 #include "component/storage/event_reader.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

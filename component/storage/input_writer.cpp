@@ -1,7 +1,7 @@
 #include "component/storage/input_writer.hpp"
 #include "component/protocol/encoded_map.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

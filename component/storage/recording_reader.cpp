@@ -1,6 +1,6 @@
 #include "component/storage/recording_reader.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <zstd.h>
 
 #include <array>

@@ -1,6 +1,6 @@
 #include "component/storage/run_configs.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <stdexcept>

@@ -1,6 +1,6 @@
 #include "component/storage/stored_event.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 #include <stdexcept>

@@ -1,6 +1,6 @@
 #include "component/storage/stored_run.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 

@@ -1,6 +1,6 @@
 #include "component/storage/table_export.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

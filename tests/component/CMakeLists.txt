@@ -17,7 +17,6 @@ add_executable(component_tests
   validation/stage_trace_test.cpp
 )
 # The tests hold the field reader against UnknownFieldSet, which the lite runtime lacks.
-find_package(Protobuf REQUIRED)
 target_link_libraries(component_tests PRIVATE GTest::gtest_main protobuf::libprotobuf tpctrack_network tpctrack_storage
   tpctrack_validation)
 target_compile_options(component_tests PRIVATE -O0)
