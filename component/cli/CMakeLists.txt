@@ -4,7 +4,9 @@ find_package(CLI11 REQUIRED)
 add_executable(tpctrack
   backends.cpp
   bench.cpp
+  command.cpp
   compare.cpp
+  completion.cpp
   config.cpp
   ctl.cpp
   dispatch.cpp
@@ -14,15 +16,17 @@ add_executable(tpctrack
   inspect.cpp
   keygen.cpp
   main.cpp
+  man_pages.cpp
   qa.cpp
   reco.cpp
   record.cpp
   replay.cpp
   serve.cpp
   simulate.cpp
+  usage.cpp
 )
 target_link_libraries(tpctrack PRIVATE CLI11::CLI11 tpctrack_farm)
+target_compile_definitions(tpctrack PRIVATE TPCTRACK_VERSION="${PROJECT_VERSION}")
 add_dependencies(tpctrack tpctrack_backends)
 # Arguments are parsed once, and optimising the parser would double its compile time.
-set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0
-                            COMPILE_DEFINITIONS TPCTRACK_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS "-O0;-U_FORTIFY_SOURCE")

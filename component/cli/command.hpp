@@ -9,6 +9,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -17,10 +18,15 @@
 
 namespace tpctrack {
 
+inline constexpr const char* kProgramSummary = "Finds and fits tracks in a time projection chamber.";
+
 /// Where an argument's value goes. A plain variable's value beforehand is the default, which --help shows.
 using ArgumentTarget =
     std::variant<std::string*, int*, std::uint64_t*, double*, std::vector<std::string>*, std::optional<std::string>*,
                  std::optional<int>*, std::optional<std::uint64_t>*, std::optional<double>*>;
+
+/// The target's present value as --help shows it, or nothing if it has none.
+std::string defaultText(const ArgumentTarget& target);
 
 class Argument {
  public:
@@ -72,5 +78,8 @@ struct Registration {
   Factory make;
   const Registration* next;
 };
+
+/// By name.
+std::map<std::string, const Registration*> registeredCommands();
 
 }  // namespace tpctrack

@@ -1,9 +1,15 @@
 // Parses the call, runs its command, and turns the outcome into an exit status.
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
+#include <google/protobuf/stubs/common.h>
+#if GOOGLE_PROTOBUF_VERSION >= 4022000
+#include <absl/log/globals.h>
+#else
 #include <google/protobuf/stubs/logging.h>
+#endif
 
 #include <CLI/CLI.hpp>
 #include <charconv>
@@ -24,11 +30,6 @@ namespace {
 constexpr int kFailure = 1;
 constexpr int kWrongCall = 2;
 
-const Registration*& firstRegistration() {
-  static const Registration* first = nullptr;
-  return first;
-}
-
 // Values arrive as text and are converted here: CLI11 would read "010" as octal and wrap "-1" into an unsigned number.
 template <class Number>
 void assign(const std::string& name, const std::string& text, Number& target) {
@@ -48,17 +49,6 @@ void assign(const std::string& /*name*/, const std::string& text, std::vector<st
 template <class Value>
 void assign(const std::string& name, const std::string& text, std::optional<Value>& target) {
   assign(name, text, target.emplace());
-}
-
-std::string defaultText(const ArgumentTarget& target) {
-  return std::visit(
-      []<class Value>(const Value* value) -> std::string {
-        if constexpr (std::is_arithmetic_v<Value> || std::is_same_v<Value, std::string>) {
-          return fmt::format("{}", *value);
-        }
-        return "";
-      },
-      target);
 }
 
 class ParsedArgument : public Argument {
@@ -138,19 +128,24 @@ void fillClosedStandardStreams() {
   }
 }
 
+/// It would log each bad string that a peer sends, past the rate limit. The refusal names the message.
+void silenceProtobuf() {
+#if GOOGLE_PROTOBUF_VERSION >= 4022000
+  absl::SetMinLogLevel(absl::LogSeverityAtLeast::kFatal);
+#else
+  google::protobuf::SetLogHandler(nullptr);
+#endif
+}
+
 int runProgram(int argc, char** argv) {
-  CLI::App app("Finds and fits tracks in a time projection chamber.", "tpctrack");
+  CLI::App app(kProgramSummary, "tpctrack");
   app.set_version_flag("--version", "tpctrack " TPCTRACK_VERSION);
   app.require_subcommand(0, 1);
   app.footer("'tpctrack COMMAND --help' gives a command's options and an example.");
 
-  std::map<std::string, const Registration*> registrations;
-  for (const auto* entry = firstRegistration(); entry != nullptr; entry = entry->next) {
-    registrations[entry->name] = entry;
-  }
   std::map<const CLI::App*, std::unique_ptr<Command>> commands;
   std::deque<ParsedArguments> arguments;
-  for (const auto& [name, entry] : registrations) {
+  for (const auto& [name, entry] : registeredCommands()) {
     CLI::App* parser = app.add_subcommand(name, entry->summary);
     Command& command = *(commands[parser] = entry->make());
     command.declare(arguments.emplace_back(parser));
@@ -173,10 +168,6 @@ int runProgram(int argc, char** argv) {
 }
 
 }  // namespace
-
-Registration::Registration(const char* name, const char* summary, const char* example, Factory make) noexcept
-    : name(name), summary(summary), example(example), make(make), next(std::exchange(firstRegistration(), this)) {}
-
 }  // namespace tpctrack
 
 int main(int argc, char** argv) {
@@ -184,8 +175,7 @@ int main(int argc, char** argv) {
   tpctrack::raiseDescriptorLimit();
   // A file that reaches its size limit then gives a write error, which names it, instead of ending the process.
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
-  // It would log each bad string that a peer sends, past the rate limit. The refusal names the message.
-  google::protobuf::SetLogHandler(nullptr);
+  tpctrack::silenceProtobuf();
   int status = 0;
   try {
     status = tpctrack::runProgram(argc, argv);
