@@ -11,6 +11,11 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wall> $<$<COMPILE_LANGUAGE:CXX>:-Wextra>)
 
+# Hardening, since the daemon reads what others send. The sanitizers' builds bring checks of their own.
+string(APPEND CMAKE_CXX_FLAGS_RELEASE
+       " -fstack-protector-strong -fstack-clash-protection -fcf-protection -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2")
+add_link_options(LINKER:-z,relro,-z,now)
+
 # Every file compiles on its own, as scripts/check-standalone shows. Compiling a target's files together is only faster,
 # because reading the libraries' headers takes longer than the files do.
 option(CMAKE_UNITY_BUILD "Compile each target's files together" ON)

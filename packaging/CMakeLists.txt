@@ -22,21 +22,32 @@ install(FILES ${root}/deploy/systemd/sysusers.conf DESTINATION lib/sysusers.d RE
 configure_file(install_units.cmake.in install_units.cmake @ONLY)
 install(SCRIPT ${CMAKE_CURRENT_BINARY_DIR}/install_units.cmake)
 
+configure_file(install_usage.cmake.in install_usage.cmake @ONLY)
+install(SCRIPT ${CMAKE_CURRENT_BINARY_DIR}/install_usage.cmake)
+
 set(CPACK_GENERATOR DEB)
 set(CPACK_SOURCE_GENERATOR "")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "online track finder for time projection chambers")
-set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "The daemon and its tools, the back ends, the C++ library and the Python module.")
-set(CPACK_PACKAGE_CONTACT "tpctrack" CACHE STRING "The Maintainer field of the Debian package")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
+    "It finds and fits the tracks of charged particles, in triggered events and in
+continuous readout. This package holds the daemon and its tools, the back
+ends, the C++ library and the Python module.")
+# The Maintainer field must hold an address, and mail to this domain goes nowhere.
+if(NOT CPACK_PACKAGE_CONTACT MATCHES @)
+  set(CPACK_PACKAGE_CONTACT "tpctrack <nobody@tpctrack.invalid>")
+endif()
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_SOURCE_DIR}/debian/add_files.cmake)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
     "python3 (>= 3.11), python3-numpy, python3-protobuf (>= 3.21), python3-xxhash, python3-zmq, python3-zstandard")
-set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA debian/postinst debian/prerm debian/triggers)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA debian/postinst debian/postrm debian/prerm debian/triggers)
 list(TRANSFORM CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 # CPack would write this one too, but with a warning for each back end.
-file(CONFIGURE OUTPUT shlibs CONTENT "libtpctrack ${PROJECT_VERSION_MAJOR} tpctrack (>= ${PROJECT_VERSION})\n")
+get_target_property(soversion tpctrack_library SOVERSION)
+file(CONFIGURE OUTPUT shlibs CONTENT "libtpctrack ${soversion} tpctrack (>= ${PROJECT_VERSION})\n")
 list(APPEND CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_BINARY_DIR}/shlibs)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 include(CPack)

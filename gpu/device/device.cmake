@@ -5,7 +5,7 @@ add_library(tpctrack_device STATIC EXCLUDE_FROM_ALL
 target_link_libraries(tpctrack_device PUBLIC tpctrack_backend_support)
 set_target_properties(tpctrack_device PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 # A program is made once for each task, so its many templates are not worth optimising.
-set_source_files_properties(device/program.cpp device/list_kernels.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(device/program.cpp device/list_kernels.cpp PROPERTIES COMPILE_OPTIONS "-O0;-U_FORTIFY_SOURCE")
 
 add_executable(list_kernels EXCLUDE_FROM_ALL device/list_kernels.cpp)
 target_link_libraries(list_kernels PRIVATE tpctrack_device)

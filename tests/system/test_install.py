@@ -101,12 +101,40 @@ def test_the_library_names_a_fault(example, arguments, line, message):
     assert message in run(example, *arguments, input=line, status=1).stderr
 
 
-@pytest.mark.skipif(not Path("/etc/debian_version").exists(), reason="needs Debian's package database")
-def test_the_package_holds_the_same_and_names_what_it_needs(prefix, tmp_path):
-    run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path, cwd=tmp_path)
-    (package,) = tmp_path.glob("tpctrack_*.deb")
+def test_every_binary_is_hardened(prefix):
+    binaries = [prefix / "bin/tpctrack", *prefix.rglob("*.so")]
+    assert {"libtpctrack.so", "cpu-avx2.so"} <= {binary.name for binary in binaries}
+    for binary in binaries:
+        elf = run("readelf", "--wide", "--headers", "--dynamic", "--dyn-syms", binary).stdout
+        for sign in r"Type: +DYN", "GNU_RELRO", "BIND_NOW", r"GNU_STACK .* RW ", "__stack_chk_fail":
+            assert re.search(sign, elf), f"{binary} lacks {sign}"
+    assert re.search(r"__\w+_chk@", run("nm", "--dynamic", binaries[0]).stdout)
+
+
+@pytest.fixture(scope="module")
+def package(tmp_path_factory):
+    if not Path("/etc/debian_version").exists():
+        pytest.skip("needs Debian's package database")
+    folder = tmp_path_factory.mktemp("package")
+    run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", folder, cwd=folder)
+    (package,) = folder.glob("tpctrack_*.deb")
+    return package
+
+
+def test_lintian_accepts_the_package(package):
+    run("lintian", "--fail-on", "error,warning", package)
+
+
+def test_other_packages_can_depend_on_the_library(package, prefix):
+    soname = (prefix / "lib/libtpctrack.so").readlink().name
+    assert run("dpkg-deb", "--info", package, "shlibs").stdout.split()[:2] == soname.split(".so.")
+
+
+def test_the_package_holds_the_same_and_names_what_it_needs(package, prefix, tmp_path):
     run("dpkg-deb", "--extract", package, tmp_path / "root")
-    assert files_in(tmp_path / "root/usr") == files_in(prefix)
+    debians_own = {"share/doc/tpctrack/changelog.gz", "share/lintian/overrides/tpctrack"}
+    assert files_in(tmp_path / "root/usr") == files_in(prefix) | debians_own
+    assert {"share/man/man1/tpctrack-reco.1.gz", "share/bash-completion/completions/tpctrack"} <= files_in(prefix)
     unit = (tmp_path / "root/usr/lib/systemd/system/tpctrack-record@.service").read_text()
     assert '"/usr/bin/tpctrack" record' in unit
     needed = {entry.split()[0] for entry in run("dpkg-deb", "--field", package, "Depends").stdout.split(",")}
