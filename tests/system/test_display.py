@@ -168,13 +168,15 @@ def test_zero_resets_the_zoom_of_the_wheel_and_a_button_the_cuts_too(page):
     assert page.find("#freeClusters").is_selected() and not page.pairs("#track tr")
 
 
-@pytest.mark.parametrize("width", [400, 880])
+@pytest.mark.parametrize("width", [400, 900])
 def test_a_narrow_window_scrolls_and_keeps_a_clicked_track_in_sight(page, width):
     page.resize(width, 800)
     assert page.js("return document.documentElement.scrollWidth") <= width
     click_on(page, page.js("return display.event.tracks.find(({last}) => last.y > 100).index"))
     rows = page.js("return [...document.querySelectorAll('#track tr')].map((row) => row.getBoundingClientRect())")
     assert len(rows) > 10 and all(0 < row["top"] and row["bottom"] < 800 and row["right"] <= width for row in rows)
+    if width > 400:
+        assert max(row["height"] for row in rows) < 1.5 * min(row["height"] for row in rows), "a value wraps"
     page.find(".view canvas").send_keys(Keys.ESCAPE)
     turn_wheel(page, -500, ActionChains(page.driver, duration=0).key_down(Keys.CONTROL))
     ActionChains(page.driver).key_up(Keys.CONTROL).perform()

@@ -118,3 +118,20 @@ def test_a_narrow_window_leaves_every_label_readable(tpctrack, browser, report):
         smallest = browser.js("""return Math.min(...[...document.querySelectorAll('figure svg')].map((picture) =>
             parseFloat(getComputedStyle(picture).fontSize) * picture.getScreenCTM().a));""")
         assert smallest >= 9 and browser.js("return document.documentElement.scrollWidth") <= width
+
+
+def test_no_label_runs_into_another_and_counts_have_whole_ticks(tpctrack, browser, report):  # noqa: F811
+    tpctrack("simulate", "--events", 4, "--multiplicity", 100, "-o", "events.tpc")
+    tpctrack("reco", "events.tpc", "--residuals", "-o", "tracks.tpc")
+    report(*WITH_TRUTH)
+    # A text's box is some pixels higher than its letters.
+    for width in 400, 900, 1400:
+        browser.resize(width, 800)
+        assert browser.js("""const meet = (a, b) =>
+                a.left < b.right && b.left < a.right && a.top < b.bottom - 4 && b.top < a.bottom - 4;
+            return [...document.querySelectorAll('figure svg')].filter((picture) => {
+              const boxes = [...picture.querySelectorAll('text')].map((text) => text.getBoundingClientRect());
+              return boxes.some((box, i) => boxes.slice(0, i).some((other) => meet(box, other)));
+            }).map((picture) => picture.ariaLabel);""") == []
+    ticks = figure(browser, "Along the beam").find_elements(By.CSS_SELECTOR, "text.end")
+    assert ticks and all(tick.text.isdigit() for tick in ticks)

@@ -1,4 +1,5 @@
 // Charts in SVG. An axis is {label, from, to, log}, with perhaps its own `ticks`, and `text` to write one.
+// One that `counts` has whole ticks.
 
 const SERIES_COLOURS = ["var(--first)", "var(--second)", "var(--third)"];
 const HEAT_COLOURS = [
@@ -12,11 +13,12 @@ const HEAT_COLOURS = [
 /** In the units of a chart's picture, which are about a CSS pixel. */
 const CHART_WIDTH = {plain: 420, wide: 1290};
 const MIN_TICK_DISTANCE = 20;
+const DIGIT_WIDTH = 7;
 
 /** A wide chart is laid out for the page's width, so that its text keeps its size. */
 const wideChartWidth = () => clamp(document.body.clientWidth - 62, CHART_WIDTH.plain, CHART_WIDTH.wide);
 
-function ticksOf({from, to, log, ticks}) {
+function ticksOf({from, to, log, ticks, counts}) {
   if (ticks) return ticks;
   const inside = (value) => value >= from - 1e-9 * Math.abs(from) && value <= to + 1e-9 * Math.abs(to);
   if (log) {
@@ -26,7 +28,8 @@ function ticksOf({from, to, log, ticks}) {
     return decades.flatMap((decade) => steps.map((step) => step * decade)).filter(inside);
   }
   const decade = 10 ** Math.floor(Math.log10((to - from) / 7));
-  const step = decade * [1, 2, 5, 10].find((factor) => (to - from) / (factor * decade) <= 7);
+  const finest = decade * [1, 2, 5, 10].find((factor) => (to - from) / (factor * decade) <= 7);
+  const step = counts ? Math.max(finest, 1) : finest;
   return range(9)
     .map((i) => (Math.ceil(from / step - 1e-9) + i) * step)
     .filter(inside);
@@ -78,7 +81,9 @@ function readout(picture, spots) {
  * add to the spots of the chart's readout.
  */
 function chart({title, caption, legend = [], x, y, wide, height = 250, right = 12}, draw) {
-  const [width, left, top, bottom] = [wide ? wideChartWidth() : CHART_WIDTH.plain, 56, 8, height - 38];
+  const yText = y.text ?? brief;
+  const left = 28 + DIGIT_WIDTH * Math.max(4, ...ticksOf(y).map((tick) => String(yText(tick)).length));
+  const [width, top, bottom] = [wide ? wideChartWidth() : CHART_WIDTH.plain, 8, height - 38];
   const px = (value) => left + (width - right - left) * clamp(shareOf(x, value), 0, 1);
   const py = (value) => bottom - (bottom - top) * clamp(shareOf(y, value), 0, 1);
   const [middleX, middleY] = [(left + width - right) / 2, (top + bottom) / 2];
@@ -94,7 +99,7 @@ function chart({title, caption, legend = [], x, y, wide, height = 250, right = 1
     ]),
     ticksOf(y).map((tick) => [
       svg("line", {class: "rule", x1: left - 4, x2: width - right, y1: py(tick), y2: py(tick)}),
-      svg("text", {class: "end", x: left - 7, y: py(tick) + 4}, (y.text ?? brief)(tick)),
+      svg("text", {class: "end", x: left - 7, y: py(tick) + 4}, yText(tick)),
     ]),
     draw(px, py, spots) ?? svg("text", {class: "axis", x: middleX, y: middleY}, "nothing to show"),
     svg("rect", {class: "frame", x: left, y: top, width: width - right - left, height: bottom - top}),
@@ -193,8 +198,8 @@ function pullChart(name, width, histogram, label = "(fitted − true) / σ", of 
 function histogramChart({curve, caption, ...options}, {x: axis, counts, outside}) {
   const edges = edgesOf(axis);
   const smooth = curve ? edgesOf({...axis, bins: 100}).map((x) => [x, curve(x)]) : [];
-  const y = fitted({label: "tracks", ...options.y}, [...counts, ...smooth.map((point) => point[1])]);
-  const note = [caption, outside > 0 && `${whole(outside)} of ${whole(sum(counts) + outside)} lie outside.`];
+  const y = fitted({label: "tracks", counts: true, ...options.y}, [...counts, ...smooth.map((point) => point[1])]);
+  const note = [caption, outside > 0 && `Not shown: ${whole(outside)} of ${whole(sum(counts) + outside)}.`];
   const x = {...axis, ...options.x};
   return chart({...options, x, y, caption: note.filter(Boolean).join(" ")}, (px, py, spots) => {
     if (sum(counts) === 0) return null;

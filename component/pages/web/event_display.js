@@ -101,7 +101,7 @@ class EventDisplay {
     for (const view of this.views) view.select(track);
     this.aside.classList.toggle("chosen", track !== undefined);
     if (track) {
-      const note = hint("At the first cluster. The fit rejected the pink clusters.");
+      const note = hint("At the first cluster. Clusters that the fit rejected are pink.");
       show(this.details, table(trackRows(track, this.event)), note);
       this.onSelect();
     } else if (value !== "" || validity.badInput) {
