@@ -22,8 +22,9 @@ def list_names(names: Sequence[str]) -> str:
     return ", ".join(names[:_MAX_LISTED]) + ", ..." * (len(names) > _MAX_LISTED) or "none"
 
 
-def _folded(name: str) -> str:
-    return name.strip().lower().replace("_", "")
+def folded(name: str) -> str:
+    """The same for all spellings of a name."""
+    return "".join(name.lower().replace("_", "").split())
 
 
 def check_renaming(renaming: Renaming) -> None:
@@ -37,24 +38,24 @@ class _Finder:
         self._renaming = renaming
         self._by_folded = defaultdict[str, list[str]](list)
         for name in stored:
-            self._by_folded[_folded(name)].append(name)
+            self._by_folded[folded(name)].append(name)
 
     def prefixes(self) -> list[str]:
         """What stands before any of the clusters' columns, such as "f" in fX or "clusters." in clusters.x."""
-        return sorted({"", *(folded.removesuffix(name) for folded in self._by_folded for name in _CLUSTER_COLUMNS
-                             if folded.endswith(name) and name not in self._renaming)})
+        return sorted({"", *(stored.removesuffix(name) for stored in self._by_folded for name in _CLUSTER_COLUMNS
+                             if stored.endswith(name) and name not in self._renaming)})
 
     def matches(self, name: str, prefix: str) -> list[str]:
         if name in self._renaming:
             given = self._renaming[name]
             if given is None or given in self._stored:
                 return [] if given is None else [given]
-            if not (found := self._by_folded.get(_folded(given)) or
+            if not (found := self._by_folded.get(folded(given)) or
                     [stored for stored in self._stored if stored.endswith(f"/{given}")]):
                 raise LackingColumns(f"it has no column {given}, only {list_names(self._stored)}")
             return found
         starts = (prefix, "", "f") if name in ENTRY_COLUMNS else (prefix,)
-        return next(filter(None, (self._by_folded.get(start + _folded(name)) for start in starts)), [])
+        return next(filter(None, (self._by_folded.get(start + folded(name)) for start in starts)), [])
 
     def lacking(self, prefix: str) -> list[str]:
         """For the form of which it lacks the fewest."""

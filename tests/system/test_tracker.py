@@ -158,6 +158,14 @@ def test_a_flagged_event_is_given_with_a_warning():
         assert Tracker().track(TWO_CLUSTERS | {"id": [7, 7]}, 0.5).summary.flags
 
 
+@pytest.mark.parametrize("name", ["ID", "Readout Flags"])
+def test_an_optional_column_in_another_spelling_is_named(name):
+    columns = TWO_CLUSTERS | {name: [1, 2]}
+    for clusters in columns, np.rec.fromarrays(columns.values(), names=list(columns)):
+        with pytest.warns(UserWarning, match=f"the column {name} is passed over"):
+            Tracker().track(clusters, 0.5)
+
+
 def test_threads_may_share_a_tracker(simulate, reco):
     events, tracker = simulate(), Tracker()
     with ThreadPoolExecutor(4) as pool:
