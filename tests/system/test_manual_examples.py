@@ -11,8 +11,8 @@ from conftest import BUILD, ROOT
 from manual import HAND_WRITTEN
 from processes import PATIENCE
 
-# A block with one of these builds, installs or needs a cluster. The scripts and the other tests cover those.
-NOT_RUN = re.compile(r"^(scripts/|sudo |sbatch |\./run|micromamba |.*\bpip install )", re.MULTILINE)
+# A block with one of these builds, installs or needs a cluster or uproot. The scripts and the other tests cover those.
+NOT_RUN = re.compile(r"^(scripts/|sudo |sbatch |\./run|micromamba |.*\bpip install |.*\bread_clusters\()", re.MULTILINE)
 # A block is saved as a file if the sentence before it ends with that file's name.
 BLOCK = re.compile(r"(?: as `([\w.-]+)`:\n\n)?^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 OWN_NETWORK = "unshare --user --map-root-user --net --pid --fork --kill-child --mount-proc".split()

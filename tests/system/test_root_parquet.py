@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from conftest import ROOT
 from frames import contents, simulate_frames
 from tpctrack import Tracker, helices_of, read_clusters, read_recording, track_files, write_tracks
 
@@ -230,3 +231,13 @@ def test_only_whole_files_of_tracks_are_written_or_replaced(tpctrack, tmp_path, 
     with pytest.raises(ValueError, match="event 0 carries no tracks"):
         write_tracks(path, [result, event])
     assert load_tracks(path)["cluster_ids"].tolist() == [[]] * len(result.tracks) and set(tmp_path.iterdir()) == before
+
+
+def test_the_example_of_the_manual(tpctrack, tmp_path, save, monkeypatch):
+    tpctrack("simulate", "--events", 2, "--multiplicity", 20, "-o", "events.tpc")
+    events = [{name: event.clusters[name] for name in COLUMNS} for event in read_recording(tmp_path / "events.tpc")]
+    save("ttree", flat(events, [4, 9])).rename(tmp_path / "clusters.root")
+    (example,) = (block for block in (ROOT / "docs/python.md").read_text().split("```") if "read_clusters(" in block)
+    monkeypatch.chdir(tmp_path)
+    exec("import tpctrack\n" + example.removeprefix("python"), {"tracker": Tracker()})
+    assert set(load_tracks(tmp_path / "tracks.parquet")["event"].tolist()) == {4, 9}
