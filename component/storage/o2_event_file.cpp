@@ -19,6 +19,7 @@ constexpr std::uint32_t kNativeBlock = 10;
 /// O2 has some twenty types, so a higher number is damage.
 constexpr std::uint32_t kHighestBlockType = 63;
 
+/// Its flags are PadFlag bits, of which only those for split and edge clusters are kept.
 struct ClusterRecord {
   std::uint32_t id;
   std::int16_t row;

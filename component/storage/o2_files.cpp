@@ -16,11 +16,12 @@ namespace fs = std::filesystem;
 constexpr float kKilogaussPerTesla = 10;
 constexpr std::string_view kEventPrefix = "event.";
 
-/// Later versions of O2 add members at its end.
+/// It follows its size, as a u64. Later versions of O2 add members at its end.
 struct SettingsRecord {
   float kilogauss = 0;
   std::int32_t constantField = 1;
   std::int32_t homeMadeEvents = 0;
+  /// 0 for triggered events. If it is negative, each time frame ends with its last cluster.
   std::int32_t lastTimeBin = 0;
   std::int32_t needsClustering = 0;
   std::int32_t compressed = 0;
