@@ -204,7 +204,7 @@ def test_from_a_file_to_a_file_with_the_values_of_export(tpctrack, tmp_path, sav
     assert len(table) == len(exported) > 50 and ("time" in table.fields) == are_frames
     for name in exported.dtype.names:
         tolerance = 1e-5 if name in ("px", "py", "pz") else 0
-        np.testing.assert_allclose(np.asarray(table[name], np.float32), exported[name], tolerance, tolerance, err_msg=name)
+        assert np.allclose(np.asarray(table[name], np.float32), exported[name], tolerance, tolerance, True), name
     assert np.array_equal(helices_of(table, "beam_"), np.concatenate([result.tracks["beam"] for result in wanted]))
     assert table["cluster_ids"].tolist() == [ids.tolist() for result in wanted for ids in result.track_clusters]
     heights = [result.collisions["z"][index] if index >= 0 else np.nan
