@@ -9,6 +9,7 @@ target_link_libraries(tpctrack_distortions PUBLIC tpctrack_tracker PRIVATE fmt::
 add_library(tpctrack_protocol STATIC
   block_tally.cpp
   built_event.cpp
+  built_event_blocks.cpp
   built_event_pads.cpp
   cluster_ids.cpp
   compact_tracks.cpp

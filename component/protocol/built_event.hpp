@@ -1,5 +1,6 @@
 // One event's input, gathered from its messages and checked block by block.
-// built_event_pads.cpp has what is particular to clusters by pad and time.
+// built_event_blocks.cpp has the checks of a block, and built_event_pads.cpp what is particular to clusters by pad and
+// time.
 #pragma once
 
 #include <google/protobuf/arena.h>
