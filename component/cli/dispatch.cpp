@@ -39,7 +39,7 @@ consumer. It is in one of these states:
   silent   It is ready, but has said nothing for 3 seconds.
   paused   Its operator has paused it.
   lost     It has died, hung or been cut off, and has not answered since.
-  refused  It differs in the settings hash, role, slices, what its outputs carry, input_every,
+  refused  It differs in the settings hash, role, slices, what its main output carries, input_every,
            incomplete_events, or a limit on clusters or messages. It is asked again every second.
 
 Each event goes to the worker that has the fewest. Keep --worker-events 3 above the workers'

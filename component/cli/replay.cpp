@@ -32,7 +32,7 @@ class Replay : public Command {
     log_.declare(arguments);
     declareConditions(arguments, options_.conditions);
     arguments.flag("--direct", &options_.direct, "--to names a scheduler, and events go straight to its workers");
-    arguments.flag("--shared-memory", &options_.sharedMemory, "Send events by handles, to a daemon on this node");
+    arguments.flag("--shared-memory", &options_.sharedMemory, "Send events by handles, to the daemons on this node");
   }
 
   [[nodiscard]] std::string details() const override {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <tuple>
+#include <utility>
 
 #include "component/config/config.hpp"
 #include "tracker/records/event.hpp"
@@ -174,6 +175,8 @@ void checkSameSockets(const DaemonConfig& running, const DaemonConfig& wanted) {
 
 std::string describeResults(const DaemonConfig& daemon, int sliceCount) {
   const Selection selection = daemon.selection();
+  // Left out at its default, so that the text is the one that programs without time frames give.
+  const bool limitsFrames = std::cmp_less(daemon.maxFrameClusters, kMaxClustersPerFrame);
   const std::optional<SliceSpan> span = daemon.sliceSpan(sliceCount);
   Words parts;
   for (unsigned bit = 0; bit < kPartWords.size(); ++bit) {
@@ -182,7 +185,13 @@ std::string describeResults(const DaemonConfig& daemon, int sliceCount) {
   return "role " + (span ? span->text() : daemon.role) + "; carries " + (parts.empty() ? "nothing" : listOf(parts)) +
          "; input_every " + std::to_string(selection.inputEvery) + "; incomplete_events " + daemon.incompleteEvents +
          "; max_event_clusters " + std::to_string(daemon.maxEventClusters) + "; max_message_bytes " +
-         std::to_string(daemon.maxMessageBytes) + "; max_frame_clusters " + std::to_string(daemon.maxFrameClusters);
+         std::to_string(daemon.maxMessageBytes) +
+         (limitsFrames ? "; max_frame_clusters " + std::to_string(daemon.maxFrameClusters) : "");
+}
+
+std::string describeMainResults(DaemonConfig daemon, int sliceCount) {
+  daemon.moreOutputs.clear();
+  return describeResults(daemon, sliceCount);
 }
 
 }  // namespace tpctrack

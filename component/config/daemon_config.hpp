@@ -91,5 +91,7 @@ void checkDaemon(const DaemonConfig& daemon, int sliceCount);
 void checkSameSockets(const DaemonConfig& running, const DaemonConfig& wanted);
 /// All that decides an event's result and that the settings hash leaves out, as one line for people and for comparing.
 std::string describeResults(const DaemonConfig& daemon, int sliceCount);
+/// The same for the main output alone.
+std::string describeMainResults(DaemonConfig daemon, int sliceCount);
 
 }  // namespace tpctrack

@@ -33,6 +33,8 @@ BuilderOptions InputLog::builderOptions(const Config& config, const std::string&
   options.producer.set_settings_hash(configHash(config));
   options.producer.set_configuration(toToml(config));
   options.producer.set_result_options(describeResults(daemon, config.detector.sliceCount()));
+  const std::string mainResults = describeMainResults(daemon, config.detector.sliceCount());
+  if (mainResults != options.producer.result_options()) options.producer.set_main_output_options(mainResults);
   options.distortions = encodeMap(config.detector.distortions);
   options.timeout = std::chrono::duration<double>(daemon.eventTimeoutSeconds);
   options.maxOpenEvents = static_cast<std::size_t>(daemon.maxOpenEvents);

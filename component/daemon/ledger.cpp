@@ -30,14 +30,17 @@ void Ledger::join(const Incoming& incoming) {
 void Ledger::settle(const DeliveryKey& key) {
   const auto entry = entries_.find(key);
   if (entry == entries_.end()) return;
-  for (const PeerId& peer : entry->second.peers) receiver_.acknowledge(peer, key);
-  cancel(key);
+  if (entry->second.firstPeer) receiver_.acknowledge(*entry->second.firstPeer, key);
+  for (const PeerId& peer : entry->second.otherPeers) receiver_.acknowledge(peer, key);
+  erase(entry);
 }
 
 void Ledger::cancel(const DeliveryKey& key) {
-  const auto entry = entries_.find(key);
-  if (entry == entries_.end()) return;
-  if (key.kind == DeliveryKey::kEvent) --events_;
+  if (const auto entry = entries_.find(key); entry != entries_.end()) erase(entry);
+}
+
+void Ledger::erase(Entries::iterator entry) {
+  if (entry->first.kind == DeliveryKey::kEvent) --events_;
   if (entry->second.unkept) --unkeptEvents_;
   entries_.erase(entry);
 }
@@ -48,7 +51,8 @@ bool Ledger::isKept(const DeliveryKey& key) const {
 }
 
 void Ledger::addPeer(Entry& entry, const PeerId& peer) {
-  if (std::find(entry.peers.begin(), entry.peers.end(), peer) == entry.peers.end()) entry.peers.push_back(peer);
+  if (!entry.firstPeer) entry.firstPeer = peer;
+  if (peer != entry.firstPeer && std::ranges::count(entry.otherPeers, peer) == 0) entry.otherPeers.push_back(peer);
 }
 
 }  // namespace tpctrack

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory_resource>
 #include <vector>
 
 #include "component/network/receiver.hpp"
@@ -21,7 +22,7 @@ class Ledger {
   /// For an event that its senders are going to repeat: they hear nothing.
   void cancel(const DeliveryKey& key);
   void cancelAll() {
-    while (!entries_.empty()) cancel(DeliveryKey(entries_.begin()->first));
+    while (!entries_.empty()) erase(entries_.begin());
   }
 
   /// Whether all who sent it would send it again.
@@ -32,14 +33,20 @@ class Ledger {
 
  private:
   struct Entry {
-    std::vector<PeerId> peers;
+    /// Most events have one sender, which then takes no memory of its own.
+    std::optional<PeerId> firstPeer;
+    std::vector<PeerId> otherPeers;
     bool unkept = false;
   };
+  using Entries = std::pmr::map<DeliveryKey, Entry>;
 
   static void addPeer(Entry& entry, const PeerId& peer);
+  void erase(Entries::iterator entry);
 
   Receiver& receiver_;
-  std::map<DeliveryKey, Entry> entries_;
+  /// Keeps the entries close together, as each is mostly out of the cache when it is next needed.
+  std::pmr::unsynchronized_pool_resource memory_;
+  Entries entries_{&memory_};
   std::size_t events_ = 0;
   std::size_t unkeptEvents_ = 0;
 };

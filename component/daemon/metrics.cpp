@@ -7,7 +7,9 @@
 #include <ctime>
 #include <filesystem>
 #include <fstream>
+#include <utility>
 
+#include "component/daemon/gathered_metrics.hpp"
 #include "component/daemon/snapshot.hpp"
 #include "component/daemon/state.hpp"
 
@@ -22,11 +24,6 @@ using prometheus::Registry;
 constexpr std::array kFlags{v1::EVENT_FLAG_INCOMPLETE,         v1::EVENT_FLAG_REFUSED_INPUT,
                             v1::EVENT_FLAG_EXCEEDED_LIMITS,    v1::EVENT_FLAG_NOT_TRACKED,
                             v1::EVENT_FLAG_MISPLACED_CLUSTERS, v1::EVENT_FLAG_SUSPECT_INPUT};
-
-/// Seconds, from a small event's stage to a time-out.
-Histogram::BucketBoundaries timeBuckets() {
-  return {1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3, 1, 3, 10};
-}
 
 Family<Counter>& counters(Registry& registry, const std::string& name, const std::string& help) {
   return prometheus::BuildCounter().Name("tpctrack_" + name).Help(help).Register(registry);
@@ -128,37 +125,43 @@ std::string scrapeProcess(std::chrono::duration<double> started) {
 struct Metrics::State {
   std::chrono::duration<double> started = std::chrono::system_clock::now().time_since_epoch();
   Registry registry;
-  Counter& events = counters(registry, "events_total", "Events that have a result.").Add({});
-  Counter& frames = counters(registry, "frames_total", "Events that were tracked as time frames.").Add({});
-  Counter& windows = counters(registry, "frame_windows_total", "Windows in which time frames were tracked.").Add({});
-  Counter& collisions = counters(registry, "collisions_total", "Collisions that were found.").Add({});
-  Counter& clusters = counters(registry, "clusters_total", "Clusters that went into the tracker.").Add({});
-  Counter& segments = counters(registry, "segments_total", "Segments in the slice outputs.").Add({});
-  Counter& tracks = counters(registry, "tracks_total", "Merged tracks.").Add({});
-  Counter& failedFits = counters(registry, "failed_fits_total", "Tracks left out because their fit failed.").Add({});
-  Counter& resultBytes = counters(registry, "result_bytes_total", "Bytes of the events' results.").Add({});
-  Counter& trackingCpu =
-      counters(registry, "tracking_cpu_seconds_total", "CPU time inside the trackers, on the first thread of each.")
-          .Add({});
+  GatheredCounter events{counters(registry, "events_total", "Events that have a result.")};
+  GatheredCounter frames{counters(registry, "frames_total", "Events that were tracked as time frames.")};
+  GatheredCounter windows{counters(registry, "frame_windows_total", "Windows in which time frames were tracked.")};
+  GatheredCounter collisions{counters(registry, "collisions_total", "Collisions that were found.")};
+  GatheredCounter clusters{counters(registry, "clusters_total", "Clusters that went into the tracker.")};
+  GatheredCounter segments{counters(registry, "segments_total", "Segments in the slice outputs.")};
+  GatheredCounter tracks{counters(registry, "tracks_total", "Merged tracks.")};
+  GatheredCounter failedFits{counters(registry, "failed_fits_total", "Tracks left out because their fit failed.")};
+  GatheredCounter resultBytes{counters(registry, "result_bytes_total", "Bytes of the events' results.")};
+  GatheredCounter trackingCpu{
+      counters(registry, "tracking_cpu_seconds_total", "CPU time inside the trackers, on the first thread of each.")};
   Family<Counter>& flagged = counters(registry, "flagged_events_total", "Events whose summary has a flag.");
-  Histogram& latency =
-      histograms(registry, "event_latency_seconds", "From an event's first message until its result is ready to send.")
-          .Add({}, timeBuckets());
-  Histogram& tracking =
-      histograms(registry, "tracking_seconds", "The tracker's wall time for an event.").Add({}, timeBuckets());
+  GatheredTimes latency{histograms(registry, "event_latency_seconds",
+                                   "From an event's first message until its result is ready to send.")};
+  GatheredTimes tracking{histograms(registry, "tracking_seconds", "The tracker's wall time for an event.")};
   Family<Histogram>& stageFamily =
       histograms(registry, "stage_seconds", "A stage's time for an event, summed over threads.");
-  std::vector<std::pair<std::string, Histogram*>> stages;
+  std::vector<std::pair<std::string, GatheredTimes>> stages;
 
   /// Workers on other back ends, or a reload, may bring other stages.
-  Histogram& stageAt(std::size_t index, std::string_view name) {
-    if (index >= stages.size()) stages.resize(index + 1);
-    auto& [known, histogram] = stages[index];
-    if (histogram == nullptr || known != name) {
-      known = name;
-      histogram = &stageFamily.Add({{"stage", known}}, timeBuckets());
+  GatheredTimes& stageAt(std::size_t index, std::string_view name) {
+    const auto named = [&] {
+      return std::pair(std::string(name), GatheredTimes(stageFamily, {{"stage", std::string(name)}}));
+    };
+    if (index == stages.size()) stages.push_back(named());
+    if (stages.at(index).first != name) std::exchange(stages[index], named()).second.flush();
+    return stages[index].second;
+  }
+
+  void flush() {
+    for (GatheredCounter* counter : {&events, &frames, &windows, &collisions, &clusters, &segments, &tracks,
+                                     &failedFits, &resultBytes, &trackingCpu}) {
+      counter->flush();
     }
-    return *histogram;
+    latency.flush();
+    tracking.flush();
+    for (auto& stage : stages) stage.second.flush();
   }
 
   Counter& flaggedAs(v1::EventFlag flag) {
@@ -174,29 +177,30 @@ Metrics::~Metrics() = default;
 
 void Metrics::count(const Result& result) {
   const v1::Summary& summary = result.summary.value();
-  state_->events.Increment();
-  if (summary.windows() > 0) state_->frames.Increment();
-  state_->windows.Increment(summary.windows());
-  state_->collisions.Increment(summary.collisions());
-  state_->clusters.Increment(summary.clusters());
-  state_->segments.Increment(summary.segments());
-  state_->tracks.Increment(summary.tracks());
-  state_->failedFits.Increment(summary.failed_fits());
-  state_->resultBytes.Increment(static_cast<double>(result.message.bodyBytes()));
-  state_->trackingCpu.Increment(result.cpuSeconds);
-  state_->latency.Observe(std::chrono::duration<double>(std::chrono::steady_clock::now() - result.opened).count());
+  state_->events.add(1);
+  if (summary.windows() > 0) state_->frames.add(1);
+  state_->windows.add(summary.windows());
+  state_->collisions.add(summary.collisions());
+  state_->clusters.add(summary.clusters());
+  state_->segments.add(summary.segments());
+  state_->tracks.add(summary.tracks());
+  state_->failedFits.add(summary.failed_fits());
+  state_->resultBytes.add(static_cast<double>(result.message.bodyBytes()));
+  state_->trackingCpu.add(result.cpuSeconds);
+  state_->latency.add(std::chrono::duration<double>(std::chrono::steady_clock::now() - result.opened).count());
   for (const v1::EventFlag flag : kFlags) {
     if ((summary.flags() & flag) != 0) state_->flaggedAs(flag).Increment();
   }
-  if ((summary.flags() & v1::EVENT_FLAG_NOT_TRACKED) == 0) state_->tracking.Observe(summary.seconds());
+  if ((summary.flags() & v1::EVENT_FLAG_NOT_TRACKED) == 0) state_->tracking.add(summary.seconds());
   for (std::size_t index = 0; const v1::StageTime& stage : summary.stages()) {
-    state_->stageAt(index++, stage.name()).Observe(stage.seconds());
+    state_->stageAt(index++, stage.name()).add(stage.seconds());
   }
   for (std::size_t index = 0; const StageTime& stage : result.stages)
-    state_->stageAt(index++, stage.name).Observe(stage.seconds);
+    state_->stageAt(index++, stage.name).add(stage.seconds);
 }
 
 std::string Metrics::scrape(const v1::Status& status, const RelayCounts& counts, const DaemonConfig& config) {
+  state_->flush();
   Snapshot now;
   addTotals(now, counts);
   addLevels(now, status, counts, config);

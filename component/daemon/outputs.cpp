@@ -34,7 +34,7 @@ Outputs::Outputs(const DaemonConfig& config, Loop& loop) {
     if (!wanted.published()) {
       const Pattern pattern = wanted.socket == "push" ? Pattern::kPush : Pattern::kAcknowledged;
       const std::chrono::duration<double> timeout(config.consumerTimeoutSeconds);
-      output.sender = &senders_.join(wanted.endpoint, Attachment::kBind, pattern, timeout, config.keys);
+      output.sender = &senders_.join(wanted.endpoint, Attachment::kBind, pattern, timeout, config.keys, Striping::kOn);
       senderOutputs_.push_back(outputs_.size() - 1);
       loop.watch(output.sender->socket().descriptor());
       continue;

@@ -12,9 +12,6 @@
 namespace tpctrack {
 namespace {
 
-/// Enough to keep a fast link busy. More would only lie unread in ZeroMQ's heap, which results cannot use afterwards.
-constexpr std::size_t kMaxCreditBytes = 32U << 20U;
-
 /// Messages of megabytes come and go all the time. Giving each back to the system would mean a page fault for every
 /// 4 kB of the next, which costs more than copying it.
 void keepFreedMemory() {
@@ -40,7 +37,8 @@ Relay::Relay(const ConfigSource& source, const MakeEngine& makeEngine)
   const DaemonConfig& daemon = config_.daemon;
   keepFreedMemory();
   input_.setHandlePolicy(v1::HANDLE_POLICY_ACCEPTED);
-  loop_.watch(input_.socket().descriptor());
+  input_.allowStripes();
+  loop_.watch(input_.descriptor());
   if (daemon.control != "off") {
     control_.emplace(daemon.control, Attachment::kBind, Pattern::kAcknowledged,
                      SocketOptions{daemon.keys, kMaxEnvelopeBytes, "control"});
@@ -68,7 +66,7 @@ void Relay::run() {
     if (engine_->hasDroppedAll()) ledger_.cancelAll();
     findHoldups(now);
     readRequests();
-    input_.report(std::min(freeBytes(), kMaxCreditBytes), now, Backlog::kAtSender);
+    input_.report(freeBytes(), now, Backlog::kAtSender);
     if (loop_.stopRequests() > 0) enter(v1::STATE_DRAINING);
     if (state_ == v1::STATE_DRAINING && drained(now)) enter(v1::STATE_STOPPED);
   }
@@ -109,7 +107,7 @@ bool Relay::hasRoom() const {
 }
 
 void Relay::wait(bool heldBack) {
-  const bool inputReady = (input_.socket().hasInput() || mayRelease()) && !heldBack;
+  const bool inputReady = (input_.hasInput() || mayRelease()) && !heldBack;
   const bool due =
       inputReady || engine_->due(outputFull()) || outputs_.hasInput() || (control_ && control_->hasInput());
   loop_.wait(due ? Clock::duration::zero() : kTick);
@@ -120,6 +118,10 @@ void Relay::deliver(std::vector<Result> results, Clock::time_point now) {
   for (const Result& result : results) {
     if (result.message.abandonsRun()) {
       outputs_.abandonRun(result.message);
+      continue;
+    }
+    if (result.isRedundant) {
+      ledger_.settle(keyOf(result.message));
       continue;
     }
     if (result.backendFailed && !failure_) {
@@ -181,7 +183,7 @@ bool Relay::enter(v1::State state) {
 // When all is delivered, or what the senders keep anyway cannot be, or patience has run out.
 bool Relay::drained(Clock::time_point now) {
   if (loop_.stopRequests() > 1 || now - drainStart_ >= Seconds(config_.daemon.drainTimeoutSeconds)) return true;
-  if (ledger_.unkeptEvents() > 0 || (hasRoom() && (input_.socket().hasInput() || mayRelease()))) return false;
+  if (ledger_.unkeptEvents() > 0 || (hasRoom() && (input_.hasInput() || mayRelease()))) return false;
   if (!outputs_.lossless().connected()) return true;
   const bool finished = ledger_.events() == withheldEvents_ && engine_->idle();
   return outputs_.lossless().idle() && (finished || !engine_->working());

@@ -31,6 +31,8 @@ struct Result {
   std::vector<CutResult> cuts = {};
   /// A tracker gives them here and not in `summary`, where each would cost the relay's thread two cold blocks to free.
   std::vector<StageTime> stages = {};
+  /// Another worker's result of the event is recorded, so this one, which may lack parts, goes to no output.
+  bool isRedundant = false;
 
   [[nodiscard]] std::size_t heldBytes() const {
     std::size_t bytes = message.heldBytes();

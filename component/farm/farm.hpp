@@ -11,8 +11,8 @@
 #include <set>
 
 #include "component/farm/farm_metrics.hpp"
-#include "component/farm/ready_set.hpp"
 #include "component/farm/worker.hpp"
+#include "component/network/ready_set.hpp"
 
 namespace tpctrack {
 

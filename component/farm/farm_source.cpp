@@ -20,6 +20,10 @@ void FarmSource::join(const std::string& scheduler, const KeyFiles& keys, Loop& 
 }
 
 void FarmSource::add(const Message& message) {
+  // An event may come after its run has ended and been forgotten, and every link begins with the starts.
+  if (message.topic() != v1::TOPIC_RUN_START && !runs_.contains(message.run())) {
+    add(makeMessage(v1::TOPIC_RUN_START, message.run(), v1::RunStart()));
+  }
   Run& run = runs_[message.run()];
   if (message.topic() == v1::TOPIC_RUN_END) {
     run.end = message;
@@ -99,6 +103,7 @@ void FarmSource::followWorkers(const v1::Orders& orders) {
     try {
       Link& link = links_.try_emplace(worker.tenure(), worker.input(), keys_).first->second;
       ready_.add(link.sender.socket().descriptor(), link.due);
+      if (worker.host() == handlesHost_) link.sender.offerHandles();
     } catch (const std::exception& error) {
       // A worker that it does not reach gets no lease.
       warnings_.warn(error.what());

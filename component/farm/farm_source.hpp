@@ -6,9 +6,9 @@
 #include <optional>
 #include <vector>
 
-#include "component/farm/ready_set.hpp"
 #include "component/farm/scheduler_link.hpp"
 #include "component/network/loop.hpp"
+#include "component/network/ready_set.hpp"
 #include "component/network/sender.hpp"
 
 namespace tpctrack {
@@ -19,7 +19,9 @@ class FarmSource {
   /// Once, before all else.
   void join(const std::string& scheduler, const KeyFiles& keys, Loop& loop);
 
-  /// For a message that isDelivered(). A run's start comes before its events.
+  /// From now on, bodies in shared memory go by their handles to the workers of this node.
+  void offerHandles() { handlesHost_ = hostName(); }
+  /// For a message that isDelivered().
   void add(const Message& message);
   /// Throws std::runtime_error if the scheduler refuses this source.
   std::vector<DeliveryKey> exchange(Clock::time_point now);
@@ -69,6 +71,7 @@ class FarmSource {
   void report(Clock::time_point now);
 
   KeyFiles keys_;
+  std::optional<std::string> handlesHost_;
   std::optional<SchedulerLink> scheduler_;
   ReadySet ready_;
   /// By tenure.

@@ -1,29 +1,20 @@
 #include "component/farm/farm_worker.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
-#include <array>
-#include <climits>
 #include <filesystem>
 
 #include "component/daemon/relay.hpp"
 #include "component/daemon/serve.hpp"
 #include "component/farm/intake.hpp"
-#include "component/farm/ready_set.hpp"
 #include "component/farm/scheduler_link.hpp"
 #include "component/farm/set_aside.hpp"
+#include "component/network/ready_set.hpp"
 #include "component/protocol/result_parts.hpp"
 #include "component/text/log.hpp"
 
 namespace tpctrack {
 namespace {
-
-std::string hostName() {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  gethostname(name.data(), HOST_NAME_MAX);
-  return name.data();
-}
 
 /// Others cannot dial "all addresses".
 std::string reachable(std::string place) {
@@ -95,12 +86,15 @@ class JoinedEngine : public Engine {
   }
 
   std::vector<Result> turn(const Turn& turn) override {
+    // Before it reads orders, which after a stop may be as old.
+    if (tenure_ != 0 && turn.now - scheduler_.lastHeard() > tenureTime_) giveUpTenure();
     while (const std::optional<v1::Orders> orders = scheduler_.receive(turn.now)) obey(*orders);
     std::vector<Result> done;
-    for (Result& result : tracking_->turn(turn)) deliver(std::move(result), done);
+    for (Result& result : tracking_->turn(withRecordersDemand(turn))) deliver(std::move(result), done);
     for (Result& result : std::exchange(setAside_, {})) deliver(std::move(result), done);
     exchange(turn.now, done);
-    const bool mayBegin = tenure_ == 0 && !resting_ && !recorders_.empty() && tracking_->idle();
+    const bool mayBegin =
+        tenure_ == 0 && !resting_ && !recorders_.empty() && scheduler_.fresh(turn.now) && tracking_->idle();
     if (mayBegin) beginTenure();
     if (scheduler_.due(turn.now, mayBegin || reachesRecorders() != reportedReach_)) report(turn.now);
     return done;
@@ -161,6 +155,7 @@ class JoinedEngine : public Engine {
     const bool isNew = std::exchange(schedulerId_, orders.scheduler()) != orders.scheduler();
     if (isNew || orders.ended_tenure() == tenure_) resign();
     mayTimeOut_ = orders.may_time_out();
+    tenureTime_ = std::max<Seconds>(Seconds(orders.tenure_seconds()), kNoticeableWait);
     if (std::ranges::equal(orders.recorders(), recorders_, {}, {}, &Recorder::endpoint)) return;
     resign();
     recorders_.clear();
@@ -168,6 +163,21 @@ class JoinedEngine : public Engine {
       Recorder& recorder = recorders_.emplace_back(endpoint, keys_);
       ready_.add(recorder.sender.socket().descriptor(), recorder.due);
     }
+  }
+
+  [[nodiscard]] Turn withRecordersDemand(Turn turn) const {
+    const auto wantsHandles = [](const Recorder& one) { return one.sender.receiverWantsHandles(); };
+    // They take the place of the first output.
+    if (std::ranges::any_of(recorders_, wantsHandles)) turn.demand.sharedOutputs |= 1U;
+    return turn;
+  }
+
+  // A recorder remembers only so many event numbers, so a result that came much later than another worker's could be
+  // written again.
+  void giveUpTenure() {
+    logWarning(fmt::format("has not heard from the scheduler for {} s, and leaves its events to their sources",
+                           tenureTime_.count()));
+    resign();
   }
 
   void resign() {
@@ -195,7 +205,8 @@ class JoinedEngine : public Engine {
       throw std::runtime_error(fmt::format("{}: {}", describe(message.envelope), result.summary->error()));
     }
     if (tenure_ == 0) return;
-    if (!message.isEvent() || isRecorded(message)) return done.push_back(std::move(result));
+    result.isRedundant = message.isEvent() && isRecorded(message);
+    if (!message.isEvent() || result.isRedundant) return done.push_back(std::move(result));
     const std::uint64_t event = message.envelope.event();
     const unsigned wanted = carried_.partsOf(event);
     Recorder& recorder = recorders_[recorderOf(event, recorders_.size())];
@@ -206,6 +217,7 @@ class JoinedEngine : public Engine {
     }
     result.cuts.clear();
     recorder.due = true;
+    ++sentResults_;
     unrecordedBytes_ += message.heldBytes();
     const DeliveryKey key = keyOf(message);
     unrecorded_.emplace(key, std::move(result));
@@ -242,9 +254,13 @@ class JoinedEngine : public Engine {
     worker.set_http(http_);
     worker.mutable_producer()->set_settings_hash(ours.settings_hash());
     worker.mutable_producer()->set_result_options(ours.result_options());
+    worker.mutable_producer()->set_main_output_options(ours.main_output_options());
+    worker.set_host(host_);
     worker.set_resting(resting_);
     worker.set_hung(hung());
     worker.set_results(results_);
+    worker.set_sent_results(sentResults_);
+    worker.set_unrecorded_results(unrecorded_.size());
     reportedReach_ = reachesRecorders();
     worker.set_reaches_recorders(reportedReach_);
     scheduler_.send(report, now);
@@ -271,8 +287,7 @@ class JoinedEngine : public Engine {
       message.envelope.clear_tenure();
       message.envelope.clear_set_aside_after();
     }
-    const std::string cause =
-        fmt::format("{} workers were lost while they had it; the file is on {}", losses, hostName());
+    const std::string cause = fmt::format("{} workers were lost while they had it; the file is on {}", losses, host_);
     setAside_.push_back(setAside(job, setAsidePath(), builder().producer().settings_hash(), cause));
   }
 
@@ -288,10 +303,13 @@ class JoinedEngine : public Engine {
   /// What recorders get, and what all outputs need together.
   Selection carried_;
   Selection made_;
+  std::string host_ = hostName();
   std::string input_;
   std::string http_;
   std::uint64_t schedulerId_ = 0;
   std::uint64_t tenure_ = 0;
+  /// How long it lasts without orders.
+  Seconds tenureTime_{};
   bool resting_ = false;
   bool mayTimeOut_ = false;
   bool droppedAll_ = false;
@@ -301,6 +319,7 @@ class JoinedEngine : public Engine {
   std::size_t unrecordedBytes_ = 0;
   /// Those that a source says were recorded under an earlier lease.
   std::map<RunId, NumberSet> recorded_;
+  std::uint64_t sentResults_ = 0;
   std::uint64_t results_ = 0;
   Clock::time_point nextRound_;
 };

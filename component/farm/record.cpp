@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <csignal>
+#include <map>
 #include <utility>
 
 #include "component/farm/archive.hpp"
@@ -41,7 +43,8 @@ class Recorder {
                   {.keys = options.keys, .topic = options.topic.value_or("")}),
         archive_(openArchive(options)) {
     if (options.sharedMemory) receiver_.setHandlePolicy(v1::HANDLE_POLICY_WANTED);
-    loop_.watch(receiver_.socket().descriptor());
+    receiver_.allowStripes();
+    loop_.watch(receiver_.descriptor());
   }
 
   void run() {
@@ -50,13 +53,14 @@ class Recorder {
     while (!ended() && loop_.stopRequests() == 0) {
       supervisor_.alive(Clock::now());
       receiver_.report(kCreditBytes, Clock::now());
-      loop_.wait(receiver_.socket().hasInput() ? Clock::duration::zero() : kTick);
+      loop_.wait(receiver_.hasInput() ? Clock::duration::zero() : kTick);
       writeBatch();
       runs_.forgetLost(Clock::now());
       if (options_.topic) reportGaps();
     }
     Supervisor::stopping("closing the recording");
     archive_.close();
+    if (ended() && receiver_.socket().bound()) awaitLastSenders();
     receiver_.report(kCreditBytes, Clock::now());
     const std::string missed = options_.topic ? fmt::format("; missed {} messages", missed_) : "";
     logInfo(fmt::format("recorded {} events, {:.1f} MB, in {}; dropped {} duplicates{}", events_,
@@ -78,6 +82,19 @@ class Recorder {
     for (const auto& [peer, key] : batch) receiver_.acknowledge(peer, key);
   }
 
+  // ZeroMQ drops what a socket that connects has not read when its connection ends, and nobody would acknowledge the
+  // end of a run again. A sender that opens a new session has read all the receipts of the last.
+  void awaitLastSenders() {
+    for (const auto& [peer, session] : endSenders_) receiver_.breakSession(session);
+    const auto isUnaware = [&](const auto& one) { return receiver_.senderOf(one.first) == one.second; };
+    const Clock::time_point deadline = Clock::now() + kNoticeableWait;
+    while (std::ranges::any_of(endSenders_, isUnaware) && Clock::now() < deadline && loop_.stopRequests() == 0) {
+      receiver_.report(0, Clock::now());
+      loop_.wait(receiver_.hasInput() ? Clock::duration::zero() : kTick);
+      receiver_.receive();
+    }
+  }
+
   void reportGaps() {
     if (receiver_.subscribed() && !std::exchange(subscribed_, true)) logInfo("subscribed to " + *options_.topic);
     const std::uint64_t missed = receiver_.missed() - std::exchange(missed_, receiver_.missed());
@@ -96,7 +113,10 @@ class Recorder {
       return false;
     }
     if (message.topic() == v1::TOPIC_RUN_START && !options_.follow) runs_.start(incoming, Clock::now());
-    if (message.topic() == v1::TOPIC_RUN_END) endRun(message);
+    if (message.topic() == v1::TOPIC_RUN_END) {
+      if (!options_.follow && receiver_.isKept(incoming)) endSenders_[incoming.peer] = receiver_.senderOf(incoming);
+      endRun(message);
+    }
     if (!archive_.add(message)) {
       if (message.isEvent()) ++duplicates_;
       return true;
@@ -144,6 +164,8 @@ class Recorder {
   Receiver receiver_;
   OpenRuns runs_{receiver_};
   Archive archive_;
+  /// The sessions that have brought the end of a run.
+  std::map<PeerId, SenderId> endSenders_;
   WarningThrottle warnings_;
   bool subscribed_ = false;
   std::uint64_t missed_ = 0;

@@ -38,8 +38,8 @@ void join(SenderGroup& senders, const ReplayOptions& options, Loop& loop) {
     throw std::invalid_argument(fmt::format("--to takes at most {} endpoints", SenderGroup::kMaxSenders));
   }
   for (const std::string& endpoint : options.endpoints) {
-    Sender& sender =
-        senders.join(endpoint, Attachment::kConnect, Pattern::kAcknowledged, kReceiverTimeout, options.keys);
+    Sender& sender = senders.join(endpoint, Attachment::kConnect, Pattern::kAcknowledged, kReceiverTimeout,
+                                  options.keys, Striping::kOn);
     sender.delayEnds();
     if (options.sharedMemory) sender.offerHandles();
     loop.watch(sender.socket().descriptor());
@@ -48,6 +48,7 @@ void join(SenderGroup& senders, const ReplayOptions& options, Loop& loop) {
 void join(FarmSource& farm, const ReplayOptions& options, Loop& loop) {
   if (options.endpoints.size() != 1) throw std::invalid_argument("with --direct, --to names one scheduler");
   farm.join(options.endpoints.front(), options.keys, loop);
+  if (options.sharedMemory) farm.offerHandles();
 }
 
 void addTo(SenderGroup& senders, const Message& message) {
@@ -196,9 +197,6 @@ class Replay {
 
 void replay(const ReplayOptions& options) {
   if (options.rate && options.pace) throw std::invalid_argument("--rate and --pace exclude each other");
-  if (options.direct && options.sharedMemory) {
-    throw std::invalid_argument("--direct and --shared-memory exclude each other");
-  }
   if (options.first > options.last.value_or(UINT64_MAX)) throw std::invalid_argument("--first is past --last");
   options.direct ? Replay<FarmSource>(options).run() : Replay<SenderGroup>(options).run();
 }

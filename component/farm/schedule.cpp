@@ -57,6 +57,7 @@ void Schedule::update(RunId id, Run& run) {
     if (lease.tenure != 0) {
       Worker& worker = *byTenure_.at(lease.tenure);
       worker.events = worker.events - before + lease.events;
+      worker.unrecorded -= std::min(worker.unrecorded, finished);
       worker.recentEvents += static_cast<double>(finished);
       worker.hasSuspects = worker.hasSuspects && worker.events > 0;
     }
@@ -103,7 +104,7 @@ void Schedule::grant(Run& run) {
   if (clock_ < reservedUntil_) return;
   for (auto first = run.table.nextUnleased(0); first; first = run.table.nextUnleased(*first)) {
     Worker* worker = freest(workers);
-    if (worker == nullptr || static_cast<double>(worker->events + 1) > allowance(*worker)) return;
+    if (worker == nullptr || worker->untracked() + 1 > allowance(*worker)) return;
     give(run.table.add(*first, static_cast<std::uint64_t>(std::max(1.0, kLeaseShare * allowance(*worker)))), *worker);
   }
 }
@@ -142,13 +143,11 @@ void Schedule::give(Lease& lease, Worker& worker) {
 }
 
 double Schedule::allowance(const Worker& worker) const {
-  return static_cast<double>(rules_.workerEvents) + worker.recentEvents;
+  return static_cast<double>(rules_.workerEvents) + std::max(worker.recentEvents, worker.recentResults);
 }
 
 Schedule::Worker* Schedule::freest(const std::vector<Worker*>& workers) const {
-  const auto load = [&](const Worker* one) {
-    return std::pair(static_cast<double>(one->events) / allowance(*one), one->lastLease);
-  };
+  const auto load = [&](const Worker* one) { return std::pair(one->untracked() / allowance(*one), one->lastLease); };
   return workers.empty() ? nullptr : *std::ranges::min_element(workers, {}, load);
 }
 
@@ -163,6 +162,7 @@ void Schedule::endTenure(Worker& worker, bool blame) {
     }
   }
   totals_.reassigned += std::exchange(worker.events, 0);
+  worker.unrecorded = 0;
   worker.hasSuspects = false;
   byTenure_.erase(worker.tenure);
   worker.endedTenure = std::exchange(worker.tenure, 0);

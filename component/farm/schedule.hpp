@@ -77,10 +77,16 @@ class Schedule {
     std::uint64_t faults = 0;
     /// Of its leases.
     std::uint64_t events = 0;
-    /// Those that it has finished, fading with kLeaseHorizon.
+    /// Those of them that it has tracked. They wait for a recorder, and take none of its time.
+    std::uint64_t unrecorded = 0;
+    /// Those that sources have let go, and those that it has tracked, both fading with kLeaseHorizon. The first count
+    /// is the fresher, unless recorders are slow to acknowledge.
     double recentEvents = 0;
+    double recentResults = 0;
     std::uint64_t lastLease = 0;
     bool hasSuspects = false;
+
+    [[nodiscard]] double untracked() const { return static_cast<double>(events - unrecorded); }
   };
   struct Source {
     std::set<std::uint64_t> reached;

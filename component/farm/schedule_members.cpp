@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "component/daemon/holdups.hpp"
+#include "component/farm/producer_match.hpp"
 #include "component/farm/schedule.hpp"
 #include "component/farm/scheduler_link.hpp"
 #include "component/text/log.hpp"
@@ -29,15 +30,6 @@ std::string findFault(const v1::SourceReport& report) {
   return events > kMaxReportedEvents ? fmt::format("it holds over {} events", kMaxReportedEvents) : "";
 }
 
-std::string findDifference(const v1::Producer& worker, const v1::Producer& ours) {
-  if (worker.settings_hash() != ours.settings_hash()) {
-    return fmt::format("its settings hash is {:016x}, and the scheduler's is {:016x}", worker.settings_hash(),
-                       ours.settings_hash());
-  }
-  if (worker.result_options() == ours.result_options()) return "";
-  return fmt::format("it has '{}', and the scheduler needs '{}'", worker.result_options(), ours.result_options());
-}
-
 }  // namespace
 
 void Schedule::read(const v1::Report& report) {
@@ -52,11 +44,16 @@ void Schedule::readWorker(MemberId member, const v1::WorkerReport& report) {
   }
   Worker& worker = workers_[member];
   const bool wasResting = worker.report.resting();
+  const std::uint64_t tracked = report.sent_results() - std::min(report.sent_results(), worker.report.sent_results());
+  worker.recentResults +=
+      static_cast<double>(std::min(tracked, worker.events + static_cast<std::uint64_t>(worker.recentEvents)));
+  worker.unrecorded = std::min(report.unrecorded_results(), worker.events);
   worker.report = report;
   worker.heard = clock_;
   if (report.hung()) return lose(worker, "its trackers have hung");
   worker.lost = false;
-  std::string refusal = findDifference(report.producer(), rules_.producer);
+  std::string refusal =
+      findDifference(report.producer(), rules_.producer.settings_hash(), mainOptionsOf(rules_.producer), "scheduler");
   if (!refusal.empty() && refusal != worker.refusal) {
     warnings_.warn(fmt::format("refused worker {}: {}", report.input(), refusal));
     ++worker.faults;
@@ -101,6 +98,7 @@ v1::Orders Schedule::ordersFor(MemberId member) const {
     orders.set_refusal(worker.refusal);
     orders.mutable_recorders()->Add(rules_.recorders.begin(), rules_.recorders.end());
     orders.set_ended_tenure(worker.endedTenure);
+    orders.set_tenure_seconds(std::max<Seconds>(rules_.workerTimeout, kNoticeableWait).count());
     const auto isCutOff = [&](const Run& run) { return !isReachedByAll(run, worker.tenure); };
     orders.set_may_time_out(worker.tenure != 0 && !anyRunOf(worker.tenure, isCutOff));
     return orders;
@@ -110,6 +108,7 @@ v1::Orders Schedule::ordersFor(MemberId member) const {
     v1::WorkerPlace& place = *orders.add_workers();
     place.set_tenure(tenure);
     place.set_input(worker->report.input());
+    place.set_host(worker->report.host());
   }
   for (const auto& [id, run] : runs_) {
     if (!run.reports.contains(member)) continue;
@@ -153,7 +152,9 @@ void Schedule::lose(Worker& worker, const char* cause) {
 void Schedule::advance(Seconds elapsed, bool recordersAnswer) {
   clock_ += elapsed;
   for (auto& [member, worker] : workers_) {
-    worker.recentEvents *= std::exp(-elapsed / kLeaseHorizon);
+    const double fading = std::exp(-elapsed / kLeaseHorizon);
+    worker.recentEvents *= fading;
+    worker.recentResults *= fading;
     watchWorker(worker, recordersAnswer);
   }
   std::erase_if(workers_, [&](auto& one) { return one.second.lost && clock_ - one.second.heard > kLostWorkerMemory; });

@@ -1,6 +1,10 @@
 #include "component/farm/scheduler_link.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
 
 #include "component/text/log.hpp"
 
@@ -11,6 +15,12 @@ namespace {
 constexpr std::chrono::milliseconds kNewsInterval(50);
 
 }  // namespace
+
+std::string hostName() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  gethostname(name.data(), HOST_NAME_MAX);
+  return name.data();
+}
 
 std::optional<v1::Orders> SchedulerLink::receive(Clock::time_point now) {
   while (const std::optional<Incoming> incoming = socket_.receive()) {

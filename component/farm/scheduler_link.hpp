@@ -14,6 +14,9 @@ namespace tpctrack {
 /// A report or an order that is older than this says nothing of the present.
 inline constexpr std::chrono::seconds kFreshFor(1);
 
+/// Of this node.
+std::string hostName();
+
 class SchedulerLink {
  public:
   SchedulerLink(const std::string& endpoint, const KeyFiles& keys)

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "component/farm/producer_match.hpp"
 #include "component/protocol/event_builder.hpp"
 #include "component/protocol/field_reader.hpp"
 #include "component/protocol/refusal.hpp"
@@ -69,8 +70,7 @@ void Worker::readStart(const Message& start, Clock::time_point now) {
   const bool answersProbe = probing_ && start.run() == kProbeRun;
   if (!answersProbe && !hasJobOf(start.run())) return;
   if (!body.ParseFromArray(start.body.data(), static_cast<int>(start.body.size())) || body.producers().empty()) return;
-  const v1::Producer& worker = *body.producers().rbegin();
-  if (!hasOurSettings(worker.settings_hash(), worker.result_options()) || !answersProbe) return;
+  if (!hasOurSettings(*body.producers().rbegin()) || !answersProbe) return;
   state_ = WorkerState::kReady;
   lost_ = false;
   if (jobs_.empty()) knownResends_ = events_.resends();
@@ -88,7 +88,12 @@ void Worker::readResult(Message message, std::vector<Finished>& finished) {
   if (entry == jobs_.end() || state_ == WorkerState::kRefused) return;
   std::optional<v1::Summary> summary = readSummary(message.body);
   if (!summary) return warnings_.warn(fmt::format("ignored a result without a summary from worker {}", address_.name));
-  if (!hasOurSettings(summary->settings_hash(), rules_.resultOptions)) return;
+  if (summary->settings_hash() != rules_.settingsHash) {
+    v1::Producer producer;
+    producer.set_settings_hash(summary->settings_hash());
+    hasOurSettings(producer);
+    return;
+  }
   Job job = std::move(jobs_.extract(entry).mapped());
   bytes_ -= job.bytes;
   ++results_;
@@ -104,16 +109,13 @@ void Worker::readResult(Message message, std::vector<Finished>& finished) {
   finished.push_back({std::move(job), std::move(result)});
 }
 
-bool Worker::hasOurSettings(std::uint64_t hash, const std::string& resultOptions) {
-  if (hash == rules_.settingsHash && resultOptions == rules_.resultOptions) return true;
+bool Worker::hasOurSettings(const v1::Producer& producer) {
+  const std::string cause = findDifference(producer, rules_.settingsHash, rules_.resultOptions, "dispatcher");
+  if (cause.empty()) return true;
   probing_ = false;
   if (std::exchange(state_, WorkerState::kRefused) == WorkerState::kRefused) return false;
   lost_ = false;
   ++faults_;
-  const std::string cause =
-      hash != rules_.settingsHash
-          ? fmt::format("its settings hash is {:016x}, and the dispatcher's is {:016x}", hash, rules_.settingsHash)
-          : fmt::format("it has '{}', and the dispatcher needs '{}'", resultOptions, rules_.resultOptions);
   warnings_.warn(fmt::format("refused worker {} at {}: {}", address_.name, address_.input, cause));
   return false;
 }

@@ -89,7 +89,7 @@ class Worker {
   [[nodiscard]] bool hasJobOf(RunId run) const;
   void readResult(Message message, std::vector<Finished>& finished);
   /// Refuses the worker if not.
-  bool hasOurSettings(std::uint64_t hash, const std::string& resultOptions);
+  bool hasOurSettings(const v1::Producer& producer);
   void send(Message message);
 
   WorkerAddress address_;

@@ -16,6 +16,7 @@ add_library(tpctrack_network STATIC
   receiver.cpp
   sender.cpp
   socket.cpp
+  stripes.cpp
   supervisor.cpp
   tcp_address.cpp
 )

@@ -19,13 +19,17 @@ bool mayLend(const Message& message) {
   return isLendable(message.body) && std::ranges::all_of(message.moreBodies, isLendable);
 }
 
-std::string envelopeWithHandles(Message& message) {
-  message.envelope.clear_handles();
+// Serialised messages that follow each other read as one. So the handles leave no memory behind in an envelope that
+// is held for long.
+std::string envelopeWithHandles(const Message& message) {
+  v1::Envelope handles;
   for (std::size_t i = 0; i < message.bodyCount(); ++i) {
-    message.bodyAt(i).region()->describe(message.bodyAt(i), *message.envelope.add_handles());
+    message.bodyAt(i).region()->describe(message.bodyAt(i), *handles.add_handles());
   }
-  std::string envelope = message.envelope.SerializeAsString();
-  message.envelope.clear_handles();
+  std::string envelope;
+  envelope.reserve(message.envelope.ByteSizeLong() + handles.ByteSizeLong());
+  message.envelope.AppendToString(&envelope);
+  handles.AppendToString(&envelope);
   return envelope;
 }
 

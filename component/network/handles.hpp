@@ -14,7 +14,7 @@ namespace tpctrack {
 /// Whether all its bodies lie in this process's shared memory.
 bool mayLend(const Message& message);
 /// For a message that mayLend(): its serialised envelope, with the handles.
-std::string envelopeWithHandles(Message& message);
+std::string envelopeWithHandles(const Message& message);
 /// For a message whose receiver may still read it, and will not be heard to acknowledge it.
 void retireRegionsOf(const Message& message);
 

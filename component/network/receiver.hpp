@@ -10,6 +10,7 @@
 #include "component/network/delivery.hpp"
 #include "component/network/handles.hpp"
 #include "component/network/socket.hpp"
+#include "component/network/stripes.hpp"
 #include "component/protocol/recent_maps.hpp"
 #include "component/protocol/sender_state.hpp"
 #include "component/text/throttle.hpp"
@@ -17,7 +18,8 @@
 namespace tpctrack {
 
 /// Where a sender's messages wait for a busy receiver. Those past ZeroMQ's queue lie in the system's buffers, from
-/// which they cost more to read than if they had come just in time, so kAtSender gives only a CreditWindow.
+/// which they cost more to read than if they had come just in time, so kAtSender gives only a CreditWindow, and
+/// no more than keeps fast links busy.
 enum class Backlog { kAnywhere, kAtSender };
 
 class Receiver {
@@ -30,6 +32,9 @@ class Receiver {
   /// The next message that is the caller's business, faulty or not. Plain heartbeats, sound distortion maps and what
   /// follows a gap are not.
   std::optional<Incoming> receive();
+  /// As Socket's two, for all its connections.
+  [[nodiscard]] int descriptor() const { return ready_ ? ready_->descriptor() : socket_.descriptor(); }
+  bool hasInput();
   /// For the kept message that receive() has just given. It waits, with all that follows it from that sender, and the
   /// sender gets no credit meanwhile. They are dropped if the session ends, since the sender has them.
   void holdBack(Incoming incoming);
@@ -50,6 +55,10 @@ class Receiver {
   void setPaused(bool paused);
   /// A message with a bad handle is refused, and its sender repeats it in a session that takes none.
   void setHandlePolicy(v1::HandlePolicy policy) { handlePolicy_ = policy; }
+
+  /// From now on, a sender may spread large messages over several connections: one for each of its threads if it binds.
+  /// Call it before descriptor().
+  void allowStripes();
 
   /// Whether the message's sender keeps it until it is acknowledged.
   [[nodiscard]] bool isKept(const Incoming& incoming) const;
@@ -87,12 +96,28 @@ class Receiver {
     /// Whether this session has had a bad handle, and whether the one before it had.
     bool hadBadHandle = false;
     bool followsBadHandle = false;
+    /// How many a sender that binds takes.
+    std::uint32_t maxConnections = 0;
+    /// Of the last message that came through a socket, and was large enough to be striped.
+    std::size_t largeBytes = 0;
+    bool isStriped = false;
+    /// Until then it gets one connection, since a message was lost on another. This outlasts the session.
+    Clock::time_point unstripedUntil;
   };
   struct Waiting {
     std::list<Incoming> messages;
     std::size_t bytes = 0;
   };
 
+  /// As Socket::receive(), with the messages of each striped session in their order.
+  std::optional<Incoming> receiveInOrder();
+  /// For a message of a striped session. False if it has to wait, or belongs to none.
+  bool isDue(Incoming& incoming);
+  void breakStalledStripes();
+  /// For a receiver that connects.
+  void offerConnections(Clock::time_point now);
+  [[nodiscard]] std::size_t maxCreditOf(const Peer& peer) const;
+  void dropMessagesOf(const PeerId& id);
   /// False if the message follows a gap. One with a bad handle is left with a fault, and unidentified.
   bool follow(Incoming& incoming);
   void resolveHandles(Incoming& incoming, Peer& peer);
@@ -104,7 +129,17 @@ class Receiver {
   SendResult sendReceipt(const PeerId& id, Peer& peer, std::uint64_t credit, Clock::time_point now);
 
   Socket socket_;
+  std::uint32_t threads_;
+  KeyFiles keys_;
+  /// Once it allows stripes. Only a receiver that connects opens any, and needs the set.
+  std::optional<ReadySet> ready_;
+  std::optional<FurtherConnections> further_;
+  /// How many of the further connections the sender has been told of, and when it is to be told again.
+  std::size_t offered_ = 0;
+  Clock::time_point nextOffer_;
   std::map<PeerId, Peer> peers_;
+  /// None is empty.
+  std::map<PeerId, EarlyMessages> early_;
   /// Of the peers that are held back.
   std::map<PeerId, Waiting> waiting_;
   /// Of all senders without a session.

@@ -18,12 +18,21 @@ constexpr std::size_t kMaxOpenRuns = 256;
 constexpr int kMaxReceiptsAtOnce = 256;
 /// A PUSH socket shows only whether it takes a message now, which it does not between two reads of a slow reader.
 constexpr std::chrono::seconds kPushPatience(1);
+/// Of a sender that binds and stripes, each with a thread. Together they keep up with an input's four.
+constexpr int kBoundConnections = 4;
 
 }  // namespace
 
 Sender::Sender(const std::string& endpoint, Attachment usual, Pattern pattern,
-               std::chrono::duration<double> receiverTimeout, const KeyFiles& keys)
-    : socket_(endpoint, usual, pattern, {keys, kMaxUpstreamFrameBytes, "output"}), receiverTimeout_(receiverTimeout) {
+               std::chrono::duration<double> receiverTimeout, const KeyFiles& keys, Striping striping)
+    : socket_(endpoint, usual, pattern,
+              {.keys = keys,
+               .maxFrameBytes = kMaxUpstreamFrameBytes,
+               .purpose = "output",
+               .ioThreads = striping == Striping::kOn ? kBoundConnections : 1}),
+      striping_(striping),
+      further_(socket_, keys),
+      receiverTimeout_(receiverTimeout) {
   if (lossy() || !socket_.bound()) peers_.emplace_back().creditBytes = lossy() ? kUnlimited : 0;
 }
 
@@ -74,6 +83,7 @@ std::vector<DeliveryKey> Sender::exchange(Clock::time_point now) {
     drop(0);
   }
   if (!lossy()) sendHeartbeats(now);
+  if (!socket_.bound()) tendFurtherConnections();
   sendHeld(now);
   retireAbandonments();
   if (lossy()) {
@@ -101,6 +111,7 @@ void Sender::readReceipt(const Incoming& incoming, Clock::time_point now) {
     return warnings_.warn(fmt::format("ignored a message on {}, where only receipts belong: {}", socket_.endpoint(),
                                       incoming.fault ? incoming.fault->text() : "are input and output swapped?"));
   }
+  if (envelope.connection() > kFirstConnection) return addConnection(incoming);
   // What has been written stays written, whichever session says so.
   for (const DeliveryKey& key : acknowledgedKeys(receipt)) release(key);
 
@@ -121,14 +132,32 @@ void Sender::readReceipt(const Incoming& incoming, Clock::time_point now) {
   }
   peer->paused = receipt.paused();
   peer->takesHandles = receipt.handles() >= leastHandlePolicy_;
+  peer->maxConnections = receipt.max_connections();
   peer->creditBytes = receipt.has_credit_bytes() ? receipt.credit_bytes() : kUnlimited;
 }
 
+void Sender::addConnection(const Incoming& offer) {
+  const v1::Envelope& envelope = offer.message.envelope;
+  const auto peer = std::ranges::find(peers_, envelope.session(), &Peer::session);
+  if (peer != peers_.end() && envelope.connection() <= kBoundConnections) {
+    peer->furtherIds[envelope.connection()] = offer.peer;
+  }
+}
+
+void Sender::tendFurtherConnections() {
+  const Peer& peer = peers_.front();
+  if (!peer.answering || peer.stripedBytes.empty()) return further_.close();
+  further_.grow(peer.maxConnections);
+  // A receiver of this version sends nothing there.
+  if (further_.hasInput()) further_.receive();
+}
+
 void Sender::release(const DeliveryKey& key) {
+  if (key.kind == DeliveryKey::kEvent) return forget(key);
   const auto isThisRun = [&](const Message& start) { return start.run() == key.run; };
   const auto [first, last] = heldByKey_.equal_range(key);
   if (first == last) return;
-  if (key.kind != DeliveryKey::kEvent) std::erase_if(openRuns_, isThisRun);
+  std::erase_if(openRuns_, isThisRun);
   if (key.kind == DeliveryKey::kRunStart) {
     openRuns_.push_back(std::prev(last)->second->message);
     if (openRuns_.size() > kMaxOpenRuns) openRuns_.pop_front();
@@ -145,10 +174,10 @@ void Sender::forget(const DeliveryKey& key) {
   acknowledged_.push_back(key);
 }
 
-void Sender::hold(HeldList::iterator before, Message message, Clock::time_point since) {
+void Sender::hold(HeldList::iterator before, Message&& message, Clock::time_point since) {
   heldBytes_ += message.heldBytes();
   const auto entry = held_.insert(before, {std::move(message), since});
-  heldByKey_.emplace(keyOf(entry->message), entry);
+  heldByKey_.emplace_hint(heldByKey_.end(), keyOf(entry->message), entry);
 }
 
 void Sender::erase(HeldList::iterator entry) {
@@ -227,6 +256,7 @@ SendResult Sender::sendHandles(Peer& peer, Clock::time_point now) {
     Message& message = next++->message;
     message.envelope.set_session(peer.session);
     message.envelope.set_sequence(peer.lastSent + 1 + envelopes.size());
+    message.envelope.set_connection(peer.isStriped ? kFirstConnection : 0);
     envelopes.push_back(envelopeWithHandles(message));
     sentBytes += message.bodyBytes();
   } while (next != held_.end() && sentBytes < peer.creditBytes && mayLend(next->message) &&
@@ -246,6 +276,7 @@ void Sender::sendHeartbeats(Clock::time_point now) {
     Message heartbeat = makeHeartbeat();
     heartbeat.envelope.set_outlook(hasSendable() && outlook_ != v1::OUTLOOK_PAUSED ? v1::OUTLOOK_MORE_TO_COME
                                                                                    : outlook_);
+    if (striping_ == Striping::kOn && socket_.bound()) heartbeat.envelope.set_max_connections(kBoundConnections);
     const SendResult result = send(peers_[i], heartbeat, now);
     if (result == SendResult::kGone) drop(i);
     if (result == SendResult::kBlocked && !socket_.bound()) peers_[i].answering = false;
@@ -256,12 +287,37 @@ SendResult Sender::send(Peer& peer, Message& message, Clock::time_point now) {
   message.envelope.set_session(peer.session);
   message.envelope.set_sequence(peer.lastSent + 1);
   message.envelope.clear_handles();
-  const SendResult result = socket_.send(peer.id, message.envelope, message.body, message.moreBodies);
-  if (result != SendResult::kSent) return result;
+  if (!sendStriped(peer, message)) {
+    message.envelope.set_connection(peer.isStriped ? kFirstConnection : 0);
+    const SendResult result = socket_.send(peer.id, message.envelope, message.body, message.moreBodies);
+    if (result != SendResult::kSent) return result;
+  }
   ++peer.lastSent;
   peer.sentBytes += message.bodyBytes();
   peer.nextHeartbeat = now + kHeartbeatInterval;
-  return result;
+  return SendResult::kSent;
+}
+
+bool Sender::sendStriped(Peer& peer, Message& message) {
+  if (striping_ == Striping::kOff || lossy() || !mayStripe(message)) return false;
+  const std::size_t connections = 1 + (socket_.bound() ? peer.furtherIds.size() : further_.sockets().size());
+  if (peer.stripedBytes.size() != connections) peer.stripedBytes.assign(connections, 0);
+  const auto emptiest = std::ranges::min_element(peer.stripedBytes);
+  *emptiest += message.bodyBytes();
+  const std::ptrdiff_t index = emptiest - peer.stripedBytes.begin();
+  if (index == 0) return false;
+
+  message.envelope.set_connection(kFirstConnection + static_cast<std::uint32_t>(index));
+  SendResult result{};
+  if (socket_.bound()) {
+    const auto further = std::next(peer.furtherIds.begin(), index - 1);
+    result = socket_.send(further->second, message.envelope, message.body, message.moreBodies);
+    if (result == SendResult::kGone) peer.furtherIds.erase(further);
+  } else {
+    result = further_.sockets()[index - 1].send({}, message.envelope, message.body, message.moreBodies);
+  }
+  peer.isStriped = peer.isStriped || result == SendResult::kSent;
+  return result == SendResult::kSent;
 }
 
 }  // namespace tpctrack

@@ -4,14 +4,19 @@
 #include <deque>
 #include <list>
 #include <map>
+#include <memory_resource>
 #include <vector>
 
 #include "component/network/delivery.hpp"
 #include "component/network/socket.hpp"
+#include "component/network/stripes.hpp"
 #include "component/protocol/recent_maps.hpp"
 #include "component/text/throttle.hpp"
 
 namespace tpctrack {
+
+/// Whether a sender spreads large messages over several connections, if its receiver takes that.
+enum class Striping { kOff, kOn };
 
 /// Everything goes, in order, to the receiver that came first; any others stand by. On kPush, a message
 /// counts as acknowledged once ZeroMQ has taken it.
@@ -19,7 +24,7 @@ class Sender {
  public:
   /// A receiver that has been silent for `receiverTimeout` gives way to one that stands by.
   Sender(const std::string& endpoint, Attachment usual, Pattern pattern, std::chrono::duration<double> receiverTimeout,
-         const KeyFiles& keys = {});
+         const KeyFiles& keys = {}, Striping striping = Striping::kOff);
   ~Sender() { retireHeldRegions(); }
   Sender(const Sender&) = delete;
   Sender& operator=(const Sender&) = delete;
@@ -76,17 +81,25 @@ class Sender {
     Clock::time_point nextHeartbeat;
     SentMaps maps = {};
     bool takesHandles = false;
+    /// How many a receiver that binds takes.
+    std::uint32_t maxConnections = 0;
+    /// Those that a receiver that connects has offered, by Envelope::connection.
+    std::map<std::uint32_t, PeerId> furtherIds = {};
+    /// Of the large messages, for each connection.
+    std::vector<std::uint64_t> stripedBytes = {};
+    /// Whether a message has gone over a further connection.
+    bool isStriped = false;
   };
   struct Held {
     Message message;
     Clock::time_point since;
   };
-  using HeldList = std::list<Held>;
+  using HeldList = std::pmr::list<Held>;
 
   void readReceipt(const Incoming& incoming, Clock::time_point now);
   void release(const DeliveryKey& key);
   void forget(const DeliveryKey& key);
-  void hold(HeldList::iterator before, Message message, Clock::time_point since);
+  void hold(HeldList::iterator before, Message&& message, Clock::time_point since);
   void erase(HeldList::iterator entry);
   /// Those that have been sent, and that no unacknowledged message precedes.
   void retireAbandonments();
@@ -99,17 +112,25 @@ class Sender {
   SendResult sendHandles(Peer& peer, Clock::time_point now);
   void sendHeartbeats(Clock::time_point now);
   SendResult send(Peer& peer, Message& message, Clock::time_point now);
+  /// False if the message is for the first connection after all.
+  bool sendStriped(Peer& peer, Message& message);
+  void addConnection(const Incoming& offer);
+  void tendFurtherConnections();
   [[nodiscard]] bool lossy() const { return socket_.pattern() != Pattern::kAcknowledged; }
 
   Socket socket_;
+  Striping striping_;
+  FurtherConnections further_;
   std::chrono::duration<double> receiverTimeout_;
   WarningThrottle warnings_;
   /// The first gets the messages.
   std::deque<Peer> peers_;
+  /// Keeps the entries below close together, as each is mostly out of the cache when it is next needed.
+  std::pmr::unsynchronized_pool_resource entries_;
   /// In order; those before `unsent_` have been sent in the present session.
-  HeldList held_;
+  HeldList held_{&entries_};
   HeldList::iterator unsent_ = held_.end();
-  std::multimap<DeliveryKey, HeldList::iterator> heldByKey_;
+  std::pmr::multimap<DeliveryKey, HeldList::iterator> heldByKey_{&entries_};
   std::size_t heldBytes_ = 0;
   /// The acknowledged starts of runs that have not ended. Each new session begins with them.
   std::deque<Message> openRuns_;

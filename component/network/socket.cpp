@@ -112,9 +112,9 @@ struct Socket::State {
   [[nodiscard]] bool isRouter() const { return bound && pattern == Pattern::kAcknowledged; }
 
   void open(const SocketOptions& options) {
-    context.set(zmq::ctxopt::io_threads, options.ioThreads);
+    context.set(zmq::ctxopt::io_threads, bound ? options.ioThreads : 1);
     socket = zmq::socket_t(context, typeOf(pattern, bound));
-    socket.set(zmq::sockopt::linger, kLingerMs);
+    socket.set(zmq::sockopt::linger, options.lingers ? kLingerMs : 0);
     socket.set(zmq::sockopt::reconnect_ivl, kReconnectMs);
     // Nothing queues for a connection that is not there, or stays queued from one that has ended.
     socket.set(zmq::sockopt::immediate, !options.keepsQueues);

@@ -41,10 +41,12 @@ struct SocketOptions {
   /// A connected socket keeps its queues when the connection ends, and so the last messages of a peer that has exited.
   /// It then takes messages with no peer there, too: see handshakeSucceeded().
   bool keepsQueues = false;
-  /// ZeroMQ gives each connection to the one of them that has fewest.
+  /// For a socket that binds. ZeroMQ gives each connection to the one of them that has fewest.
   int ioThreads = 1;
   /// For a socket that binds: it binds these too.
   std::vector<std::string> moreEndpoints = {};
+  /// Whether what is still queued gets time to leave when the socket closes.
+  bool lingers = true;
 };
 
 /// For sockets that are sent only receipts.
@@ -101,7 +103,7 @@ class Socket {
   [[nodiscard]] int descriptor() const;
   /// It also logs failed handshakes, and dials again after one.
   bool hasInput();
-  /// For kPush: whether a reader is connected, and its queue would take a message.
+  /// For kPush, and a socket that connects: whether a reader is connected, and its queue would take a message.
   [[nodiscard]] bool hasRoom() const;
   /// Why the last handshake of a connected socket failed, if it did.
   [[nodiscard]] const std::optional<std::string>& handshakeFailure() const;

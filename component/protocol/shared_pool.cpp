@@ -1,5 +1,7 @@
 #include "component/protocol/shared_pool.hpp"
 
+#include <vector>
+
 #include <boost/interprocess/managed_external_buffer.hpp>
 
 #include "component/protocol/shared_region.hpp"
@@ -20,13 +22,17 @@ class SharedPool::Heap {
   /// Null if it is full or retired.
   char* allocate(std::size_t size) {
     const std::lock_guard lock(mutex_);
-    return region_.isRetired() ? nullptr : static_cast<char*>(blocks_.allocate(size, std::nothrow));
+    // The allocator keeps its lists in the free blocks.
+    if (region_.isRetired()) return nullptr;
+    for (char* block : released_) blocks_.deallocate(block);
+    released_.clear();
+    return static_cast<char*>(blocks_.allocate(size, std::nothrow));
   }
 
+  /// Leaves the work to the next thread that allocates, of which there may be many, while one thread releases all.
   void release(char* block) {
     const std::lock_guard lock(mutex_);
-    // The allocator keeps its lists in the free blocks.
-    if (!region_.isRetired()) blocks_.deallocate(block);
+    released_.push_back(block);
   }
 
   [[nodiscard]] const SharedRegion& region() const { return region_; }
@@ -35,6 +41,7 @@ class SharedPool::Heap {
   std::mutex mutex_;
   SharedRegion region_{kPoolRegionBytes};
   boost::interprocess::managed_external_buffer blocks_;
+  std::vector<char*> released_;
 };
 
 Bytes SharedPool::make(std::size_t size, const std::function<void(char*)>& fill) {

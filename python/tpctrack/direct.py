@@ -1,16 +1,21 @@
 """A source of a scheduler's farm: it sends each event straight to the worker that has its lease."""
 
+import logging
+import socket
 import time
 from bisect import bisect_left, bisect_right
 from collections import deque
 from collections.abc import Sequence
 
+import zmq
+
 from .conditions import Schedule
 from .hop import HEARTBEAT_SECONDS, File, Hop, NumberSet, poll, random_id
 from .sender import _END, _START, Sender
+from .shared_memory import SharedRegion
 from .v1 import envelope_pb2 as wire
 from .v1.run_pb2 import Producer, RunEnd, RunStart, Source
-from .v1.scheduler_pb2 import Lease, Orders, Report
+from .v1.scheduler_pb2 import Lease, Orders, Report, WorkerPlace
 
 _NEWS_SECONDS = 0.05
 _FRESH_SECONDS = 1
@@ -21,8 +26,11 @@ _MAX_LISTED_EVENTS = 8192
 class _WorkerLink:
     """The sending half of the hop to one worker, for one tenure."""
 
-    def __init__(self, hop: Hop, tenure: int, start: tuple[wire.Envelope, list[bytes]], conditions: Schedule) -> None:
+    def __init__(self, hop: Hop, tenure: int, start: tuple[wire.Envelope, list[bytes]], conditions: Schedule,
+                 shared_memory: bool) -> None:
         self.hop, self._tenure, self._conditions = hop, tenure, conditions
+        self._shared_memory = shared_memory
+        self._region: SharedRegion | None = None
         self.heard = -float("inf")
         # By event number; the start has none.
         self._held: dict[int | None, tuple[wire.Envelope, list[bytes]]] = {None: start}
@@ -46,6 +54,11 @@ class _WorkerLink:
                 self._open_session()
             else:
                 self._credit = receipt.credit_bytes
+                if self._shared_memory and not self._region and receipt.handles != wire.HANDLE_POLICY_REFUSED:
+                    self._region = SharedRegion()
+        if self._region:
+            for number in numbers:
+                self._region.release(number)
         return numbers
 
     def write(self, is_only_source: bool) -> None:
@@ -67,14 +80,28 @@ class _WorkerLink:
         if self.hop.heartbeat_due() and not self._send(wire.Envelope(topic=wire.TOPIC_HEARTBEAT, outlook=outlook), b""):
             self.heard = -float("inf")
 
+    def close(self) -> None:
+        self.hop.close(linger=False)
+        self._close_region()
+
+    def _close_region(self) -> None:
+        if self._region:
+            self._region.close()
+        self._region = None
+
     def _send(self, envelope: wire.Envelope, body: bytes) -> bool:
         envelope.tenure = self._tenure
+        del envelope.handles[:]
+        if self._region and body and envelope.topic == wire.TOPIC_CLUSTERS:
+            if handle := self._region.lend(envelope.event, body):
+                envelope.handles.append(handle)
         if sent := self.hop.send(envelope, body):
             self._sent_bytes += len(body)
         return sent
 
     def _open_session(self) -> None:
         self.hop.open(random_id())
+        self._close_region()
         self._conditions.open_session()
         self._credit = self._sent_bytes = 0
         self._unsent = deque((key, index) for key, (_, bodies) in self._held.items() for index in range(len(bodies)))
@@ -84,17 +111,17 @@ class DirectSender(Sender):
     """A Sender whose endpoint is that of `tpctrack dispatch --direct`.
 
     To be one of several sources, give the `stream` that all share, the slices of each in `shares`, and this one's place
-    among them as `source`. It then sends with send_part().
+    among them as `source`. It then sends with send_part(). With `shared_memory`, the workers of this node get handles.
     """
 
     def __init__(self, endpoint: str = "tcp://127.0.0.1:5555", *, slices: int = 36, run: int = 1,
                  timeout: float | None = None, max_held_bytes: int = 256 << 20, key: File | None = None,
                  server_key: File | None = None, stream: int | None = None, shares: Sequence[Sequence[int]] = (),
-                 source: int = 0) -> None:
+                 source: int = 0, shared_memory: bool = False) -> None:
         if shares and (stream is None or not 0 <= source < len(shares)):
             raise ValueError("with shares, give the stream of all sources, and a source that is a place in shares")
         super().__init__(endpoint, slices=slices, run=run, timeout=timeout, max_held_bytes=max_held_bytes, key=key,
-                         server_key=server_key)
+                         server_key=server_key, shared_memory=shared_memory)
         self.stream = self.stream if stream is None else stream
         self._is_only_source = not shares
         self._sources = [source] if shares else []
@@ -104,6 +131,7 @@ class DirectSender(Sender):
         self._orders = Orders()
         self._reported = self._heard = -float("inf")
         self._links: dict[int, _WorkerLink] = {}
+        self._unreachable: set[int] = set()
         # For each event, the serial of the first report that lists it, and the tenure under which it was last sent.
         self._listed: dict[int, list[int]] = {}
         self._recorded = NumberSet()
@@ -139,7 +167,7 @@ class DirectSender(Sender):
 
     def close(self) -> None:
         for link in self._links.values():
-            link.hop.close(linger=False)
+            link.close()
         super().close()
 
     def _release(self, number: int) -> None:
@@ -154,14 +182,13 @@ class DirectSender(Sender):
         if orders.scheduler != self._orders.scheduler:
             self._known_leases.clear()
         self._orders, self._heard = orders, time.monotonic()
-        places = {worker.tenure: worker.input for worker in orders.workers}
+        places = {worker.tenure: worker for worker in orders.workers}
         for tenure in self._links.keys() - places.keys():
-            self._links.pop(tenure).hop.close(linger=False)
+            self._links.pop(tenure).close()
+        self._unreachable &= places.keys()
         for tenure in places.keys() - self._links.keys():
-            start = self._envelope(*_START), [RunStart(sources=self._shares, endless=True).SerializeToString()]
-            hop = Hop(places[tenure], *self._keys)
-            self._links[tenure] = _WorkerLink(hop, tenure, start, self._conditions.for_another_hop())
-        leases = [lease for run in orders.runs for lease in run.leases]
+            self._link_to(places[tenure])
+        leases = [lease for run in orders.runs for lease in run.leases if lease.tenure in self._links]
         for lease in leases:
             if lease.number in self._known_leases:
                 continue
@@ -175,6 +202,19 @@ class DirectSender(Sender):
         self._send_leased(leases)
         if any(run.ended for run in orders.runs) and self.unacknowledged == 0:
             self._held.pop(_END, None)
+
+    def _link_to(self, worker: WorkerPlace) -> None:
+        try:
+            hop = Hop(worker.input, *self._keys)
+        except zmq.ZMQError as error:
+            # A worker that it does not reach gets no lease.
+            if worker.tenure not in self._unreachable:
+                logging.getLogger("tpctrack").warning("cannot connect to the worker %r: %s", worker.input, error)
+            self._unreachable.add(worker.tenure)
+            return
+        start = self._envelope(*_START), [RunStart(sources=self._shares, endless=True).SerializeToString()]
+        self._links[worker.tenure] = _WorkerLink(hop, worker.tenure, start, self._conditions.for_another_hop(),
+                                                 self._shared_memory and worker.host == socket.gethostname())
 
     def _send_leased(self, leases: Sequence[Lease]) -> None:
         numbers = sorted(self._listed)

@@ -4,10 +4,11 @@ import json
 import random
 import signal
 import threading
+from pathlib import Path
 
 import pytest
 import zmq
-from peers import SimpleSender, all_blocks, envelope, results_in
+from peers import SimpleSender, all_blocks, connect, envelope, results_in
 from processes import ANY_PORT, PATIENCE, free_endpoint, until
 from tpctrack import DirectSender
 from tpctrack.v1 import envelope_pb2, event_pb2, run_pb2, scheduler_pb2
@@ -17,15 +18,16 @@ HALVES = [range(18), range(18, 36)]
 
 
 class Farm:
-    def __init__(self, chain, *options, keys=(), **settings):
-        self.chain, self.keys, self.settings = chain, keys, settings
+    def __init__(self, chain, *options, keys=(), recording=(), **settings):
+        self.chain, self.keys, self.recording, self.settings = chain, keys, recording, settings
         self.places, self.input = [free_endpoint() for _ in range(2)], free_endpoint()
         self.options = ["--direct", "--recorders", ",".join(self.places), "--control", ANY_PORT, *options, *keys]
         self.recorders = [self.record(number) for number in range(2)]
         self.schedule()
 
     def record(self, number):
-        return self.chain.record(f"bind:{self.places[number]}", "--append", *self.keys, file=f"part{number}.tpc")
+        return self.chain.record(f"bind:{self.places[number]}", "--append", *self.keys, *self.recording,
+                                 file=f"part{number}.tpc")
 
     def schedule(self):
         self.scheduler = self.chain.serve(*self.options, command="dispatch", input=self.input, **self.settings)
@@ -214,6 +216,123 @@ def test_keys_settings_run_control_and_service_discovery(chain, expected, tpctra
     assert scheduler.metrics()["worker_losses_total"] == 0
     scheduler.ctl("drain", *client)
     scheduler.ends()
+
+
+def test_a_recorder_stays_until_the_acknowledgement_of_the_last_end_has_been_read(chain):
+    recorder = chain.record(f"bind:{ANY_PORT}")
+    with connect(zmq.DEALER, recorder.wait_for_log(r"listening on (\S+)")[1]) as scheduler:
+        for sequence, topic in enumerate([envelope_pb2.TOPIC_RUN_START, envelope_pb2.TOPIC_RUN_END], 1):
+            scheduler.send_multipart([envelope(topic, session=1, sequence=sequence), b""])
+        receipt = envelope_pb2.Receipt()
+        while not any(run.run_end for run in receipt.acknowledgements):
+            receipt.ParseFromString(scheduler.recv_multipart()[1])
+        assert receipt.session_broken
+        assert envelope_pb2.Receipt.FromString(scheduler.recv_multipart()[1]).session_broken
+        scheduler.send_multipart([envelope(envelope_pb2.TOPIC_HEARTBEAT, session=2, sequence=1), b""])
+        recorder.ends()
+
+
+def test_workers_go_on_while_a_recorder_is_slow_to_acknowledge(chain, tpctrack):
+    tpctrack("simulate", "--events", 100, "--multiplicity", 1, "-o", "events.tpc")
+    with zmq.Context() as context, context.socket(zmq.ROUTER) as recorder:
+        recorder.linger, recorder.rcvtimeo = 0, 1000 * PATIENCE
+        place = f"tcp://127.0.0.1:{recorder.bind_to_random_port('tcp://127.0.0.1')}"
+        scheduler = chain.serve("--direct", "--recorders", place, command="dispatch")
+        chain.serve("--join", scheduler.input)
+        chain.replay(scheduler.input, "--direct")
+        numbers = []
+
+        def has_all_without_acknowledging_any():
+            peer, head, _ = recorder.recv_multipart()
+            head = envelope_pb2.Envelope.FromString(head)
+            receipt = envelope_pb2.Receipt()
+            if head.topic == envelope_pb2.TOPIC_RUN_START:
+                receipt.acknowledgements.add(stream=head.stream, run=head.run, run_start=True)
+            recorder.send_multipart([peer, envelope(envelope_pb2.TOPIC_RECEIPT), receipt.SerializeToString()])
+            numbers.extend([head.event] * (head.topic == envelope_pb2.TOPIC_RESULTS))
+            return len(numbers) == 100
+
+        until(has_all_without_acknowledging_any)
+    assert sorted(numbers) == list(range(100))
+
+
+def test_a_worker_that_has_long_had_no_orders_delivers_nothing_later(chain, tmp_path):
+    farm = Farm(chain, "--worker-timeout", 3)
+    worker = farm.join()
+    with DirectSender(farm.input, timeout=PATIENCE) as sender:
+        for source in range(2):
+            sender.send_part(source, event_pb2.Event(bz=0.5, blocks=all_blocks(20)).SerializeToString())
+            if source == 0:
+                sender.flush()
+                for recorder in farm.recorders:
+                    recorder.send_signal(signal.SIGSTOP)
+        exchange_until([sender], lambda: worker.metrics()["pending_events"] == 1)
+        for process in farm.scheduler, *farm.recorders:
+            process.crash()
+        worker.wait_for_log("has not heard from the scheduler for 3(.0)? s")
+        assert worker.ctl("status")["queued_bytes"] == worker.metrics()["pending_events"] == 0
+        farm.recorders = [farm.record(number) for number in range(2)]
+        farm.schedule()
+    assert [(head.event, event.summary.flags) for head, event in farm.results()] == [(0, 0), (1, 0)]
+
+
+def test_an_event_that_another_source_knows_to_be_recorded_gives_no_second_result(chain):
+    farm = Farm(chain)
+    worker = farm.join()
+    senders = [DirectSender(farm.input, stream=5, shares=HALVES, source=n, timeout=PATIENCE) for n in range(2)]
+    senders[1].send_part(0, half_of(1))
+    exchange_until(senders, lambda: worker.metrics()["open_events"] == 1)
+    for link in senders[0]._links.values():
+        link.add(envelope_pb2.Envelope(topic=envelope_pb2.TOPIC_CLUSTERS, stream=5, run=1, recorded=True), [b""])
+    exchange_until(senders, lambda: senders[1].done)
+    metrics = worker.metrics()
+    assert metrics["events_total"] == metrics['flagged_events_total{flag="incomplete"}'] == 0
+    for sender in senders:
+        sender.close()
+
+
+def borrows_memory(process):
+    return any(" r--s " in line and "memfd:tpctrack-" in line for line in Path(f"/proc/{process.pid}/maps").open())
+
+
+def test_events_and_results_go_by_handles_and_a_kill_of_a_worker_loses_none(chain, expected):
+    farm = Farm(chain, recording=["--shared-memory"])
+    workers = [farm.join(), farm.join()]
+    replay = chain.replay(farm.input, "--direct", "--shared-memory", "--rate", 150)
+    until(lambda: all(map(borrows_memory, [*workers, *farm.recorders])))
+    workers[0].crash()
+    replay.ends()
+    assert tracks(farm.results()) == expected
+    assert "handle" not in workers[1].log
+
+
+def test_a_python_source_sends_handles_and_passes_over_a_worker_that_it_cannot_dial(chain, caplog):
+    farm = Farm(chain)
+    worker, status = farm.join(), farm.scheduler.ctl("status")
+    report = scheduler_pb2.Report(member=1, worker={
+        "tenure": 1, "input": "nowhere", "reaches_recorders": True,
+        "producer": {"settings_hash": int(status["settings_hash"], 16), "result_options": status["result_options"]}})
+    with zmq.Context() as context, context.socket(zmq.DEALER) as socket:
+        socket.connect(farm.input)
+        socket.send_multipart([envelope(envelope_pb2.TOPIC_REPORT), report.SerializeToString()])
+        farm.scheduler.wait_for_log("worker nowhere has joined")
+        with DirectSender(farm.input, timeout=PATIENCE, shared_memory=True) as sender:
+            for number in range(20):
+                sender.send_part(number, event_pb2.Event(bz=0.5, blocks=all_blocks(number)).SerializeToString())
+                if number % 5 == 0:
+                    sender.flush()
+            assert borrows_memory(worker)
+    assert [(event.summary.flags, event.summary.clusters) for _, event in farm.results()] == [
+        (0, 36 * number) for number in range(20)]
+    assert caplog.text.count("cannot connect to the worker 'nowhere'") == 1
+
+
+def test_a_worker_is_judged_by_what_its_recorders_get(chain):
+    farm = Farm(chain)
+    monitor = f"[[daemon.outputs]]\nendpoint = '{ANY_PORT}'\ncarries = "
+    farm.join(more=monitor + "['clusters']")
+    farm.join(state="refused", carries=["tracks"], more=monitor + "['slice_outputs', 'cluster_lists']")
+    assert "its main output has 'role whole; carries tracks;" in farm.scheduler.log
 
 
 def test_senders_and_reports_that_do_not_belong_are_named(chain):

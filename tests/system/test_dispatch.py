@@ -7,7 +7,8 @@ import struct
 import threading
 
 import pytest
-from peers import CuttingProxy, SimpleConsumer, SimpleSender, all_blocks, block, envelope, read_recording, results_in
+from peers import (CuttingProxy, SimpleConsumer, SimpleSender, Subscriber, all_blocks, block, envelope, read_recording,
+                   results_in)
 from processes import ANY_PORT, Daemon, until
 from tpctrack.v1 import envelope_pb2, event_pb2, run_pb2
 
@@ -143,6 +144,26 @@ def test_an_event_in_many_messages_goes_to_one_worker(chain, dispatch):
     assert [(missing.source, missing.slice) for missing in summaries[2].missing] == [(2, 1)]
     assert summaries[3].flags & event_pb2.EVENT_FLAG_REFUSED_INPUT
     assert consumer.receive()[0].topic == envelope_pb2.TOPIC_RUN_END
+
+
+def test_a_worker_is_refused_until_its_main_output_has_what_all_of_the_dispatcher_s_outputs_need(chain):
+    monitor = f"[[daemon.outputs]]\nendpoint = '{ANY_PORT}'\ncarries = ['clusters']"
+    worker = chain.serve("--control", ANY_PORT, more=monitor)
+    farm = chain.dispatch([worker], more=monitor)
+    farm.wait_for_log("refused worker 0 .*its main output has '[^']*cluster_lists;.* needs '[^']*clusters;")
+    worker.configure(monitor, carries=["slice_outputs", "tracks", "cluster_lists", "clusters"])
+    worker.ctl("reload")
+    subscriber = Subscriber(farm.published, "results")
+    sender = send_events(farm, [0])
+    assert sum(len(one.id) for one in subscriber.result()[1].blocks) == 720
+    sender.socket.close()
+
+
+def test_the_text_that_workers_must_match_is_the_released_one_unless_frames_are_limited(chain):
+    released = ("role whole; carries slice_outputs, tracks, cluster_lists; input_every 1; incomplete_events track; "
+                "max_event_clusters 16777216; max_message_bytes 536870912")
+    for settings, more in ({}, ""), ({"max_frame_clusters": 9}, "; max_frame_clusters 9"):
+        assert chain.dispatch([], "--control", ANY_PORT, **settings).ctl("status")["result_options"] == released + more
 
 
 def test_a_worker_with_other_settings_is_refused_by_name_until_it_has_the_right_ones(chain, dispatch, tmp_path):

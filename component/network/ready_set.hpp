@@ -27,6 +27,9 @@ class ReadySet {
     }
   }
 
+  /// For one that only descriptor() is to show.
+  void add(int descriptor) { add(descriptor, unread_); }
+
   void mark() const {
     std::array<epoll_event, 256> events;
     const int count = epoll_wait(descriptor_, events.data(), events.size(), 0);
@@ -38,6 +41,7 @@ class ReadySet {
 
  private:
   int descriptor_;
+  bool unread_ = false;
 };
 
 }  // namespace tpctrack
