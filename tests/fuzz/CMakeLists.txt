@@ -2,8 +2,8 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(zmq REQUIRED IMPORTED_TARGET libzmq cppzmq)
 
-add_executable(fuzz daemon_targets.cpp damage_target.cpp file_targets.cpp fuzz.cpp map_target.cpp
-                    message_target.cpp receipt_target.cpp)
+add_executable(fuzz daemon_targets.cpp damage_target.cpp file_targets.cpp fuzz.cpp handle_target.cpp map_target.cpp
+                    message_target.cpp receipt_target.cpp report_target.cpp)
 target_link_libraries(fuzz PRIVATE tpctrack_farm tpctrack_pages PkgConfig::zmq)
 add_dependencies(fuzz tpctrack_backends)
 set_target_properties(fuzz PROPERTIES OUTPUT_NAME fuzzer RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
@@ -14,7 +14,9 @@ if(CMAKE_CXX_FLAGS_SANITIZE MATCHES fuzzer)
   set_source_files_properties(fuzz.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link)
   # Kernels compare indices, not keywords, so tracing their comparisons would only slow them.
   foreach(backend cpu-avx512 cpu-avx2 cpu-scalar)
-    target_compile_options(${backend} PRIVATE -fno-sanitize-coverage=trace-cmp)
+    if(TARGET ${backend})
+      target_compile_options(${backend} PRIVATE -fno-sanitize-coverage=trace-cmp)
+    endif()
   endforeach()
 else()
   target_sources(fuzz PRIVATE seeded_loop.cpp)

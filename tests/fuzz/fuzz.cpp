@@ -50,6 +50,8 @@ void withoutTimer(std::string_view input) {
 const Target& target() {
   static const std::map<std::string, Target> targets{{"messages", {withoutTimer<messages>, true}},
                                                      {"receipts", {withoutTimer<receipts>, true}},
+                                                     {"handles", {withoutTimer<handles>, true}},
+                                                     {"reports", {reports, true}},
                                                      {"control", {withoutTimer<control>, true}},
                                                      {"http", {withoutTimer<http>, false}},
                                                      {"recording", {recordingFile, true}},

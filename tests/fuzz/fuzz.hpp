@@ -38,6 +38,10 @@ namespace tpctrack::fuzz {
 void messages(std::string_view input);
 /// Laid out in the same way.
 void receipts(std::string_view input);
+/// Laid out in the same way. The records reach a receiver that takes handles and stripes.
+void handles(std::string_view input);
+/// Laid out in the same way. Each body is a report to a scheduler.
+void reports(std::string_view input);
 /// Laid out in the same way. Each record is a request to a daemon, and also a reply to `ctl`.
 void control(std::string_view input);
 /// Input is what a client sends.

@@ -12,7 +12,7 @@ from pathlib import Path
 
 BUILD, OUTPUT = (Path(argument).absolute() for argument in sys.argv[1:3])
 sys.path.insert(0, str(BUILD / "python"))
-from tpctrack.v1 import control_pb2, envelope_pb2, event_pb2, run_pb2  # noqa: E402
+from tpctrack.v1 import control_pb2, envelope_pb2, event_pb2, run_pb2, scheduler_pb2  # noqa: E402
 
 MUTANTS = 25
 # As in message_target.cpp.
@@ -20,6 +20,10 @@ KEEP_INPUT, FEW_OPEN_EVENTS, TIME_OUT, AGAINST_SCALAR, ROLE_SLICES, ROLE_MERGE, 
 # As in receipt_target.cpp.
 CURRENT_SESSION = SENDER_CONNECTS = 1
 FROM_STANDBY, AFTER_TIME_OUT, THEN_RECONNECT = 1, 2, 4
+# As in handle_target.cpp.
+REGION_BYTES = 4096
+# As in report_target.cpp.
+THEN_TICK, THEN_TIME_OUT, THEN_DISCONNECT, THEN_PAUSE, THEN_RELOAD = (1 << n for n in range(5))
 # Small events, with stubs, kinks and loopers among them: the options of `simulate`.
 SAMPLES = {
     "tiny": "--multiplicity 0.3 --clean --seed 2",
@@ -140,6 +144,52 @@ def make_receipt_seeds():
             save_records("receipts", f"{name}-{options}", options, *receipts)
 
 
+def make_handle_seeds():
+    def event(sequence, *spans, session=3, connection=0, **handle):
+        handles = [{"offset": offset, "size": size, **handle} for offset, size in spans]
+        return message("CLUSTERS", event_pb2.Event(), session=session, sequence=sequence, event=sequence,
+                       connection=connection, handles=handles)
+
+    start = message("HEARTBEAT", event_pb2.Event(), session=3, sequence=1)
+    series = {
+        "sound": [event(2, (0, REGION_BYTES)), event(3, (8, 100), (REGION_BYTES, 0)), event(4)],
+        "outside": [event(2, (1, REGION_BYTES)), event(1, (2**64 - 1, 2), session=4), event(1, (0, 1), session=5)],
+        "foreign": [event(2, (0, 1), token=7), event(1, (0, 1), session=4, file=1), event(1, (0, 1), session=0)],
+        "striped": [event(4, connection=2), event(3, (5, 5), connection=1), event(2, connection=3),
+                    event(5, session=9, connection=2), event(7, connection=1), event(4, connection=2)],
+    }
+    for name, messages in series.items():
+        save_records("handles", name, 0, start, *messages)
+
+
+def make_report_seeds():
+    def worker(member, tenure, step=THEN_TICK, **fields):
+        body = {"tenure": tenure, "input": f"w{member}", "reaches_recorders": True, **fields}
+        return message("REPORT", scheduler_pb2.Report(member=member, worker=body), event=step)
+
+    def source(member, held, step=THEN_TICK, **fields):
+        runs = [{"run": 1, "held": held, "start": {}, **fields}]
+        return message("REPORT", scheduler_pb2.Report(member=member, source={"runs": runs, "reached": range(1, 9)}),
+                       event=step)
+
+    def part(number, held, step=THEN_TICK, **fields):
+        return source(8 + number, held, step, sources=[number], start={"sources": [{"id": 0}, {"id": 1}]}, **fields)
+
+    events = source(8, [0, 9, 20, 20, 2**64 - 2, 2**64 - 1])
+    series = {
+        "to-the-end": [events, events, worker(1, 1, sent_results=3, unrecorded_results=2), source(8, [2, 9]),
+                       source(8, [], end={"events": 13}), source(8, [], THEN_DISCONNECT | THEN_TIME_OUT, end={})],
+        "losses": [report for tenure in range(3, 7) for report in (
+            events, events, worker(1, tenure - 1, hung=True), worker(2, 0, THEN_DISCONNECT), worker(1, tenure))],
+        "parts": [part(0, [0, 5]), part(1, [3, 8]), part(1, [3, 8], THEN_DISCONNECT | THEN_TIME_OUT), worker(1, 3),
+                  part(0, [4, 5]), part(0, [], end={})],
+        "control": [events, source(8, [0, 9], THEN_PAUSE), worker(1, 0, resting=True), source(8, [0, 9], THEN_RELOAD),
+                    worker(2, 4, producer={"settings_hash": 1}), events, source(9, [5, 1])],
+    }
+    for name, reports in series.items():
+        save_records("reports", name, 0, worker(1, 1), worker(2, 2), *reports)
+
+
 def make_control_seeds():
     def request(action, **fields):
         return message("CONTROL_REQUEST", control_pb2.ControlRequest(action=f"ACTION_{action}", **fields), sequence=3)
@@ -235,11 +285,14 @@ with tempfile.TemporaryDirectory() as folder:
     make_message_seeds()
     make_pad_seeds()
     make_receipt_seeds()
+    make_handle_seeds()
+    make_report_seeds()
     make_control_seeds()
     make_http_seeds()
     make_file_seeds()
     make_conditions_seeds()
     if sys.argv[3:] == ["--run"]:
-        targets = "messages", "receipts", "control", "http", "recording", "damage", "csv", "conditions", "o2dump"
+        targets = ("messages", "receipts", "handles", "reports", "control", "http", "recording", "damage", "csv",
+                   "conditions", "o2dump")
         for fuzz_target in targets:
             run(fuzz_target, folder)
