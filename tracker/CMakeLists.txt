@@ -26,7 +26,7 @@ target_compile_features(tpctrack_tracker PUBLIC cxx_std_20)
 target_link_libraries(tpctrack_tracker PRIVATE tpctrack_kernels Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(tpctrack_backend_support STATIC
-  backends/cpu/cpu_arena.cpp backends/cpu/key_sorter.cpp backends/cpu/thread_team.cpp
+  backends/cpu/cpu_arena.cpp backends/cpu/cpu_batch.cpp backends/cpu/key_sorter.cpp backends/cpu/thread_team.cpp
   sequence/arena_plan.cpp sequence/flow.cpp sequence/trace.cpp)
 target_link_libraries(tpctrack_backend_support PUBLIC tpctrack_kernels Threads::Threads)
 set_target_properties(tpctrack_backend_support PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)

@@ -214,7 +214,7 @@ was only one task to do.)";
       trackers.emplace_back(config.detector, config.settings, trackerOptions(daemon, i));
     }
     const Tracker& first = trackers.front();
-    const std::size_t batchEvents = first.device().empty() ? 1 : daemon.device.batchEvents;
+    const std::size_t batchEvents = first.batchLimits().events;
     Result result{
         first.backend(), first.device(), static_cast<std::uint64_t>(daemon.threads), trackers.size(), 0, 0, {}};
     for (const StoredEvent& event : events) result.clusters += event.clusterCount();

@@ -111,12 +111,19 @@ std::size_t TrackerPool::batchEvents() const {
   return !tracker().device().empty() && tracker().health().inService() ? device_.batchEvents : 1;
 }
 
+/// A CPU waits for no batch. It takes what has queued up, and leaves the other trackers their share of that.
+BatchLimits TrackerPool::limitsOfNextBatch() const {
+  const BatchLimits most = tracker().batchLimits();
+  if (!tracker().device().empty()) return {batchEvents(), most.clusters};
+  return {std::min(most.events, (untracked_.size() - 1) / trackers_.size() + 1), most.clusters};
+}
+
 bool TrackerPool::batchIsFull() const {
   return untracked_.size() >= batchEvents() || untrackedClusters_ >= static_cast<std::uint64_t>(device_.batchClusters);
 }
 
 bool TrackerPool::hasBacklog() const {
-  return untracked_.size() > std::max(kBacklog, batchEvents()) * trackers_.size();
+  return untracked_.size() > std::max(kBacklog, tracker().batchLimits().events) * trackers_.size();
 }
 
 /// With batches, a full one must wait, unless results pile up behind a launch that is slow.
@@ -156,10 +163,11 @@ bool TrackerPool::takeBatch(std::unique_lock<std::mutex>& lock, const std::stop_
       continue;
     }
     batch.clear();
-    for (std::uint64_t clusters = 0; !untracked_.empty() && batch.size() < batchEvents(); untracked_.pop_front()) {
+    const BatchLimits limits = limitsOfNextBatch();
+    for (std::uint64_t clusters = 0; !untracked_.empty() && batch.size() < limits.events; untracked_.pop_front()) {
       Slot* slot = untracked_.front();
       clusters += slot->clusters;
-      if (!batch.empty() && clusters > static_cast<std::uint64_t>(device_.batchClusters)) break;
+      if (!batch.empty() && clusters > static_cast<std::uint64_t>(limits.clusters)) break;
       untrackedClusters_ -= slot->clusters;
       batch.push_back(slot);
     }

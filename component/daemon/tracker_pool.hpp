@@ -60,7 +60,9 @@ class TrackerPool {
   // With the mutex held.
   /// False once the thread is to stop.
   bool takeBatch(std::unique_lock<std::mutex>& lock, const std::stop_token& stop, std::vector<Slot*>& batch);
+  /// That are worth waiting for.
   [[nodiscard]] std::size_t batchEvents() const;
+  [[nodiscard]] BatchLimits limitsOfNextBatch() const;
   [[nodiscard]] bool batchIsFull() const;
   [[nodiscard]] bool hasBacklog() const;
   [[nodiscard]] bool hasReadAhead() const;

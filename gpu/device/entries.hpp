@@ -11,10 +11,11 @@
 namespace tpctrack::kernels {
 
 /// As the flow's calls of the same names.
-enum class Kind : int { kEach, kEachLane, kEachRange, kEachBlock };
+enum class Kind : int { kEach, kEachLane, kEachRange, kEachBlock, kEachCrew };
 
-/// Of every kind but kEachBlock.
-enum : int { kGroupThreads = 128 };
+/// Of every kind but kEachBlock. A block holds its registers until its longest item ends, and small blocks spread over
+/// more multiprocessors.
+enum : int { kGroupThreads = 64 };
 
 struct GridThread {
   int event;
@@ -40,6 +41,12 @@ TPC_INLINE void runThread(char* arena, const Arguments& arguments, GridThread t,
       // A phase reads what other threads wrote in the one before.
       if (phase > 0) blockBarrier();
       if (works) work.phase(phase, {t.group, t.thread, t.threads}, *shared, own);
+    }
+  } else if constexpr (How == Kind::kEachCrew) {
+    const int count = hasEvent ? work.count() : 0;
+    const int crews = t.threads / Crew::kThreads;
+    for (int item = t.group * crews + t.thread / Crew::kThreads; item < count; item += t.groups * crews) {
+      work.template run<float>(item);
     }
   } else {
     const int count = hasEvent ? work.count() : 0;

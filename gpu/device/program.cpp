@@ -32,8 +32,8 @@ std::string identifierOf(std::string type) {
 }
 
 int enrol(Kind kind, const std::type_info& kernel) {
-  constexpr std::array kKinds{"kEach", "kEachLane", "kEachRange", "kEachBlock"};
-  constexpr std::array kPrefixes{"each", "lane", "range", "block"};
+  constexpr std::array kKinds{"kEach", "kEachLane", "kEachRange", "kEachBlock", "kEachCrew"};
+  constexpr std::array kPrefixes{"each", "lane", "range", "block", "crew"};
   const std::unique_ptr<char, void (*)(void*)> type(abi::__cxa_demangle(kernel.name(), nullptr, nullptr, nullptr),
                                                     std::free);
   const auto index = static_cast<std::size_t>(kind);
@@ -78,6 +78,12 @@ class DeviceFlow : public Flow {
     add(overItems<Kind::kEach>(kernel, line));
   }
   template <class Kernel>
+  void eachCrew(const Kernel& kernel, int line = __builtin_LINE()) {
+    ScaledLaunch launch = overItems<Kind::kEachCrew>(kernel, line);
+    launch.threadsPerItem = kMostCrewThreads;
+    add(launch);
+  }
+  template <class Kernel>
   void eachLane(const Kernel& kernel, int line = __builtin_LINE()) {
     add(overItems<Kind::kEachLane>(kernel, line));
   }
@@ -87,22 +93,21 @@ class DeviceFlow : public Flow {
   }
   template <class Kernel>
   void eachBlock(const Kernel& kernel, int line = __builtin_LINE()) {
-    add(launchOf<Kind::kEachBlock>(kernel, slices_, line));
+    add(SliceLaunch{launchOf<Kind::kEachBlock>(kernel, slices_, line)});
   }
 
   template <class Kernel>
   Sorted sort(Extent extent, const Kernel& kernel, int line = __builtin_LINE()) {
     const Sorted sorted = allocateSorted(extent);
-    const Array<Key> spareKeys = allocate(extent);
-    const Array<int> spareOrder = allocate(extent);
-    each(WriteKeys<Kernel>{sorted.keys, spareKeys, sorted.itemCount, kernel}, line);
+    const List<KeyedItem> even{allocate(extent), sorted.order.count};
+    const Array<KeyedItem> odd = allocate(extent);
+    const Array<int> dropped = zeros(1);
+    each(WriteKeys<Kernel>{even, sorted.order, dropped, sorted.itemCount, kernel}, line);
     for (int level = 0; level < levelsToSort(kMostTracks); ++level) {
-      ScaledLaunch merge = overItems<Kind::kEach>(
-          MergeRuns{sorted.keys, spareKeys, sorted.order, spareOrder, sorted.itemCount, level}, line);
+      ScaledLaunch merge = overItems<Kind::kEach>(MergeRuns{even, odd, sorted.keys, sorted.order, level}, line);
       merge.sortLevel = level;
       add(merge);
     }
-    each(CountKept{sorted.keys, sorted.itemCount, sorted.order.count}, line);
     return sorted;
   }
   template <class Kernel>
@@ -110,7 +115,9 @@ class DeviceFlow : public Flow {
     const Array<int> sums = allocate(extent);
     const Array<int> itemCount = zeros(1);
     each(WriteAmounts<Kernel>{sums, itemCount, kernel}, line);
-    add(launchOf<Kind::kEachBlock>(SumAmounts{sums, itemCount}, 1, line));
+    const Array<int> tileSums = allocate(extent);
+    add(overTiles(SumTiles{sums, itemCount, tileSums}, line));
+    add(overTiles(ScanTiles{sums, itemCount, tileSums}, line));
     return sums;
   }
 
@@ -141,6 +148,13 @@ class DeviceFlow : public Flow {
     const Launch launch = launchOf<How>(kernel, 1, line);
     const Extent items = graph_.arrays()[launch.arguments.member[0].array].extent;
     return {launch, items != nullptr ? items : &Capacity::slices};
+  }
+
+  template <class Kernel>
+  ScaledLaunch overTiles(const Kernel& kernel, int line) {
+    ScaledLaunch launch = overItems<Kind::kEachCrew>(kernel, line);
+    launch.threadsPerItem = float{kMostCrewThreads} / float{kTileAmounts};
+    return launch;
   }
 
   void add(const auto& launch) { program_.steps.emplace_back(launch); }

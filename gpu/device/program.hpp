@@ -42,6 +42,12 @@ struct ScaledLaunch {
   Extent items;
   /// A level of a sort is left out where there cannot be items enough to need it.
   int sortLevel = 0;
+  float threadsPerItem = 1;
+};
+
+/// It has a block for each slice, with as many threads as the slices' size repays.
+struct SliceLaunch {
+  Launch launch;
 };
 
 struct Timestamp {
@@ -69,7 +75,7 @@ struct DeviceProgram {
 
   FlowGraph graph;
   DeviceInputs inputs;
-  std::vector<std::variant<Launch, ScaledLaunch, Timestamp, TraceStep>> steps;
+  std::vector<std::variant<Launch, ScaledLaunch, SliceLaunch, Timestamp, TraceStep>> steps;
   /// The stage that each timestamp starts. The steps hold neither number 0, which starts the load, nor the one after
   /// these.
   std::vector<Stage> stages{Stage::kLoad};

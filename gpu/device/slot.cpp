@@ -35,8 +35,9 @@ std::size_t allocateWithSpare(std::size_t bytes, std::size_t limit, Allocate all
 }
 
 int maxGroupsOf(const DeviceInfo& device) {
-  // Twice what a GPU holds at once. PoCL would compile each kernel a second time for grids of 65,535 threads or more.
-  return device.isGpu ? 32 * device.multiprocessors : std::min(32 * device.multiprocessors, 500);
+  // What a GPU holds at once of most kernels. More blocks would mostly start only to find no work. PoCL would compile
+  // each kernel a second time for grids of 65,535 threads or more.
+  return device.isGpu ? 8 * device.multiprocessors : std::min(16 * device.multiprocessors, 500);
 }
 
 class ProfilerRange {

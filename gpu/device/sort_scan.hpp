@@ -1,7 +1,8 @@
 // A device's sort and scan, as kernels like any other. Their counts stay on the device.
 //
-// The sort merges runs by rank. Each item has a thread, which counts the keys that belong before its own in the runs
-// beside it, and so knows its rank. Level 0 makes runs of 128 from single keys, and each later level joins 16 runs.
+// The sort first sets aside the items that are dropped, which are often most. It then merges runs by rank: each item
+// has a thread, which counts the items that belong before its own in the runs beside it. Level 0 makes runs of 64 from
+// single items, and each later level joins 16 runs.
 #pragma once
 
 #include "tracker/lanes/bit_field.hpp"
@@ -9,7 +10,7 @@
 
 namespace tpctrack::kernels {
 
-TPC_INLINE int runAfterLevel(int level) { return level < 0 ? 1 : 128 << (4 * level); }
+TPC_INLINE int runAfterLevel(int level) { return level < 0 ? 1 : 64 << (4 * level); }
 
 TPC_INLINE int levelsToSort(int count) {
   int levels = 1;
@@ -17,17 +18,23 @@ TPC_INLINE int levelsToSort(int count) {
   return levels;
 }
 
-/// Levels write to two lists by turns, so that the last writes to the result.
-template <class T>
-TPC_INLINE T* listBefore(int levelsLeft, T* result, T* spare) {
-  return levelsLeft % 2 == 0 ? result : spare;
-}
+struct alignas(16) KeyedItem {
+  Key key;
+  int item;
+
+  [[nodiscard]] TPC_INLINE bool isBefore(const KeyedItem& other) const {
+    return key < other.key || (key == other.key && item < other.item);
+  }
+};
 
 /// One item more than the list has writes its length, which may be 0.
 template <class Kernel>
 struct WriteKeys {
-  Out<Key> keys;
-  Out<Key> spareKeys;
+  /// In no order.
+  OutList<KeyedItem> kept;
+  /// It gets the items that are dropped, from its end backward.
+  Out<int> order;
+  InOut<int> dropped;
   Out<int> itemCount;
   Kernel items;
 
@@ -37,60 +44,61 @@ struct WriteKeys {
     const int length = items.count();
     if (item == length) {
       *itemCount = length;
+    } else if (const Key key = items.key(item); key != lastKey()) {
+      kept[eventAdd(*kept.count, 1)] = {key, item};
     } else {
-      listBefore(levelsToSort(length), keys.data(), spareKeys.data())[item] = items.key(item);
+      order[length - 1 - eventAdd(*dropped, 1)] = item;
     }
   }
 };
 
 struct MergeRuns {
-  InOut<Key> keys;
-  InOut<Key> spareKeys;
-  /// Level 0 reads neither of these.
+  /// Levels read these two by turns, and write the other.
+  InOutList<KeyedItem> even;
+  Out<KeyedItem> odd;
+  /// The last level writes these instead.
+  Out<Key> keys;
   Out<int> order;
-  Out<int> spareOrder;
-  In<int> itemCount;
   Number level;
 
-  [[nodiscard]] TPC_DEVICE int count() const { return level < levelsToSort(*itemCount) ? *itemCount : 0; }
+  [[nodiscard]] TPC_DEVICE int count() const { return level < levelsToSort(even.size()) ? even.size() : 0; }
 
-  TPC_DEVICE void run(int item) const {
-    const int levelsLeft = levelsToSort(*itemCount) - level;
-    const Key* from = listBefore(levelsLeft, keys.data(), spareKeys.data());
-    const Key key = from[item];
-    const int first = item & -runAfterLevel(level);
-    const int end = min(first + runAfterLevel(level), *itemCount);
-    const int length = runAfterLevel(level - 1);
-    const auto isBefore = [&](int other) { return from[other] < key || (from[other] == key && other < item); };
-    int rank = first;
-    if (level == 0) {
-      for (int other = first; other < end; ++other) rank += isBefore(other) ? 1 : 0;
+  TPC_DEVICE void run(int place) const {
+    const KeyedItem* from = level % 2 == 0 ? even.data() : odd.data();
+    const KeyedItem own = from[place];
+    const int rank = rankOf(from, own, place);
+    if (level + 1 < levelsToSort(even.size())) {
+      (level % 2 == 0 ? odd.data() : even.data())[rank] = own;
     } else {
-      for (int start = first; start < end; start += length) {
-        int at = start;
-        for (int left = min(length, end - start); left > 0; left /= 2) {
-          const int step = (left + 1) / 2;
-          at += isBefore(at + step - 1) ? step : 0;
-        }
-        rank += at - start;
-      }
+      keys[rank] = own.key;
+      order[rank] = own.item;
     }
-    listBefore(levelsLeft - 1, keys.data(), spareKeys.data())[rank] = key;
-    listBefore(levelsLeft - 1, order.data(), spareOrder.data())[rank] =
-        level == 0 ? item : listBefore(levelsLeft, order.data(), spareOrder.data())[item];
   }
-};
 
-/// The last item that a sort keeps writes their number, which started at 0.
-struct CountKept {
-  In<Key> keys;
-  In<int> itemCount;
-  InOut<int> kept;
-
-  [[nodiscard]] TPC_DEVICE int count() const { return *itemCount; }
-
-  TPC_DEVICE void run(int rank) const {
-    if (keys[rank] != lastKey() && (rank + 1 == count() || keys[rank + 1] == lastKey())) *kept = rank + 1;
+ private:
+  /// Several runs are searched side by side, so that their loads are under way together.
+  [[nodiscard]] TPC_INLINE int rankOf(const KeyedItem* from, KeyedItem own, int place) const {
+    constexpr int kAtOnce = 8;
+    const int first = place & -runAfterLevel(level);
+    const int end = min(first + runAfterLevel(level), even.size());
+    const int length = runAfterLevel(level - 1);
+    int rank = first;
+    for (int start = first; start < end; start += kAtOnce * length) {
+      int before[kAtOnce] = {};
+      // The last step is taken twice, since all of a run may lie before.
+      for (int steps = length; steps > 0; steps /= 2) {
+        const int step = (steps + 1) / 2;
+        TPC_UNROLL
+        for (int run = 0; run < kAtOnce; ++run) {
+          const int probe = start + run * length + before[run] + step - 1;
+          const KeyedItem other = from[probe < end ? probe : place];
+          before[run] += other.isBefore(own) ? step : 0;
+        }
+      }
+      TPC_UNROLL
+      for (const int count : before) rank += count;
+    }
+    return rank;
   }
 };
 
@@ -109,35 +117,46 @@ struct WriteAmounts {
   }
 };
 
-/// One block, in which each thread has a stretch of the amounts.
-struct SumAmounts {
+/// A scan gives a crew to each tile of this many amounts.
+enum : int { kTileAmounts = 256 };
+
+struct SumTiles {
+  In<int> amounts;
+  In<int> itemCount;
+  Out<int> tileSums;
+
+  /// No tile needs the last one's sum.
+  [[nodiscard]] TPC_DEVICE int count() const { return *itemCount / kTileAmounts; }
+
+  template <class Real>
+  TPC_DEVICE void run(int tile) const {
+    int sum = 0;
+    dealOut(kTileAmounts, [&](int i) { sum += amounts[tile * kTileAmounts + i]; });
+    sum = Crew::sum(sum);
+    if (leadsCrew()) tileSums[tile] = sum;
+  }
+};
+
+struct ScanTiles {
+  /// They hold the amounts at first.
   InOut<int> sums;
   In<int> itemCount;
+  In<int> tileSums;
 
-  enum : int { kPhases = 2 };
-  struct Shared {
-    int stretchSum[kMaxBlockThreads];
-  };
-  using Private = NoState;
+  [[nodiscard]] TPC_DEVICE int count() const { return *itemCount / kTileAmounts + 1; }
 
-  [[nodiscard]] TPC_DEVICE int blocks() const { return 1; }
-
-  /// A stretch starts from the sums of all before it.
-  TPC_INLINE void phase(int number, BlockThread t, Shared& shared, Private& /*own*/) const {
-    const int length = *itemCount / t.threads + 1;
-    const int first = t.thread * length;
-    const int end = min(first + length, *itemCount + 1);
+  template <class Real>
+  TPC_DEVICE void run(int tile) const {
     int sum = 0;
-    if (number == 0) {
-      for (int item = first; item < end; ++item) sum += sums[item];
-      shared.stretchSum[t.thread] = sum;
-    } else if (first < end) {
-      for (int thread = 0; thread < t.thread; ++thread) sum += shared.stretchSum[thread];
-      for (int item = first; item < end; ++item) {
-        const int amount = sums[item];
-        sums[item] = sum;
-        sum += amount;
-      }
+    dealOut(tile, [&](int before) { sum += tileSums[before]; });
+    sum = Crew::sum(sum);
+    const int end = min((tile + 1) * kTileAmounts, *itemCount + 1);
+    for (int first = tile * kTileAmounts; first < end; first += Crew::kThreads) {
+      const int item = first + Crew::thread();
+      const int amount = item < end ? sums[item] : 0;
+      const int before = sum + Crew::sumBefore(amount);
+      if (item < end) sums[item] = before;
+      sum = Crew::of(Crew::kThreads - 1, before + amount);
     }
   }
 };

@@ -12,6 +12,7 @@
 #include "tests/tracker/support.hpp"
 #include "tracker/api/backend_runner.hpp"
 #include "tracker/api/self_check.hpp"
+#include "tracker/stages/ordering.hpp"
 
 namespace tpctrack::testing {
 namespace {
@@ -20,32 +21,61 @@ using namespace kernels;
 
 TEST(DeviceSort, IsStableAtEveryNumberOfLevels) {
   std::mt19937_64 random(1);
-  for (const int count : {0, 1, 2, 127, 128, 129, 2047, 2048, 2049, 5000, 32769}) {
-    std::vector<Key> keys(count);
-    for (Key& key : keys) key = random() % 4 == 0 ? lastKey() : random() % 50 << random() % 58;
+  for (const int wanted : {0, 1, 2, 63, 64, 65, 1023, 1024, 1025, 5000, 16385}) {
+    std::vector<Key> keys(wanted);
+    for (Key& key : keys) key = random() % 50 << random() % 58;
+    for (int i = 0; i <= wanted / 3; ++i)
+      keys.insert(keys.begin() + static_cast<long>(random() % (keys.size() + 1)), lastKey());
+    const auto count = static_cast<int>(keys.size());
     std::vector<int> expected(count);
     std::iota(expected.begin(), expected.end(), 0);
     std::ranges::stable_sort(expected, {}, [&](int item) { return keys[item]; });
 
-    std::vector<Key> sorted(count);
-    std::vector<Key> spareKeys(count);
+    std::vector<KeyedItem> even(count);
+    std::vector<KeyedItem> odd(count);
+    std::vector<Key> sorted(wanted);
     std::vector<int> order(count);
-    std::vector<int> spareOrder(count);
-    std::ranges::copy(keys, listBefore(levelsToSort(count), sorted.data(), spareKeys.data()));
+    int kept = 0;
+    int dropped = 0;
+    int itemCount = 0;
+    const WriteKeys<ByGivenKeys> write{{Out<KeyedItem>(even.data()), InOut<int>(&kept)},
+                                       Out<int>(order.data()),
+                                       InOut<int>(&dropped),
+                                       Out<int>(&itemCount),
+                                       {{In<Key>(keys.data()), In<int>(&count)}}};
+    for (int item = write.count() - 1; item >= 0; --item) write.run(item);
     // A plan has the levels of the largest count that could be.
     for (int level = 0; level < 5; ++level) {
-      const MergeRuns merge{InOut<Key>(sorted.data()), InOut<Key>(spareKeys.data()),
-                            Out<int>(order.data()),    Out<int>(spareOrder.data()),
-                            In<int>(&count),           level};
+      const MergeRuns merge{{InOut<KeyedItem>(even.data()), In<int>(&kept)},
+                            Out<KeyedItem>(odd.data()),
+                            Out<Key>(sorted.data()),
+                            Out<int>(order.data()),
+                            level};
       for (int item = merge.count() - 1; item >= 0; --item) merge.run(item);
     }
-    int kept = 0;
-    const CountKept countKept{In<Key>(sorted.data()), In<int>(&count), InOut<int>(&kept)};
-    for (int rank = 0; rank < countKept.count(); ++rank) countKept.run(rank);
-    EXPECT_EQ(kept, count - std::ranges::count(keys, lastKey())) << count;
-    EXPECT_EQ(order, expected) << count;
+    ASSERT_EQ(kept, wanted);
+    EXPECT_EQ(itemCount, count);
+    std::sort(order.begin() + kept, order.end());
+    EXPECT_EQ(order, expected) << wanted;
     std::ranges::sort(keys);
-    EXPECT_EQ(sorted, keys) << count;
+    keys.resize(wanted);
+    EXPECT_EQ(sorted, keys) << wanted;
+  }
+}
+
+TEST(DeviceScan, SumsAcrossItsTiles) {
+  std::mt19937 random(2);
+  for (const int count : {0, 1, 255, 256, 257, 512, 3000}) {
+    std::vector<int> sums(count + 1);
+    std::generate_n(sums.begin(), count, [&] { return static_cast<int>(random() % 100); });
+    std::vector<int> expected(sums.size());
+    std::exclusive_scan(sums.begin(), sums.end(), expected.begin(), 0);
+    std::vector<int> tileSums(sums.size());
+    const SumTiles sum{In<int>(sums.data()), In<int>(&count), Out<int>(tileSums.data())};
+    for (int tile = sum.count() - 1; tile >= 0; --tile) sum.run<float>(tile);
+    const ScanTiles scan{InOut<int>(sums.data()), In<int>(&count), In<int>(tileSums.data())};
+    for (int tile = scan.count() - 1; tile >= 0; --tile) scan.run<float>(tile);
+    EXPECT_EQ(sums, expected) << count;
   }
 }
 

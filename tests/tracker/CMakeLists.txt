@@ -15,6 +15,7 @@ endfunction()
 add_tracker_tests(tracker_tests
   api/frame_input_test.cpp
   api/tracker_test.cpp
+  backends/batch_test.cpp
   backends/device_shape.cpp
   backends/identity_test.cpp
   math/functions_test.cpp

@@ -41,6 +41,13 @@ double secondsSince(Clock::time_point start) { return std::chrono::duration<doub
 int clustersOf(const TpctrackJob& job) { return job.constants->layout.hits(); }
 bool hasBadCluster(const TpctrackResult& result) { return (result.summary->exceeded & kernels::kBadCluster) != 0; }
 
+BatchLimits batchLimitsOf(std::string_view backend, const TrackerOptions& options) {
+  const BatchLimits given{static_cast<std::size_t>(options.device.batchEvents), options.device.batchClusters};
+  if (!backend.starts_with("cpu-")) return given;
+  return {std::min<std::size_t>(given.events, options.threads > 1 ? 1 : kernels::kMaxCpuBatchEvents),
+          std::min(given.clusters, kernels::kMaxCpuBatchClusters)};
+}
+
 }  // namespace
 
 TpctrackDeviceSetup deviceSetupOf(const DeviceOptions& options) {
@@ -69,8 +76,7 @@ BackendRunner::BackendRunner(std::string_view name, const Detector& detector, co
                              const TrackerOptions& options)
     : name_(name),
       maxRetries_(settings.limits.maxRetries),
-      batchEvents_(options.device.batchEvents),
-      batchClusters_(options.device.batchClusters),
+      batchLimits_(batchLimitsOf(name, options)),
       builder_(detector, settings),
       instance_(loadBackend(name).functions,
                 {&builder_.geometry(), options.threads, options.firstProcessor, deviceSetupOf(options.device)}) {}
@@ -106,11 +112,11 @@ std::span<const std::optional<EventOutput>> BackendRunner::launch(std::span<cons
   const Clock::time_point start = Clock::now();
   jobs_.clear();
   int clusters = 0;
-  for (const EventInput& event : events.first(std::min(events.size(), batchEvents_))) {
+  for (const EventInput& event : events.first(std::min(events.size(), batchLimits_.events))) {
     try {
       const TpctrackJob job = builder_.build(event, jobs_.size());
       clusters += clustersOf(job);
-      if (!jobs_.empty() && clusters > batchClusters_) break;
+      if (!jobs_.empty() && clusters > batchLimits_.clusters) break;
       jobs_.push_back(job);
     } catch (const std::invalid_argument&) {
       break;
@@ -128,6 +134,7 @@ std::span<const std::optional<EventOutput>> BackendRunner::launch(std::span<cons
     if (hasBadCluster(results_[position]) || needsCapacity(results_[position], 0)) continue;
     output = describe(results_[position], position);
     output->seconds = secondsPerWeight * addWeight(0, jobs_[position]);
+    if (device().empty()) output->serialSeconds = output->seconds - results_[position].sharedSeconds;
   }
   return outputs_;
 }

@@ -30,6 +30,7 @@ class BackendRunner {
   /// capacity, has no output.
   std::span<const std::optional<EventOutput>> launch(std::span<const EventInput> events);
 
+  [[nodiscard]] BatchLimits batchLimits() const { return batchLimits_; }
   [[nodiscard]] std::string_view name() const { return name_; }
   [[nodiscard]] const std::string& device() const { return instance_.device(); }
 
@@ -45,8 +46,7 @@ class BackendRunner {
 
   std::string_view name_;
   std::uint32_t maxRetries_;
-  std::size_t batchEvents_;
-  int batchClusters_;
+  BatchLimits batchLimits_;
   JobBuilder builder_;
   BackendInstance instance_;
   std::vector<TpctrackJob> jobs_;

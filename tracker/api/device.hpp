@@ -1,4 +1,4 @@
-// How a GPU is used, and how it fares. CPU back ends take no notice of either.
+// How a GPU is used, and how it fares. CPU back ends heed only the limits of a batch.
 #pragma once
 
 #include <array>

@@ -57,6 +57,7 @@ struct Tracker::State {
   TrackerOptions options;
   std::string backend{};
   std::string device{};
+  BatchLimits batchLimits{};
   std::vector<BackendStatus> passedOver{};
   std::optional<BackendRunner> onDevice{};
   /// Beside a device, it starts when it is first needed.
@@ -71,6 +72,7 @@ struct Tracker::State {
     if (!isCpu && options.device.selfCheck) selfCheck();
     backend = name;
     device = runner.device();
+    batchLimits = runner.batchLimits();
   }
 
   void selfCheck() {
@@ -149,6 +151,22 @@ struct Tracker::State {
     return output;
   }
 
+  void trackTogetherOnCpu(std::span<const EventInput> events, const OutputReceiver& receive) {
+    for (std::size_t first = 0; first < events.size();) {
+      std::span<const std::optional<EventOutput>> outputs;
+      try {
+        outputs = onCpu->launch(events.subspan(first));
+      } catch (const BackendFailure&) {
+        // track() says what is wrong, for the event that it is wrong with.
+        return;
+      }
+      for (std::size_t i = 0; i < outputs.size(); ++i) {
+        if (outputs[i]) receive(first + i, *outputs[i]);
+      }
+      first += std::max<std::size_t>(outputs.size(), 1);
+    }
+  }
+
   EventOutput trackFrame(const EventInput& frame, const StageObserver& observer) {
     const auto start = std::chrono::steady_clock::now();
     FrameWindows windows(frame, detector, settings.frame, options.threads);
@@ -200,6 +218,7 @@ EventOutput Tracker::track(const EventInput& event, const StageObserver& observe
 
 void Tracker::trackTogether(std::span<const EventInput> events, const OutputReceiver& receive) {
   State& state = *state_;
+  if (state.device.empty()) return state.trackTogetherOnCpu(events, receive);
   for (std::size_t first = 0; first < events.size() && state.hasDevice();) {
     const auto outputs = state.tryDevice([&] { return state.onDevice->launch(events.subspan(first)); });
     // A difference in one event puts its whole launch in doubt, so none leaves before the last check.
@@ -213,6 +232,7 @@ void Tracker::trackTogether(std::span<const EventInput> events, const OutputRece
   }
 }
 
+BatchLimits Tracker::batchLimits() const { return state_->batchLimits; }
 const std::string& Tracker::backend() const { return state_->backend; }
 const std::string& Tracker::device() const { return state_->device; }
 const DeviceHealth& Tracker::health() const { return *state_->options.health; }

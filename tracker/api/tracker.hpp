@@ -50,6 +50,12 @@ using StageObserver =
 /// Receives an event's index and its output, which is valid only during the call.
 using OutputReceiver = std::function<void(std::size_t index, const EventOutput& output)>;
 
+/// The most that a tracker works on at once. An event with more clusters goes alone.
+struct BatchLimits {
+  std::size_t events;
+  int clusters;
+};
+
 /// Works on one event or batch at a time. Several may run side by side; on a device each has a stream of its own.
 class Tracker {
  public:
@@ -64,10 +70,12 @@ class Tracker {
   /// end fails. A time frame is tracked window by window. An observer makes the call slow; it changes no result.
   EventOutput track(const EventInput& event, const StageObserver& observer = {});
 
-  /// Puts many events into each launch of a device, with the results that track() would give. It leaves out, for
-  /// track(), every event that is a time frame, is faulty, needs more room or must go to the CPU: on a CPU back end,
-  /// all of them.
+  /// Puts many events into each launch of a device, or a few small ones into a CPU's lanes, with the results that
+  /// track() would give. It leaves out, for track(), every event that is a time frame, is faulty, needs more room or
+  /// must go from a device to the CPU.
   void trackTogether(std::span<const EventInput> events, const OutputReceiver& receive);
+  /// Those of the back end that it started with.
+  [[nodiscard]] BatchLimits batchLimits() const;
 
   /// The one that it started with.
   [[nodiscard]] const std::string& backend() const;

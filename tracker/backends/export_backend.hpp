@@ -27,8 +27,8 @@ concept HasDevices = requires {
   Backend::describeDevices();
 };
 
-/// Backend has a constructor from a TpctrackSetup, and either a static probe() and run(job, result), or the members of
-/// DeviceBackend. Each may throw.
+/// Backend has a constructor from a TpctrackSetup, run(jobs, results), and either a static probe() or the other
+/// members of DeviceBackend. Each may throw.
 template <class Backend>
 const TpctrackBackend* exportBackend() {
   static const TpctrackBackend kFunctions{
@@ -50,14 +50,7 @@ const TpctrackBackend* exportBackend() {
         });
       },
       [](void* backend, const TpctrackJob* jobs, TpctrackResult* results, std::size_t* count, TpctrackText* text) {
-        return reportFailure(text, [&] {
-          if constexpr (HasDevices<Backend>) {
-            *count = static_cast<Backend*>(backend)->run({jobs, *count}, results);
-          } else {
-            static_cast<Backend*>(backend)->run(*jobs, *results);
-            *count = 1;
-          }
-        });
+        return reportFailure(text, [&] { *count = static_cast<Backend*>(backend)->run({jobs, *count}, results); });
       },
       [](void* backend) { delete static_cast<Backend*>(backend); }};
   return &kFunctions;

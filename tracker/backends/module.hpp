@@ -116,6 +116,11 @@ inline EventOutput outputOf(const TpctrackResult& result) {
 
 namespace tpctrack::kernels {
 
+/// A CPU tracks this many small events together at most. More would not fill its lanes better, and more clusters would
+/// not stay in a core's cache.
+inline constexpr int kMaxCpuBatchEvents = 8;
+inline constexpr int kMaxCpuBatchClusters = 24'000;
+
 inline constexpr std::size_t kModuleLayout =
     sizeof(Geometry) ^ sizeof(EventConstants) << 20U ^ sizeof(Summary) << 32U ^ sizeof(Track) << 46U ^
     (sizeof(TpctrackResult) + sizeof(TpctrackJob) + sizeof(TpctrackSetup)) << 55U;

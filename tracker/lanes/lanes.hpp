@@ -26,6 +26,7 @@ struct Lanes<float> {
   static TPC_INLINE int iota() { return 0; }
   static TPC_INLINE float load(const float* from) { return *from; }
   static TPC_INLINE int load(const int* from) { return *from; }
+  static TPC_INLINE int load(const unsigned char* from) { return *from; }
 };
 
 template <class Real>
@@ -47,6 +48,8 @@ struct Four {
 
 TPC_INLINE float select(bool mask, float yes, float no) { return mask ? yes : no; }
 TPC_INLINE int select(bool mask, int yes, int no) { return mask ? yes : no; }
+TPC_INLINE float zeroUnless(bool mask, float value) { return mask ? value : 0.0F; }
+TPC_INLINE int zeroUnless(bool mask, int value) { return mask ? value : 0; }
 // As x86's vector instructions, these give their second argument when either is NaN.
 TPC_INLINE float min(float a, float b) { return a < b ? a : b; }
 TPC_INLINE float max(float a, float b) { return a > b ? a : b; }
@@ -79,10 +82,10 @@ TPC_INLINE void setLane(float& target, int /*lane*/, float value) { target = val
 TPC_INLINE void setLane(int& target, int /*lane*/, int value) { target = value; }
 
 TPC_INLINE void store(int* to, int value) { *to = value; }
-/// Touches only the chosen lanes' elements. Word may be narrower than an int.
+/// Touches only the first `count` elements, which may be more than the lanes. Word may be narrower than an int.
 template <class Word>
-TPC_INLINE void storeOnly(bool mask, Word* to, int value) {
-  if (mask) *to = static_cast<Word>(value);
+TPC_INLINE void storeFirst(int count, Word* to, int value) {
+  if (count > 0) *to = static_cast<Word>(value);
 }
 /// Stores the chosen lanes side by side. A vector may spoil up to its width after them.
 TPC_INLINE void storeWhere(bool mask, int* to, int value) {
@@ -94,6 +97,8 @@ TPC_INLINE void appendWhere(bool mask, int* list, int& count, int value) {
 }
 /// Each lane's sum of itself and the lanes below.
 TPC_INLINE int runningSum(int value) { return value; }
+TPC_INLINE int lastLaneEverywhere(int value) { return value; }
+TPC_INLINE int sumOfLanes(int value) { return value; }
 TPC_INLINE int gather(const int* base, int index) { return base[index]; }
 TPC_INLINE float gather(const float* base, int index) { return base[index]; }
 template <class Word, class Value>
@@ -106,6 +111,20 @@ TPC_INLINE Four<int> gatherFour(const int* base, int index) {
 }
 TPC_INLINE Four<float> gatherFour(const float* base, int index) {
   return {{base[index], base[index + 1], base[index + 2], base[index + 3]}};
+}
+/// Record is any 16 bytes, aligned to 16, which a device then stores at once.
+template <class Record>
+TPC_INLINE void scatterRecord(Record* base, int index, const Four<float>& words, bool mask) {
+  if (mask) base[index] = __builtin_bit_cast(Record, Four<float>{words});
+}
+/// Record is any 8 bytes.
+template <class Record>
+TPC_INLINE void scatterSmallRecord(Record* base, int index, float first, float second, bool mask) {
+  struct Two {
+    float first;
+    float second;
+  };
+  if (mask) base[index] = __builtin_bit_cast(Record, Two{first, second});
 }
 template <class Word, class Value>
 TPC_INLINE void scatterFour(Word* base, int index, const Four<Value>& values, bool mask) {
@@ -142,7 +161,15 @@ TPC_INLINE Integer pickOfFour(const Four<Integer>& four, Integer index) {
 
 template <class Real>
 TPC_INLINE Int<Real> bitWhere(Mask<Real> mask, int bit) {
-  return select(mask, Int<Real>(bit), Int<Real>(0));
+  return zeroUnless(mask, Int<Real>(bit));
+}
+/// Touches only the first `count` elements. The other lanes are 0.
+template <class Real, class Word>
+TPC_INLINE Int<Real> loadFirst(int count, const Word* from) {
+  if (count >= Lanes<Real>::kWidth) return Lanes<Real>::load(from);
+  int words[Lanes<Real>::kWidth] = {};
+  for (int i = 0; i < count; ++i) words[i] = from[i];
+  return Lanes<Real>::load(words);
 }
 template <class Real>
 TPC_INLINE Int<Real> countWhere(Mask<Real> mask, Int<Real> counter) {

@@ -19,6 +19,12 @@
 #define TPC_UNROLL _Pragma("GCC unroll 16")
 #endif
 
+#if defined(__CUDACC__) || defined(__OPENCL_CPP_VERSION__)
+#define TPC_UNROLL_BY_FOUR _Pragma("unroll 4")
+#else
+#define TPC_UNROLL_BY_FOUR _Pragma("GCC unroll 4")
+#endif
+
 namespace tpctrack::kernels {
 
 using Key = unsigned long;

@@ -1,7 +1,7 @@
 // Keeps lanes busy with work of uneven length: a lane that is done takes the next item at once.
 #pragma once
 
-#include "tracker/lanes/lanes.hpp"
+#include "tracker/lanes/batch.hpp"
 
 namespace tpctrack::kernels {
 

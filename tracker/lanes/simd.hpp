@@ -3,6 +3,7 @@
 
 #include <hwy/highway.h>
 
+#include <array>
 #include <cstdint>
 #include <cstring>
 
@@ -11,6 +12,17 @@
 namespace tpctrack::kernels {
 
 namespace hn = hwy::HWY_NAMESPACE;
+
+/// For each choice among eight lanes, their numbers in four bits each, from the lowest up.
+inline constexpr std::array<int, 256> kChosenFirst = [] {
+  std::array<int, 256> table{};
+  for (unsigned lanes = 0; lanes < table.size(); ++lanes) {
+    for (int lane = 7; lane >= 0; --lane) {
+      if ((lanes >> lane & 1U) != 0) table[lanes] = table[lanes] << 4 | lane;
+    }
+  }
+  return table;
+}();
 
 /// The operations are friends rather than templates, so that a number converts to a vector in their arguments.
 template <int Width>
@@ -50,6 +62,9 @@ struct Simd {
   static TPC_INLINE Int iota() { return hn::Iota(IntTag(), 0); }
   static TPC_INLINE Real load(const float* from) { return hn::LoadU(RealTag(), from); }
   static TPC_INLINE Int load(const int* from) { return hn::LoadU(IntTag(), from); }
+  static TPC_INLINE Int load(const unsigned char* from) {
+    return hn::PromoteTo(IntTag(), hn::LoadU(hn::Rebind<std::uint8_t, IntTag>(), from));
+  }
 
   friend TPC_INLINE Mask operator&&(Mask a, Mask b) { return {hn::And(a.v, b.v)}; }
   friend TPC_INLINE Mask operator||(Mask a, Mask b) { return {hn::Or(a.v, b.v)}; }
@@ -104,6 +119,10 @@ struct Simd {
   friend TPC_INLINE Real realOf(Int bits) { return hn::BitCast(RealTag(), bits.v); }
   friend TPC_INLINE Int select(Mask mask, Int yes, Int no) { return bitsOf(select(mask, realOf(yes), realOf(no))); }
 
+  /// Cheaper than a select.
+  friend TPC_INLINE Real zeroUnless(Mask mask, Real value) { return hn::IfThenElseZero(mask.v, value.v); }
+  friend TPC_INLINE Int zeroUnless(Mask mask, Int value) { return bitsOf(zeroUnless(mask, realOf(value))); }
+
   friend TPC_INLINE Int pairDistanceSquared(Int a, Int b, Int scale) {
     const hn::Repartition<std::int16_t, IntTag> halves;
     const auto scaled =
@@ -126,30 +145,46 @@ struct Simd {
 
   friend TPC_INLINE void store(int* to, Int value) { hn::StoreU(value.v, IntTag(), to); }
 
-  friend TPC_INLINE void storeOnly(Mask mask, unsigned* to, Int value) {
-    hn::BlendedStore(value.v, hn::RebindMask(IntTag(), mask.v), IntTag(), reinterpret_cast<int*>(to));
-  }
-  friend TPC_INLINE void storeOnly(Mask mask, unsigned char* to, Int value) {
-    const hn::Rebind<std::uint8_t, IntTag> bytes;
-    const auto chosen = hn::DemoteTo(bytes, select(mask, Int(255), Int(0)).v);
-    hn::BlendedStore(hn::DemoteTo(bytes, value.v), hn::And(hn::MaskFromVec(chosen), hn::FirstN(bytes, Width)), bytes,
-                     to);
+  /// A masked store is slow, so only a list's last vector takes one.
+  template <class Word>
+  friend TPC_INLINE void storeFirst(int count, Word* to, Int value) {
+    if constexpr (sizeof(Word) == 1) {
+      const hn::Rebind<std::uint8_t, IntTag> bytes;
+      if (count >= Width) return hn::StoreU(hn::DemoteTo(bytes, value.v), bytes, to);
+      const Spilled values(value);
+      for (int lane = 0; lane < count; ++lane) to[lane] = static_cast<Word>(values.lane[lane]);
+    } else {
+      if (count >= Width) return store(reinterpret_cast<int*>(to), value);
+      hn::BlendedStore(value.v, hn::RebindMask(IntTag(), (iota() < count).v), IntTag(), reinterpret_cast<int*>(to));
+    }
   }
   friend TPC_INLINE void storeWhere(Mask mask, int* to, Int value) {
-    // Highway's own compressing store is microcoded on AMD's processors.
-    store(to, Int(hn::Compress(value.v, hn::RebindMask(IntTag(), mask.v))));
+    // Highway's compressing store is microcoded on AMD's processors, and for AVX2 it copies its table at each call.
+    if constexpr (HWY_TARGET == HWY_AVX2) {
+      const Int order = shiftEachRight(Int(kChosenFirst[laneBits(mask)]), iota() << 2) & (Width - 1);
+      store(to, Int(hn::TableLookupLanes(value.v, hn::IndicesFromVec(IntTag(), order.v))));
+    } else {
+      store(to, Int(hn::Compress(value.v, hn::RebindMask(IntTag(), mask.v))));
+    }
   }
   friend TPC_INLINE void appendWhere(Mask mask, int* list, int& count, Int value) {
     storeWhere(mask, list + chunkAdd(count, countLanes(mask)), value);
   }
   friend TPC_INLINE Int runningSum(Int value) {
+    // These two shift within blocks of four lanes.
+    value = value + hn::ShiftLeftLanes<1>(IntTag(), value.v);
+    value = value + hn::ShiftLeftLanes<2>(IntTag(), value.v);
     TPC_UNROLL
-    for (int step = 1; step < Width; step *= 2) {
-      const auto below = hn::IndicesFromVec(IntTag(), ((iota() - step) & (Width - 1)).v);
-      value = select(iota() < step, value, value + hn::TableLookupLanes(value.v, below));
+    for (int step = 4; step < Width; step *= 2) {
+      const auto below = hn::IndicesFromVec(IntTag(), (((iota() | 3) - step) & (Width - 1)).v);
+      value = value + zeroUnless(iota() > step - 1, Int(hn::TableLookupLanes(value.v, below)));
     }
     return value;
   }
+  friend TPC_INLINE Int lastLaneEverywhere(Int value) {
+    return hn::TableLookupLanes(value.v, hn::IndicesFromVec(IntTag(), Int(Width - 1).v));
+  }
+  friend TPC_INLINE int sumOfLanes(Int value) { return hn::GetLane(hn::SumOfLanes(IntTag(), value.v)); }
 
   /// Plain loads: the gather instruction is microcoded on AMD's processors.
   friend TPC_INLINE Int gather(const int* base, Int index) { return loadEach(IntTag(), base, Spilled(index).lane); }
@@ -184,6 +219,22 @@ struct Simd {
   friend TPC_INLINE Four<Int> gatherFour(const int* base, Int index) {
     const Four<Real> four = loadFours(reinterpret_cast<const float*>(base), index);
     return {bitsOf(four[0]), bitsOf(four[1]), bitsOf(four[2]), bitsOf(four[3])};
+  }
+
+  template <class Record>
+  friend TPC_INLINE void scatterRecord(Record* base, Int index, const Four<Real>& words, Mask mask) {
+    static_assert(sizeof(Record) == 16 && alignof(Record) == 16);
+    scatterFour(reinterpret_cast<float*>(base), index << 2, words, mask);
+  }
+  template <class Record>
+  friend TPC_INLINE void scatterSmallRecord(Record* base, Int index, Real first, Real second, Mask mask) {
+    static_assert(sizeof(Record) == 8);
+    const Spilled pairs[] = {Spilled(bitsOf(Real(hn::InterleaveLower(RealTag(), first.v, second.v)))),
+                             Spilled(bitsOf(Real(hn::InterleaveUpper(RealTag(), first.v, second.v))))};
+    const Spilled at(index);
+    forEachLane(mask, [&](int lane) {
+      std::memcpy(base + at.lane[lane], pairs[lane >> 1 & 1].lane + (lane & -4) + 2 * (lane & 1), sizeof(Record));
+    });
   }
 
   friend TPC_INLINE void scatterFour(int* base, Int index, const Four<Int>& values, Mask mask) {

@@ -49,10 +49,10 @@ struct TrackModel : Settings::Model {
   [[nodiscard]] TPC_INLINE Real edgeWeight(Real varianceY) const {
     return varianceY / (varianceY + square(edgeSigma));
   }
-  /// An edge moves a cluster only along its row.
+  /// An edge moves a cluster only along its row. No weight is above `most`.
   template <class Real>
-  [[nodiscard]] TPC_INLINE PairYz<Real> readoutWeight(HitTag<Int<Real>> tag, Real atEdge) const {
-    const Real inZ = select(tag.isSplit(), Real(splitWeight), Real(1.0F));
+  [[nodiscard]] TPC_INLINE PairYz<Real> readoutWeight(HitTag<Int<Real>> tag, Real atEdge, Real most = 1.0F) const {
+    const Real inZ = select(tag.isSplit(), min(Real(splitWeight), most), most);
     return {select(tag.isAtEdge(), min(atEdge, inZ), inZ), inZ};
   }
   [[nodiscard]] TPC_INLINE bool measuresMomentum() const { return curvatureScale != 0; }

@@ -31,6 +31,8 @@ struct HitTag {
   [[nodiscard]] TPC_INLINE auto isTakenBefore() const { return TakenBefore::in(word) > 0; }
   [[nodiscard]] TPC_INLINE Integer row() const { return Row::in(word); }
   [[nodiscard]] TPC_INLINE Integer slice() const { return Slice::in(word); }
+  /// It rises with the slice, and within that with the row.
+  [[nodiscard]] TPC_INLINE Integer sliceAndRow() const { return word & (int{Slice::kMask} | Row::kMask); }
   [[nodiscard]] TPC_INLINE auto isAtEdge() const { return (word & Readout::of(int{kReadoutEdge})) > 0; }
   [[nodiscard]] TPC_INLINE auto isSplit() const { return (word & Readout::of(int{kReadoutSplit})) > 0; }
   [[nodiscard]] TPC_INLINE auto isFree() const { return word < kOneHolder; }

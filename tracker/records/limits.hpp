@@ -17,6 +17,8 @@ enum : int {
   /// A track is split at a kink, and so are its parts, this many times over.
   kMaxSplits = 2,
   kMostTracks = kMostSegments << kMaxSplits,
+  /// Of each of a track's sections but the last.
+  kFewestSectionHits = 96,
   /// More hits in one cell would take too long to sort, which takes quadratic time.
   kMaxCellHits = 1024,
   /// A search looks at no more hits than this in a strip. It is more than the clusters that a burst can leave in one

@@ -65,6 +65,8 @@ struct TrackData {
   Particle<float> particle;
   int usedHits;
   int needsFit;
+  /// While it is fitted.
+  int firstSection;
   /// The entry, from the first, that follows the track's sharpest kink; 0 for none.
   int kink;
 };

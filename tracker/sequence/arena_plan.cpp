@@ -73,9 +73,15 @@ ArenaPlan planArena(const FlowGraph& graph, const Capacity& capacity, const Aren
     ArenaPlan::Placement& placement = plan.arrays.emplace_back();
     if (array.storage == Storage::kExternal || array.firstStep == kNone) continue;
     placement.isInChunkArea = array.isOfChunk && options.chunksHaveOwnArea;
-    placement.bytes = array.storage == Storage::kZeroed
-                          ? alignedTo(kCacheLine, array.elementBytes * array.fixedLength)
-                          : array.elementBytes * (capacity.*array.extent + kElementsAfter);
+    if (array.storage == Storage::kZeroed) {
+      placement.stride = alignedTo(kCacheLine, array.elementBytes * array.fixedLength);
+      placement.bytes = placement.stride * options.copies;
+    } else {
+      // As many elements apart for every array of one extent, which lanes/batch.hpp relies on.
+      const std::size_t elements = capacity.*array.extent + kElementsAfter;
+      placement.stride = array.elementBytes * alignedTo(kCacheLine, elements + kBytesBefore);
+      placement.bytes = placement.stride * (options.copies - 1) + array.elementBytes * elements;
+    }
     (placement.isInChunkArea ? ofChunk : ofEvent).push_back(static_cast<int>(plan.arrays.size()) - 1);
   }
   plan.event = planArea(graph, options, ofEvent, plan.arrays);

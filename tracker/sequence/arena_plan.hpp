@@ -16,6 +16,8 @@ struct ArenaOptions {
   bool chunksHaveOwnArea = false;
   /// If above 0, no arrays share memory, and each is followed by this many unused bytes.
   std::size_t fenceBytes = 0;
+  /// Each array is there this many times, once for each event of a CPU's batch.
+  int copies = 1;
 };
 
 struct ArenaPlan {
@@ -29,6 +31,8 @@ struct ArenaPlan {
     std::size_t offset = 0;
     /// With its padding. 0 for an array that is external, or that no step uses.
     std::size_t bytes = 0;
+    /// From one copy to the next.
+    std::size_t stride = 0;
   };
 
   Area event;

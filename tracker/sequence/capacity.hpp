@@ -35,6 +35,7 @@ struct Capacity {
   int endListings;
   int entries;
   int tracks;
+  int sections;
   int origins;
   int sieves;
 };
@@ -59,6 +60,7 @@ inline Capacity capacityFor(const Settings& settings, int rows, EventSize size) 
   most.endListings = 4 * most.segments;
   most.entries = segmentEntriesFor(size.hits) + most.stubs * kMaxStubHits;
   most.tracks = std::min(most.entries / fewestTrackHits(settings.fit) + 1, most.segments << kMaxSplits);
+  most.sections = most.tracks + most.entries / kFewestSectionHits;
   most.origins = most.tracks + kMaxEarlierOrigins;
   most.sieves = size.hits / kHitsPerSieve + 1;
   return most;

@@ -23,11 +23,12 @@ BeamPeaks findPeaks(auto& flow, const Event& event, List<BeamPoint> pointOfTrack
                                                                .cuts = cuts});
   const List<BeamPoint> points = gatherSorted(flow, &Capacity::tracks, byZ, pointOfTrack);
   const Array<float> density = flow.allocate(&Capacity::tracks);
-  flow.each(MeasureDensity{.points = points, .cuts = cuts, .density = density});
+  flow.eachCrew(MeasureDensity{.points = points, .cuts = cuts, .density = density});
   const Array<Collision> fitted = flow.allocate(&Capacity::tracks);
-  const Sorted peaks = flow.sort(&Capacity::tracks, FitPeaks{.points = points, .density = density,
-                                                             .geometry = event.geometry, .cuts = cuts,
-                                                             .fitted = fitted});
+  const List<Key> keys{flow.allocate(&Capacity::tracks), points.count};
+  flow.eachCrew(FitPeaks{.points = points, .density = density, .geometry = event.geometry, .cuts = cuts,
+                         .fitted = fitted, .keys = keys});
+  const Sorted peaks = flow.sort(&Capacity::tracks, ByGivenKeys{.keys = keys});
   return {.list = gatherSorted(flow, &Capacity::tracks, peaks, fitted), .points = points, .trackOfPoint = byZ.order};
 }
 

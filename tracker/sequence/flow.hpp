@@ -118,9 +118,10 @@ NewArray::operator List<T>() const {
 
 /// What a sort gives.
 struct Sorted {
-  /// The items by rising key, and those with equal keys in their own order. Items with lastKey() follow its end.
+  /// The items by rising key, and those with equal keys in their own order. Items with lastKey() follow its end, in
+  /// any order.
   List<int> order;
-  /// By rank.
+  /// By rank, of the items that are kept.
   Array<Key> keys;
   /// With those that were dropped.
   Array<int> itemCount;

@@ -9,8 +9,11 @@
 //   zeros(length)          a new short Array that starts at 0
 //   stage(Stage)           starts a stage's clock
 //   each(kernel)           kernel.run(item) for every item below kernel.count(), in any order
+//   eachCrew(kernel)       kernel.run<Real>(item) for every item, whose hits a crew of threads and their lanes share;
+//                          a CPU takes ranges instead, as in eachRange, if the kernel can
 //   eachLane(kernel)       kernel.run<Real>(first) for every vector of items
-//   eachRange(kernel)      kernel.run<Real>(first, end) for ranges of items, from which lanes refill themselves
+//   eachRange(kernel)      kernel.run<Real>(first, end) for ranges of items, from which lanes refill themselves; a CPU
+//                          calls runBatch instead, for several small events, if the kernel has one
 //   eachBlock(kernel)      kernel.phase(...) for every slice and thread, with a barrier after each phase; if it is a
 //                          template, a CPU gives each thread a vector of Real
 //   sort(extent, kernel)   gives the items Sorted by kernel.key(item)
@@ -78,9 +81,9 @@ void runSeedingRound(auto& flow, const Event& event, const ChunkHits& hits, cons
   flow.trace(TraceTracklets{.tracklets = tracklets, .entries = entries, .chunk = event.chunk});
 
   flow.stage(Stage::kSelect);
-  flow.each(BidForHits{.tracklets = tracklets, .trackletEntries = entries, .chunk = event.chunk,
+  flow.eachCrew(BidForHits{.tracklets = tracklets, .trackletEntries = entries, .chunk = event.chunk,
                        .cuts = event.cuts(&Settings::select), .round = round, .bids = hits.bids});
-  flow.each(SelectTracklets{.tracklets = tracklets, .trackletEntries = entries, .bids = hits.bids, .hits = hits.hits,
+  flow.eachCrew(SelectTracklets{.tracklets = tracklets, .trackletEntries = entries, .bids = hits.bids, .hits = hits.hits,
                             .chunk = event.chunk, .cuts = event.cuts(&Settings::select),
                             .followCuts = event.cuts(&Settings::follow), .round = round, .segments = slices.segments,
                             .segmentEntries = slices.entries, .sliceCounts = slices.counts, .holes = holes,
@@ -111,13 +114,12 @@ void trackChunk(auto& flow, const Settings& settings, Task task, const Event& ev
   const Array<int> cellStart = flow.allocate(&Capacity::chunkCells);
   const Array<Hit> hits = flow.allocate(&Capacity::chunkHits);
   const Array<HitSource> sources = flow.allocate(&Capacity::chunkHits);
-  flow.eachBlock(FillGrids{.chunk = event.chunk, .geometry = event.geometry, .grids = slices.grids,
-                           .clusters = clusters, .cellOfCluster = cellOfCluster, .cellStart = cellStart, .hits = hits,
-                           .sources = sources, .keys = flow.scratch(&Capacity::chunkHits), .exceeded = event.exceeded});
   const Array<StoredPackedHit> packed = flow.allocate(&Capacity::chunkHits);
   const Array<HitBid> bids = flow.allocate(&Capacity::chunkHits);
-  flow.eachRange(PackHits{.hits = hits, .chunk = event.chunk, .geometry = event.geometry, .packedHits = packed,
-                          .bids = bids});
+  flow.eachBlock(FillGrids{.chunk = event.chunk, .geometry = event.geometry, .grids = slices.grids,
+                           .clusters = clusters, .cellOfCluster = cellOfCluster, .cellStart = cellStart, .hits = hits,
+                           .sources = sources, .packedHits = packed, .bids = bids,
+                           .rankInCell = flow.scratch(&Capacity::chunkHits), .exceeded = event.exceeded});
   flow.trace(TraceHits{.hits = hits, .chunk = event.chunk});
   const HitGrid grid{.chunk = event.chunk, .geometry = event.geometry, .grids = slices.grids, .cellStart = cellStart,
                      .hits = hits, .packedHits = packed, .exceeded = event.exceeded};
@@ -189,8 +191,8 @@ void linkEnds(auto& flow, const Event& event, const SegmentEnds& ends, Array<int
   flow.each(FillEndColumns<Search>{.order = listed.order, .keys = listed.keys, .listings = listings,
                                    .columns = columns});
   const List<Offers> offers{flow.allocate(&Capacity::endListings), listed.order.count};
-  flow.eachRange(MakeOffers<Search>{.order = listed.order, .listings = listings, .columns = columns, .ends = ends,
-                                    .wall = event.wall, .offers = offers, .exceeded = event.exceeded});
+  flow.eachCrew(MakeOffers<Search>{.order = listed.order, .listings = listings, .columns = columns, .ends = ends,
+                                   .wall = event.wall, .offers = offers, .exceeded = event.exceeded});
   // An end that loses its first choice gets its next in the following pass.
   for (int pass = 0; pass < kOffersPerEnd; ++pass) {
     const Array<Offer> bestOffer = flow.allocate(&Capacity::ends);
@@ -241,7 +243,7 @@ Tracks collectTracks(auto& flow, const Event& event, const Slices& slices, const
                      Array<int> partner) {
   flow.stage(Stage::kCollect);
   const Tracks tracks{.list = flow.allocate(&Capacity::tracks), .entries = flow.allocate(&Capacity::entries)};
-  flow.each(CollectTracks{.ends = ends, .partner = partner, .segmentEntries = slices.entries, .hits = slices.hits,
+  flow.eachCrew(CollectTracks{.ends = ends, .partner = partner, .segmentEntries = slices.entries, .hits = slices.hits,
                           .cuts = event.cuts(&Settings::collect), .fitCuts = event.cuts(&Settings::fit),
                           .tracks = tracks.list, .trackEntries = tracks.entries});
   flow.trace(TraceTracks{.tracks = tracks.list, .entries = tracks.entries, .sources = slices.sources, .areFitted = 0});
@@ -261,7 +263,7 @@ PublishedSegments publishSegments(auto& flow, Task task, const Event& event, con
                        .rankOfItem = rank, .published = event.summary.part(&Summary::segments)});
   const PublishedSegments out{.records = flow.allocate(&Capacity::segmentsAndStubs),
                               .clusterIds = flow.allocate(&Capacity::entries)};
-  flow.each(PublishSegments{.order = sorted.order, .rankOfSegment = rank, .firstCluster = firstCluster,
+  flow.eachCrew(PublishSegments{.order = sorted.order, .rankOfSegment = rank, .firstCluster = firstCluster,
                             .segments = segments.list, .parameters = segments.parameters, .entries = slices.entries,
                             .sources = slices.sources, .layout = event.layout, .published = out.records,
                             .clusterIds = out.clusterIds});
@@ -285,17 +287,21 @@ Fits fitTracks(auto& flow, Task task, const Event& event, const Slices& slices, 
   const Fitting fitting = event.fitting(placed, event.fitModel, Stage::kFit);
   const Array<StoredGroupFit> groupFits = flow.allocate(&Capacity::entries);
   for (int splits = 0;; ++splits) {
-    const Sorted unfitted = flow.sort(&Capacity::tracks, OrderFits{.tracks = tracks, .entries = entries});
-    flow.each(IdentifyParticles{.unfitted = unfitted.order, .fitEntries = placed.entries, .hits = placed.hits,
-                                .entries = entries, .sources = slices.sources, .geometry = event.geometry,
-                                .model = event.fitModel, .cuts = event.cuts(&Settings::identify), .tracks = tracks});
-    flow.eachRange(FitTracks{.order = unfitted.order, .fitting = fitting, .kinkCuts = event.cuts(&Settings::kink),
-                             .pieces = tracks, .groupFits = groupFits});
+    flow.each(IdentifyParticles{.tracks = tracks, .fitEntries = placed.entries, .hits = placed.hits, .entries = entries,
+                                .sources = slices.sources, .geometry = event.geometry, .model = event.fitModel,
+                                .cuts = event.cuts(&Settings::identify)});
+    const List<Section> sections = flow.allocate(&Capacity::sections);
+    flow.eachCrew(CutSections{.tracks = tracks, .fitting = fitting, .sections = sections});
+    const Sorted unfitted = flow.sort(&Capacity::sections, OrderSections{.sections = sections, .entries = entries});
+    flow.eachRange(FitSections{.order = unfitted.order, .fitting = fitting, .pieces = sections, .tracks = tracks,
+                               .groupFits = groupFits});
+    const List<int> kinked = flow.allocate(&Capacity::tracks);
+    flow.each(JoinSections{.tracks = tracks, .sections = sections, .model = event.fitModel,
+                           .cuts = event.cuts(&Settings::kink), .kinked = kinked});
     if (splits == kMaxSplits) break;
-    const Sorted kinked = flow.sort(&Capacity::tracks, OrderKinks{.tracks = tracks});
-    flow.eachRange(ConfirmKinks{.kinked = kinked.order, .fitting = fitting, .cuts = event.cuts(&Settings::kink),
+    flow.eachRange(ConfirmKinks{.kinked = kinked, .fitting = fitting, .cuts = event.cuts(&Settings::kink),
                                 .tracks = tracks, .beforeKink = flow.scratch(&Capacity::tracks)});
-    flow.each(SplitAtKinks{.kinked = kinked.order, .entries = entries, .fitCuts = event.cuts(&Settings::fit),
+    flow.each(SplitAtKinks{.kinked = kinked, .entries = entries, .fitCuts = event.cuts(&Settings::fit),
                            .tracks = tracks});
   }
   flow.trace(TraceTracks{.tracks = tracks, .entries = entries, .sources = slices.sources, .areFitted = 1});
@@ -325,18 +331,16 @@ PublishedTracks publishTracks(auto& flow, const Settings& settings, const Event&
                             .residuals = wantsResiduals ? flow.allocate(&Capacity::entries) : flow.zeros(0)};
   flow.eachLane(PublishEnds{.ends = ends, .rankOfTrack = rank, .published = out.records});
   const Array<OwnerBid> bids = flow.allocate(&Capacity::hits);
-  flow.eachLane(ClearOwnerBids{.bids = bids, .layout = event.layout});
+  flow.eachCrew(ClearOwnerBids{.bids = bids, .layout = event.layout, .geometry = event.geometry, .grids = slices.grids,
+                               .looseStart = slices.looseStart});
   const RankedTracks ranked{.tracks = tracks.list, .entries = tracks.entries, .rank = rank,
                             .firstCluster = firstCluster, .layout = event.layout};
-  const Array<int> sharedCount = flow.allocate(&Capacity::tracks);
-  const Array<int> sharedHits = flow.allocate(&Capacity::entries);
-  flow.eachRange(DescribeTracks{.ranked = ranked, .groupFits = fits.groupFits, .sources = slices.sources,
+  flow.eachCrew(DescribeTracks{.ranked = ranked, .groupFits = fits.groupFits, .sources = slices.sources,
                                 .geometry = event.geometry, .model = event.fitModel, .cuts = event.cuts(&Settings::fit),
                                 .published = out.records, .clusterIds = out.clusterIds,
-                                .clusterFlags = out.clusterFlags, .sharedCount = sharedCount, .sharedHits = sharedHits,
-                                .bids = bids});
-  flow.each(FlagOwners{.ranked = ranked, .sharedCount = sharedCount, .sharedHits = sharedHits, .hits = slices.hits,
-                       .window = event.window, .bids = bids, .clusterFlags = out.clusterFlags});
+                                .clusterFlags = out.clusterFlags, .bids = bids});
+  flow.eachCrew(FlagOwners{.ranked = ranked, .hits = slices.hits, .window = event.window, .bids = bids,
+                           .clusterFlags = out.clusterFlags});
   if (wantsResiduals) {
     flow.eachRange(MeasureResiduals{.ranked = ranked,
                                     .fitting = event.fitting(fits.placed, event.fitModel, Stage::kFinalise),

@@ -112,6 +112,8 @@ void TraceTracks::show(const Observer& observer) const {
   for (TrackData& track : shown) {
     levelNans(track);
     track.firstEntry = digestByIds(sources, &entries[track.firstEntry], track.hitCount);
+    // Threads take their sections in any order.
+    track.firstSection = 0;
   }
   showSorted(observer, areFitted != 0 ? "fit" : "collect", shown, [](const TrackData& one) { return one.id.word; });
 }

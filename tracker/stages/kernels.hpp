@@ -3,9 +3,9 @@
 
 #include "tracker/stages/beam/beam_line.hpp"
 #include "tracker/stages/beam/collisions.hpp"
+#include "tracker/stages/fit/sections.hpp"
 #include "tracker/stages/merger/collect.hpp"
 #include "tracker/stages/merger/finalise.hpp"
-#include "tracker/stages/merger/fit.hpp"
 #include "tracker/stages/merger/follow_stubs.hpp"
 #include "tracker/stages/merger/identify.hpp"
 #include "tracker/stages/merger/kinks.hpp"

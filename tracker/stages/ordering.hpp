@@ -8,18 +8,6 @@
 
 namespace tpctrack::kernels {
 
-/// For how many indices below `count` a test holds, which holds for the first few and for no others.
-template <class Test>
-TPC_INLINE int countWhile(int count, Test test) {
-  int first = 0;
-  while (count > 0) {
-    const int step = (count + 1) / 2;
-    first += test(first + step - 1) ? step : 0;
-    count -= step;
-  }
-  return first;
-}
-
 /// Turns the sort of an output round, to give each item's index in the output, and counts what is published.
 struct RankOutput {
   /// The items that the sort dropped follow its end.
@@ -36,6 +24,14 @@ struct RankOutput {
     rankOfItem[order[rank]] = rank < order.size() ? rank : kNone;
     if (rank == 0) *published = {order.size(), firstCluster[order.size()]};
   }
+};
+
+/// For a sort by keys that an earlier kernel wrote.
+struct ByGivenKeys {
+  InList<Key> keys;
+
+  [[nodiscard]] TPC_DEVICE int count() const { return keys.size(); }
+  [[nodiscard]] TPC_DEVICE Key key(int item) const { return keys[item]; }
 };
 
 /// Copies the items that a sort has kept, in their order.

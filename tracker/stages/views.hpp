@@ -17,7 +17,7 @@
 // bytes before its start.
 #pragma once
 
-#include "tracker/lanes/lanes.hpp"
+#include "tracker/lanes/crew.hpp"
 
 namespace tpctrack::kernels {
 
@@ -92,10 +92,19 @@ struct BlockThread {
   int thread;
   int threads;
 
-  [[nodiscard]] TPC_INLINE bool isLast() const { return thread == threads - 1; }
+  [[nodiscard]] TPC_INLINE int crew() const { return thread / Crew::kThreads; }
+  [[nodiscard]] TPC_INLINE int crews() const { return threads / Crew::kThreads; }
+  [[nodiscard]] TPC_INLINE bool isInLastCrew() const { return crew() == crews() - 1; }
 };
 
 enum : int { kMaxBlockThreads = 512 };
+
+/// Of the values that the block's crews below this one left in an earlier phase.
+TPC_INLINE int sumBeforeCrew(const int* values, BlockThread t) {
+  int sum = 0;
+  dealOut(t.crew(), [&](int crew) { sum += values[crew]; });
+  return Crew::sum(sum);
+}
 
 /// The Shared or Private of a block kernel that keeps nothing between its phases.
 struct NoState {};

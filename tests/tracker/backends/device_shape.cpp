@@ -19,7 +19,8 @@ Output run(const EventInput& event, const Config& config, const FrameWindow* win
   JobBuilder jobs(config.detector, config.settings);
   const auto backend = std::make_unique<kernels::CpuBackend<DeviceShape>>(TpctrackSetup{&jobs.geometry(), 1, -1});
   TpctrackResult result{};
-  backend->run(jobs.build(event, 0, window), result);
+  const TpctrackJob job = jobs.build(event, 0, window);
+  backend->run({&job, 1}, &result);
   return Output(outputOf(result));
 }
 

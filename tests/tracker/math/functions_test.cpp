@@ -46,18 +46,18 @@ TEST(TruncatedMean, AgreesWithSorting) {
   for (int trial = 0; trial < 50; ++trial) {
     std::vector<float> values(100);
     std::ranges::generate(values, [&] { return charge(random); });
-    TruncatedMean mean(values.front());
+    TruncatedMean<float> mean(values.front());
     for (const float value : values) mean.add(value, true);
     std::ranges::sort(values);
     const double exact = std::accumulate(values.begin(), values.begin() + 65, 0.0) / 65;
     ASSERT_NEAR(mean.ofLowest(0.65F), exact, 0.003 * exact);
   }
-  EXPECT_EQ(TruncatedMean(1).ofLowest(0.65F), 0);
+  EXPECT_EQ(TruncatedMean<float>(1).ofLowest(0.65F), 0);
 }
 
 TEST(TruncatedMean, HoldsInAnyUnitAndLeavesOutWhatDoesNotCount) {
   for (const float unit : {0.0F, 1e-19F, 1.0F, 1e18F}) {
-    TruncatedMean mean(3 * unit);
+    TruncatedMean<float> mean(3 * unit);
     for (const float value : {1.0F, 2.0F, 3.0F, 10.0F}) {
       mean.add(value * unit, true);
       mean.add(unit, false);

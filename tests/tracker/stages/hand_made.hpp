@@ -52,6 +52,7 @@ void runEach(const Kernel& kernel) {
   for (int item = 0; item < kernel.count(); ++item) kernel.run(item);
 }
 
+/// It serves for eachCrew too.
 template <class Kernel>
 void runEachLane(const Kernel& kernel) {
   for (int item = 0; item < kernel.count(); ++item) kernel.template run<float>(item);

@@ -72,15 +72,15 @@ TEST_F(KernelAlone, OfTwoTrackletsOnOneTrackTheLongerIsKept) {
   }
   entries[entriesPerTracklet(chunk.rows) + 15] = {kNone};
   HandMade<HitBid> bids;
-  runEach(BidForHits{tracklets, entries, in(chunk), in(settings.select), 0, bids});
+  runEachLane(BidForHits{tracklets, entries, in(chunk), in(settings.select), 0, bids});
 
   HandMade<SegmentData> segments;
   HandMade<int> segmentEntries;
   HandMade<SliceCounts> counts;
   HandMade<int> holes;
   HandMade<StoredPackedHit> packedHits;
-  runEach(SelectTracklets{tracklets, entries, bids, hits, in(chunk), in(settings.select), in(settings.follow), 0,
-                          segments, segmentEntries, counts, holes, packedHits});
+  runEachLane(SelectTracklets{tracklets, entries, bids, hits, in(chunk), in(settings.select), in(settings.follow), 0,
+                              segments, segmentEntries, counts, holes, packedHits});
   ASSERT_EQ(counts[0].segments, 1);
   EXPECT_EQ(segments[0].id.word, SegmentId::of(0, 2).word);
   EXPECT_EQ(segments[0].hitCount, 20);
@@ -130,18 +130,48 @@ TEST_F(KernelAlone, TheFitGivesAHelixItsMomentumAndLeavesOutAnOutlier) {
   hits[40].y += 2;
   HandMade<TrackData> tracks{{}};
   tracks[0].hitCount = kHits;
-  tracks[0].particle = Particle<float>::pion();
-  tracks[0].end[kFirstEnd].tanLambda = -1;
+  HandMade<Section> sections{{0, 0, kHits, 1, 0, Particle<float>::pion(), {}}};
   HandMade<int> order{0};
   HandMade<LaneUse> laneUse;
   HandMade<StoredGroupFit> groupFits;
   const Fitting fitting{entries,          hits,   in(geometry), in(constants.layout), in(constants.fitModel),
                         in(settings.fit), laneUse};
-  runEachRange(FitTracks{order, fitting, in(settings.kink), tracks, groupFits});
+  runEachRange(FitSections{order, fitting, sections, tracks, groupFits});
   EXPECT_NEAR(tracks[0].end[kLastEnd].qOverPt, kQOverPt, 0.01);
   EXPECT_NEAR(tracks[0].end[kLastEnd].tanLambda, 1, 0.001);
-  EXPECT_EQ(tracks[0].usedHits, kHits - 1);
+  EXPECT_EQ(sections[0].quality.usedHits, kHits - 1);
   for (int row = 0; row < kHits; ++row) EXPECT_EQ(loadHitFits<float>(&groupFits[row]).isUsed, row != 40) << row;
+}
+
+TEST_F(KernelAlone, ALooperIsCutAtItsTurnsIntoSectionsThatStartFromTheirOwnCurvature) {
+  // Each leg is a piece of a circle a little tighter than the last.
+  constexpr int kLegHits = 60;
+  constexpr int kLegs = 7;
+  const auto qOverPtOf = [](int leg) { return 5 + 0.5F * static_cast<float>(leg); };
+  HandMade<Hit> hits;
+  HandMade<int> entries;
+  for (int i = 0; i < kLegs * kLegHits; ++i) {
+    const double curvature = qOverPtOf(i / kLegHits) * constants.fitModel.curvatureScale;
+    const double turn = std::asin((geometry.rowX[i % kLegHits] - geometry.innerX()) * curvature);
+    hits[i] = hitIn(i % kLegHits, static_cast<float>((1 - std::cos(turn)) / curvature), 10);
+    entries[i] = i | (i > 0 && i % kLegHits == 0 ? TrackEntry<int>::kStartsLeg : 0);
+  }
+  HandMade<TrackData> tracks{{}};
+  tracks[0].hitCount = kLegs * kLegHits;
+  tracks[0].end[kFirstEnd].qOverPt = -qOverPtOf(0);
+  tracks[0].needsFit = 1;
+  HandMade<LaneUse> laneUse;
+  HandMade<Section> sections;
+  const Fitting fitting{entries,          hits,   in(geometry), in(constants.layout), in(constants.fitModel),
+                        in(settings.fit), laneUse};
+  runEachLane(CutSections{tracks, fitting, sections});
+  ASSERT_EQ(sections.size(), 5);
+  for (int i = 0; i < 4; ++i) {
+    EXPECT_EQ(sections[i].firstEntry, 2 * i * kLegHits);
+    EXPECT_EQ(sections[i].hitCount, i < 3 ? 2 * kLegHits : kLegHits);
+    EXPECT_NEAR(sections[i].qOverPt, qOverPtOf(2 * i), 0.01);
+  }
+  EXPECT_EQ(sections[4].hitCount, 0);
 }
 
 }  // namespace

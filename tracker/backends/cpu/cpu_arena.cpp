@@ -31,19 +31,34 @@ void CpuArena::startChunk(int thread) const {
   std::memset(memory_.data() + chunkAreaOf(thread), 0, plan_.chunk.zeroedBytes);
 }
 
+void CpuArena::pointInputs(int user, const Inputs& inputs, const TpctrackJob& job, const Geometry& geometry,
+                           const SliceChunk& chunk, Summary& summary) {
+  const auto point = [&]<class T>(Array<T> array, const T* first) {
+    offsets_[user][array.id()] = reinterpret_cast<long>(first) - reinterpret_cast<long>(memory_.data());
+  };
+  point(inputs.geometry, &geometry);
+  point(inputs.constants, job.constants);
+  point(inputs.chunk, &chunk);
+  point(inputs.givenSegments, job.givenSegments);
+  point(inputs.givenEntries, job.givenEntries);
+  point(inputs.distortionPoints, job.distortionPoints);
+  point(inputs.earlierOrigins, job.earlierOrigins);
+  point(inputs.summary, &summary);
+}
+
 void CpuArena::plan(const FlowGraph& graph, const Settings& settings, EventSize size) {
   // If there is no memory for it, the next event starts afresh.
   size_ = {};
   plan_ = planArena(graph, capacityFor(settings, rows_, size),
-                    {.chunksHaveOwnArea = true, .fenceBytes = MappedMemory::kFenceBytes});
-  const std::size_t bytes = chunkAreaOf(offsets_.size());
+                    {.chunksHaveOwnArea = true, .fenceBytes = MappedMemory::kFenceBytes, .copies = copies_});
+  const std::size_t bytes = chunkAreaOf(offsets_.size() / copies_);
   if (bytes > memory_.size() || MappedMemory::kFenceBytes > 0 || &graph == graph_) memory_.reset(bytes);
-  for (std::size_t thread = 0; thread < offsets_.size(); ++thread) {
-    offsets_[thread].resize(plan_.arrays.size());
+  for (std::size_t user = 0; user < offsets_.size(); ++user) {
+    offsets_[user].resize(plan_.arrays.size());
     for (std::size_t id = 0; id < plan_.arrays.size(); ++id) {
       const ArenaPlan::Placement& array = plan_.arrays[id];
-      const std::size_t offset = array.offset + (array.isInChunkArea ? chunkAreaOf(thread) : 0);
-      offsets_[thread][id] = static_cast<long>(offset);
+      const std::size_t offset = array.offset + (array.isInChunkArea ? chunkAreaOf(user / copies_) : 0);
+      offsets_[user][id] = static_cast<long>(offset + user % copies_ * array.stride);
       if (array.bytes > 0 && graph.arrays()[id].storage == Storage::kPooled) memory_.fence(offset + array.bytes);
     }
   }

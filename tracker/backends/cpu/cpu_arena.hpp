@@ -5,25 +5,28 @@
 #include <vector>
 
 #include "tracker/backends/cpu/mapped_memory.hpp"
+#include "tracker/backends/module.hpp"
 #include "tracker/sequence/arena_plan.hpp"
 
 namespace tpctrack::kernels {
 
 class CpuArena {
  public:
-  CpuArena(int threads, int rows) : offsets_(threads), rows_(rows) {}
+  /// Its users are the threads of one event, or the events of one thread's batch, which share no array.
+  enum class Users { kThreads, kEvents };
+
+  CpuArena(Users kind, int users, int rows)
+      : offsets_(users), copies_(kind == Users::kEvents ? users : 1), rows_(rows) {}
 
   /// Makes it hold the arrays of `graph` for an event of the size `needed`, and clears the event's zeroed ones.
   void prepare(const FlowGraph& graph, const Settings& settings, EventSize needed);
   /// Clears the zeroed arrays of that thread's chunk.
   void startChunk(int thread) const;
 
-  /// Says where an external array lies for one thread.
-  template <class T>
-  void point(int thread, Array<T> array, const T* first) {
-    offsets_[thread][array.id()] = reinterpret_cast<long>(first) - reinterpret_cast<long>(memory_.data());
-  }
-  [[nodiscard]] Addresses addresses(int thread) const { return {memory_.data(), offsets_[thread].data()}; }
+  /// Says where the external arrays lie for one user.
+  void pointInputs(int user, const Inputs& inputs, const TpctrackJob& job, const Geometry& geometry,
+                   const SliceChunk& chunk, Summary& summary);
+  [[nodiscard]] Addresses addresses(int user) const { return {memory_.data(), offsets_[user].data()}; }
 
  private:
   void plan(const FlowGraph& graph, const Settings& settings, EventSize size);
@@ -37,8 +40,9 @@ class CpuArena {
   const FlowGraph* graph_ = nullptr;
   EventSize size_;
   ArenaPlan plan_;
-  /// By thread and array.
+  /// By user and array.
   std::vector<std::vector<long>> offsets_;
+  int copies_;
   int rows_;
 };
 

@@ -6,8 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "tracker/backends/cpu/cpu_arena.hpp"
-#include "tracker/backends/cpu/cpu_flow.hpp"
+#include "tracker/backends/cpu/cpu_batch.hpp"
 #include "tracker/sequence/sequence.hpp"
 
 namespace tpctrack::kernels {
@@ -33,15 +32,30 @@ class CpuBackend {
         team_(setup.threads, setup.firstProcessor),
         workers_(setup.threads),
         sorter_(team_),
-        arena_(setup.threads, geometry_.rows) {
+        arena_(CpuArena::Users::kThreads, setup.threads, geometry_.rows),
+        batch_(geometry_, team_, sorter_) {
     chunkStarts_.reserve(kSliceCapacity + 1);
   }
 
-  void run(const TpctrackJob& job, TpctrackResult& result) {
+  /// Gives how many of the leading jobs it has run.
+  std::size_t run(std::span<const TpctrackJob> jobs, TpctrackResult* results) {
     const StandardArithmetic arithmetic;
     team_.pinCaller();
+    const CpuProgram& program = programFor(jobs.front());
+    const std::size_t together = batch_.lengthOf(jobs);
+    if (together > 1 && batch_.run(program, jobs.first(together), results)) return together;
+    runAlone(program, jobs.front(), *results);
+    return 1;
+  }
+
+ private:
+  struct alignas(64) Worker {
+    SliceChunk chunk;
+    StageClock clock;
+  };
+
+  void runAlone(const CpuProgram& program, const TpctrackJob& job, TpctrackResult& result) {
     team_.sharedSeconds = 0;
-    const CpuProgram& program = programFor(job);
     prepare(program.graph, job);
     const auto runSteps = [&](const std::vector<CpuStep>& steps, int thread) {
       StepContext context{arena_.addresses(thread), job, result, workers_[thread].clock, team_, sorter_};
@@ -58,12 +72,6 @@ class CpuBackend {
       for (int stage = 0; stage < kStages; ++stage) result.stageSeconds[stage] += worker.clock.seconds[stage];
     }
   }
-
- private:
-  struct alignas(64) Worker {
-    SliceChunk chunk;
-    StageClock clock;
-  };
 
   /// It runs once for each task, and would take the compiler long to optimise.
   [[gnu::cold]] static void record(CpuProgram& program, const TpctrackJob& job) {
@@ -104,17 +112,9 @@ class CpuBackend {
     const EventLayout& layout = job.constants->layout;
     arena_.prepare(graph, job.constants->settings, {layout.hits(), formChunks(job), layout.capacityScale});
     summary_ = {};
-    const Inputs& inputs = graph.inputs();
     for (int thread = 0; thread < team_.size(); ++thread) {
       workers_[thread].clock.seconds = {};
-      arena_.point(thread, inputs.geometry, &geometry_);
-      arena_.point(thread, inputs.constants, job.constants);
-      arena_.point(thread, inputs.chunk, &workers_[thread].chunk);
-      arena_.point(thread, inputs.givenSegments, job.givenSegments);
-      arena_.point(thread, inputs.givenEntries, job.givenEntries);
-      arena_.point(thread, inputs.distortionPoints, job.distortionPoints);
-      arena_.point(thread, inputs.earlierOrigins, job.earlierOrigins);
-      arena_.point(thread, inputs.summary, &summary_);
+      arena_.pointInputs(thread, graph.inputs(), job, geometry_, workers_[thread].chunk, summary_);
     }
   }
 
@@ -126,6 +126,7 @@ class CpuBackend {
   /// By Task::index.
   std::array<std::optional<CpuProgram>, Task::kCount> programs_;
   CpuArena arena_;
+  CpuBatch batch_;
   /// All threads write it.
   alignas(64) Summary summary_{};
 };

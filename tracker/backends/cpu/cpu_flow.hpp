@@ -13,6 +13,8 @@ namespace tpctrack::kernels {
 struct CpuStep {
   void (*run)(const Arguments&, StepContext&);
   Arguments arguments;
+  /// For a kernel that fills its lanes from several events; otherwise null.
+  void (*runBatch)(const Arguments&, std::span<const StepContext>) = nullptr;
 };
 
 struct CpuProgram {
@@ -35,12 +37,17 @@ class CpuFlow : public Flow {
     add<Kernel, Executor::template each<Kernel>>(kernel, line);
   }
   template <class Kernel>
+  void eachCrew(const Kernel& kernel, int line = __builtin_LINE()) {
+    add<Kernel, Executor::template eachCrew<Kernel>>(kernel, line);
+  }
+  template <class Kernel>
   void eachLane(const Kernel& kernel, int line = __builtin_LINE()) {
     add<Kernel, Executor::template eachLane<Kernel>>(kernel, line);
   }
   template <class Kernel>
   void eachRange(const Kernel& kernel, int line = __builtin_LINE()) {
     add<Kernel, Executor::template eachRange<Kernel>>(kernel, line);
+    if constexpr (TakesBatches<Kernel>) steps_.back().runBatch = runInBatch<typename Executor::LaneShape, Kernel>;
   }
   template <class Trace>
   void trace(const Trace& trace, int line = __builtin_LINE()) {

@@ -3,12 +3,16 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <numeric>
+#include <span>
+#include <utility>
 
 #include "tracker/backends/cpu/key_sorter.hpp"
 #include "tracker/backends/cpu/stage_clock.hpp"
 #include "tracker/backends/cpu/thread_team.hpp"
 #include "tracker/backends/module.hpp"
+#include "tracker/lanes/batch.hpp"
 
 namespace tpctrack::kernels {
 
@@ -55,11 +59,41 @@ void withLanesFor(int items, const Work& work) {
   work.template operator()<typename Shape::Real>();
 }
 
+template <class Kernel>
+concept TakesBatches = requires(KernelBatch<Kernel> batch) {
+  Kernel::template runBatch<float>(batch, 0, 0);
+};
+
+template <class Shape, class Kernel>
+void runInBatch(const Arguments& arguments, std::span<const StepContext> events) {
+  const auto kernels = [&]<std::size_t... Event>(std::index_sequence<Event...>) {
+    return std::array{bindKernel<Kernel>(arguments, events[std::min(Event, events.size() - 1)].addresses)...};
+  }
+  (std::make_index_sequence<kMaxCpuBatchEvents>());
+  const KernelBatch<Kernel> batch{kernels.data(), static_cast<int>(events.size())};
+  int items = 0;
+  int most = 0;
+  for (const Kernel& kernel : std::span(kernels).first(events.size())) {
+    items += kernel.count();
+    most = std::max(most, kernel.count());
+  }
+  if (items == 0) return;
+  withLanesFor<Shape>(items, [&]<class Real>() { Kernel::template runBatch<Real>(batch, 0, most * batch.events); });
+}
+
 template <class Shape>
 struct ChunkExecutor {
+  using LaneShape = Shape;
+
   template <class Kernel>
   static void each(const Kernel& kernel, StepContext& /*context*/) {
     for (int i = 0, count = kernel.count(); i < count; ++i) kernel.run(Shape::pick(i, count));
+  }
+  template <class Kernel>
+  static void eachCrew(const Kernel& kernel, StepContext& /*context*/) {
+    for (int i = 0, count = kernel.count(); i < count; ++i) {
+      kernel.template run<typename Shape::Real>(Shape::pick(i, count));
+    }
   }
   template <class Kernel>
   static void eachLane(const Kernel& kernel, StepContext& /*context*/) {
@@ -100,9 +134,20 @@ struct ScanOf {
 template <class Shape>
 class EventExecutor {
  public:
+  using LaneShape = Shape;
+
   template <class Kernel>
   static void each(const Kernel& kernel, StepContext& context) {
     share(context, kernel.count(), kItemsPerTask, [&](int item) { kernel.run(item); });
+  }
+  template <class Kernel>
+  static void eachCrew(const Kernel& kernel, StepContext& context) {
+    using Real = typename Shape::Real;
+    if constexpr (requires { kernel.template run<Real>(0, 0); }) {
+      eachRange(kernel, context);
+    } else {
+      share(context, kernel.count(), kItemsPerTask, [&](int item) { kernel.template run<Real>(item); });
+    }
   }
   template <class Kernel>
   static void eachLane(const Kernel& kernel, StepContext& context) {

@@ -93,6 +93,15 @@ struct PointSample {
   static TPC_INLINE int pointsBelow(InList<BeamPoint> points, float z) {
     return countWhile(points.size(), [&](int i) { return points[i].z < z; });
   }
+
+  /// An estimate of the sum over all the points.
+  template <class TermOf>
+  [[nodiscard]] TPC_INLINE float sumForCrew(TermOf termOf) const {
+    float sum = 0;
+    const auto make = [&](int i, float& term) { return (term = termOf(i)) != 0; };
+    takeInOrder<Crew, float>(first, end, stride, make, [&](float term) { sum += term; });
+    return sum * toReal(stride);
+  }
 };
 
 /// Tukey's weight, which falls to 0 at maxChi2.
@@ -106,24 +115,28 @@ struct MeasureDensity {
 
   [[nodiscard]] TPC_DEVICE int count() const { return points.size(); }
 
+  template <class Real>
   TPC_DEVICE void run(int item) const {
+    const float value = densityAt(item);
+    if (leadsCrew()) density[item] = value;
+  }
+
+ private:
+  [[nodiscard]] TPC_INLINE float densityAt(int item) const {
     constexpr int kMostSummed = 256;
     // A point is passed over if this many lie within a distance, in cm, that no track resolves.
     constexpr int kCrowd = 64;
     constexpr float kUnresolved = 0.1F;
-    density[item] = 0;
     const float z = points[item].z;
     for (int crowd = kCrowd; crowd > 1; crowd /= 4) {
       const int leader = item / crowd * crowd;
-      if (item != leader && z - points[leader].z < kUnresolved) return;
+      if (item != leader && z - points[leader].z < kUnresolved) return 0;
     }
     const PointSample near(points, z, cuts->maxSigmaZ * 2, kMostSummed);
-    float sum = 0;
-    for (int i = near.first; i < near.end; i += near.stride) {
+    return near.sumForCrew([&](int i) {
       const float weight = 1 / (points[i].varianceZ + square(cuts->peakWidth));
-      sum += robustWeight(square(points[i].z - z) * weight, cuts->maxChi2) * sqrt(weight);
-    }
-    density[item] = sum * toReal(near.stride);
+      return robustWeight(square(points[i].z - z) * weight, cuts->maxChi2) * sqrt(weight);
+    });
   }
 };
 
@@ -132,11 +145,17 @@ class PointFit {
  public:
   TPC_INLINE explicit PointFit(float beamSigma) : xx_(1 / square(beamSigma)), yy_(xx_) {}
 
-  /// z is counted from `originZ`.
-  TPC_INLINE void add(const BeamPoint& point, float originZ, float weight) {
-    addRow(-point.direction.sin, point.direction.cos, 0, point.dca, weight / point.varianceDca);
-    addRow(-point.tanLambda * point.direction.cos, -point.tanLambda * point.direction.sin, 1, point.z - originZ,
-           weight / point.varianceZ);
+  /// A track, with its z from the origin of the fit, and its weights across the track and in z.
+  struct Line {
+    SinCos<float> direction;
+    float tanLambda;
+    PairYz<float> at;
+    PairYz<float> weight;
+  };
+
+  TPC_INLINE void add(const Line& line) {
+    addRow(-line.direction.sin, line.direction.cos, 0, line.at.y, line.weight.y);
+    addRow(-line.tanLambda * line.direction.cos, -line.tanLambda * line.direction.sin, 1, line.at.z, line.weight.z);
   }
 
   /// Sets the position, from the beam line and the origin, and the covariance. Gives false if they are not known.
@@ -178,7 +197,8 @@ class PointFit {
   float z_ = 0;
 };
 
-/// The point near the beam line at `startZ` that most of some tracks come from.
+/// The point near the beam line at `startZ` that most of some tracks come from. Threads is Crew or Solo.
+template <class Threads>
 struct PeakFit {
   float startZ;
   /// From there.
@@ -194,19 +214,25 @@ struct PeakFit {
     for (int pass = 0; pass < kPasses && isSolved; ++pass) {
       PointFit fit(cuts.beamSigma);
       const PairYz<float> doubt{pass == 0 ? square(cuts.beamSigma) : 0, pass == 0 ? square(cuts.peakWidth) : 0};
-      point.chi2 = 0;
       used = 0;
       loopers = 0;
-      for (int i = sample.first; i < sample.end; i += sample.stride) {
+      const auto weigh = [&](int i, Weighed& term) {
         const BeamPoint track = pointAt(i);
         const PairYz<float> off = track.residualTo(point.x, point.y, startZ + point.z);
         const float chi2 = square(off.y) / (track.varianceDca + doubt.y) + square(off.z) / (track.varianceZ + doubt.z);
-        if (!(chi2 < cuts.maxChi2)) continue;
-        fit.add(track, startZ, robustWeight(chi2, cuts.maxChi2));
-        point.chi2 += chi2;
+        const float weight = robustWeight(chi2, cuts.maxChi2);
+        const PairYz<float> weights{weight / track.varianceDca, weight / track.varianceZ};
+        term = {{track.direction, track.tanLambda, {track.dca, track.z - startZ}, weights}, chi2, track.canLoop};
+        return chi2 < cuts.maxChi2;
+      };
+      float chi2 = 0;
+      takeInOrder<Threads, Weighed>(sample.first, sample.end, sample.stride, weigh, [&](const Weighed& term) {
+        fit.add(term.line);
+        chi2 += term.chi2;
         ++used;
-        loopers += track.canLoop;
-      }
+        loopers += term.canLoop;
+      });
+      point.chi2 = chi2;
       if (pass < kPasses - 1) isSolved = fit.solve(point);
     }
   }
@@ -219,25 +245,40 @@ struct PeakFit {
     collision.ndf = 2 * used - 1;
     return collision;
   }
+
+ private:
+  struct Weighed {
+    PointFit::Line line;
+    float chi2;
+    int canLoop;
+  };
 };
 
-/// For a sort, which so lists by z the peaks that are collisions.
 struct FitPeaks {
   InList<BeamPoint> points;
   In<float> density;
   In<Geometry> geometry;
   In<Settings::Collisions> cuts;
-  /// For each point that the sort keeps. Its trackCount is an estimate.
+  /// For each point that is a collision's peak. Its trackCount is an estimate.
   Out<Collision> fitted;
+  /// For each point: by a collision's z, and lastKey() for the others.
+  Out<Key> keys;
 
   [[nodiscard]] TPC_DEVICE int count() const { return points.size(); }
 
-  [[nodiscard]] TPC_DEVICE Key key(int item) const {
+  template <class Real>
+  TPC_DEVICE void run(int item) const {
+    const Key key = fitAt(item);
+    if (leadsCrew()) keys[item] = key;
+  }
+
+ private:
+  [[nodiscard]] TPC_INLINE Key fitAt(int item) const {
     if (!isPeak(item)) return lastKey();
     const float peakZ = points[item].z;
     const PointSample near(points, peakZ, cuts->maxSigmaZ * 2, cuts->maxFitTracks);
     if (near.end - near.first < cuts->minTracks) return lastKey();
-    const PeakFit fit(*cuts, peakZ, near, [&](int i) { return points[i]; });
+    const PeakFit<Crew> fit(*cuts, peakZ, near, [&](int i) { return points[i]; });
     if (!fit.isSolved) return lastKey();
     const int used = fit.used;
     // Otherwise two peaks could end as one collision.
@@ -247,21 +288,24 @@ struct FitPeaks {
     if (used < cuts->minTracks || ownTracks < cuts->minPurity * toReal(used)) return lastKey();
     const float ownFirstTurns = ownTracks * toReal(used - fit.loopers) / toReal(used);
     if (ownFirstTurns * toReal(near.stride) < 1 + strayTracksAt(peakZ)) return lastKey();
-    fitted[item] = fit.inGlobalFrame(*geometry);
-    fitted[item].trackCount = used * near.stride;
-    return sortableBits(fitted[item].z);
+    Collision collision = fit.inGlobalFrame(*geometry);
+    collision.trackCount = used * near.stride;
+    if (leadsCrew()) fitted[item] = collision;
+    return sortableBits(collision.z);
   }
 
- private:
   [[nodiscard]] TPC_INLINE bool isPeak(int item) const {
     const float own = density[item];
     if (own == 0) return false;
     // Both ways at once, since one of them soon rises.
-    for (int step = 1;; ++step) {
+    for (int step = 1 + Crew::thread();; step += Crew::kThreads) {
       const bool hasBelow = item - step >= 0 && points[item].z - points[item - step].z < cuts->minSeparation;
       const bool hasAbove = item + step < count() && points[item + step].z - points[item].z < cuts->minSeparation;
-      if (!hasBelow && !hasAbove) return true;
-      if ((hasBelow && density[item - step] >= own) || (hasAbove && density[item + step] > own)) return false;
+      const bool rises = (hasBelow && density[item - step] >= own) || (hasAbove && density[item + step] > own);
+      const unsigned risen = Crew::vote(rises);
+      const unsigned ended = Crew::vote(!hasBelow && !hasAbove);
+      // Whichever comes first decides.
+      if ((risen | ended) != 0) return (ended >> lowestBit(risen | ended) & 1U) != 0;
     }
   }
 
@@ -269,12 +313,10 @@ struct FitPeaks {
   [[nodiscard]] TPC_INLINE float strayTracksAt(float z) const {
     constexpr int kMostSummed = 128;
     const PointSample all(points, z, cuts->tailReach, kMostSummed);
-    float sum = 0;
-    for (int i = all.first; i < all.end; i += all.stride) {
+    return all.sumForCrew([&](int i) {
       const float distance = abs(points[i].z - z);
-      if (distance > cuts->minSeparation) sum += cuts->tailShare / distance;
-    }
-    return sum * toReal(all.stride);
+      return distance > cuts->minSeparation ? cuts->tailShare / distance : 0;
+    });
   }
 };
 

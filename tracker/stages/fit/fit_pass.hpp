@@ -37,7 +37,7 @@ struct HitPrediction {
   PairYz<Real> ofHit;
 };
 
-/// What a step did. Bit k of a set of hits is for the k-th that the step came to.
+/// What a step did. Its sets of hits are as GroupFit's.
 template <class Real>
 struct FitStep {
   Mask<Real> active;
@@ -46,6 +46,7 @@ struct FitStep {
   Int<Real> entry;
   Int<Real> size;
   Int<Real> accepted;
+  /// Only of a pass that goes back. Bits past the group's mean nothing.
   Int<Real> shared;
   Real chi2;
   /// With a penalty for each rejected hit, and a limit, so that a lone outlier counts for little.
@@ -90,23 +91,25 @@ struct LargestGroup {
 };
 
 /// Direction is 1 along the list, which is the way of flight, or -1.
-template <class Real, int Direction>
+template <class Real, int Direction, int MostHits = kMaxGroupHits>
 class FitPass {
  public:
   TPC_INLINE explicit FitPass(const Fitting& with) : with_(with), on_(idleState<Real>()), gas_(with.model->gas, 0.0F) {}
 
-  TPC_DEVICE void start(int lane, const HitList& list) {
+  /// The entries that its steps name are the first event's; `own` is of the list's event.
+  TPC_DEVICE void start(int lane, const Fitting& own, const HitList& list) {
     TrackState<float> track{};
     track.tanLambda = list.tanLambda;
     track.qOverPt = list.qOverPt;
     track.cov(kQOverPt, kQOverPt) =
         fma(square(list.qOverPt), with_.cuts->startRelativeVariance, with_.cuts->startVariance);
-    const int entry = Direction > 0 ? list.firstEntry : list.firstEntry + list.count - 1;
+    const int entry = shiftBetween(with_.entries, own.entries) + list.firstEntry + (Direction > 0 ? 0 : list.count - 1);
     // Lanes without work read at their entry, which must not be where another thread writes.
     if (!any(left_ > 0)) entry_ = entry;
+    setLane(hitShift_, lane, shiftBetween(with_.hits, own.hits));
     setLane(entry_, lane, entry);
     setLane(left_, lane, list.count);
-    setLane(slice_, lane, with_.hitAt(entry).tag.slice());
+    setLane(slice_, lane, hitAt(lane, entry).tag.slice());
     setLane(rejectedRun_, lane, kNewLeg);
     setLane(particle_.mass, lane, list.particle.mass);
     setLane(particle_.chargeNumber, lane, list.particle.chargeNumber);
@@ -117,21 +120,20 @@ class FitPass {
     return {stateOfLane<kCoupled>(on_, lane), laneOf(farX_, lane), laneOf(slice_, lane)};
   }
 
-  /// sizeOf(entry, hits that could be grouped there) gives a group's size.
+  /// sizeOf(entry, hits that could be grouped there) gives a group's size, which is MostHits at most.
   template <class SizeOf>
   TPC_INLINE FitStep<Real> step(SizeOf sizeOf) {
     FitStep<Real> step;
     step.active = left_ > 0;
     step.entry = entry_;
     // Entries past a list's end are read, and count for nothing.
-    const Four<Int<Real>> rising =
-        gatherFour(with_.entries.data(), Direction > 0 ? entry_ : entry_ - (kMaxGroupHits - 1));
-    Entry entries[kMaxGroupHits];
-    HitLanes<Real> hits[kMaxGroupHits];
+    Entry entries[MostHits];
+    HitLanes<Real> hits[MostHits];
+    const Four<Int<Real>> rising = gatherFour(with_.entries.data() + (Direction > 0 ? 0 : 1 - kMaxGroupHits), entry_);
     TPC_UNROLL
-    for (int k = 0; k < kMaxGroupHits; ++k) {
+    for (int k = 0; k < MostHits; ++k) {
       entries[k].word = rising[Direction > 0 ? k : kMaxGroupHits - 1 - k];
-      hits[k] = gatherHits<Real>(with_.hits.data(), select(left_ > k, entries[k].hit(), Int<Real>(kNone)));
+      hits[k] = gatherHits<Real>(with_.hits.data(), select(left_ > k, entries[k].hit() + hitShift_, Int<Real>(kNone)));
     }
     // A fit that has lost the track starts again as on a new leg, if enough hits are left to give it a direction.
     const Int<Real> lostAfter = with_.cuts->maxRejectedRun;
@@ -143,7 +145,7 @@ class FitPass {
     farX_ = hits[0].x;
     Entry farEntry = entries[0];
     TPC_UNROLL
-    for (int k = 1; k < kMaxGroupHits; ++k) {
+    for (int k = 1; k < MostHits; ++k) {
       farX_ = select(step.size > k, hits[k].x, farX_);
       farEntry.word = select(step.size > k, entries[k].word, farEntry.word);
     }
@@ -162,6 +164,10 @@ class FitPass {
   using Entry = TrackEntry<Int<Real>>;
   /// In rejectedRun_, before a list's first step.
   enum : int { kNewLeg = -1 };
+
+  [[nodiscard]] TPC_INLINE const Hit& hitAt(int lane, int entry) const {
+    return with_.hits[hitOfEntry(with_.entries[entry]) + laneOf(hitShift_, lane)];
+  }
 
   /// Brings the track into the frame, leg and rows of the next hit.
   TPC_INLINE void enter(HitTag<Int<Real>> tag, Mask<Real> startsLeg) {
@@ -185,12 +191,15 @@ class FitPass {
   /// How many of the next hits lie on one leg, in one slice and region, and near enough for a parabola.
   TPC_INLINE Int<Real> groupable(const Entry* entries, const HitLanes<Real>* hits) const {
     const Real maxDistanceInX = abs(on_.cosPhi) * with_.cuts->maxGroupArc;
+    const Int<Real> firstRow = HitTag<Int<Real>>::of(slice_, region_.firstRow).sliceAndRow();
+    const Int<Real> lastRow = HitTag<Int<Real>>::of(slice_, region_.lastRow).sliceAndRow();
     Int<Real> size = 1;
     Mask<Real> joins = left_ > 0;
     TPC_UNROLL
-    for (int k = 1; k < kMaxGroupHits; ++k) {
-      joins = joins && left_ > k && !entries[Direction > 0 ? k : k - 1].startsLeg() && hits[k].tag.slice() == slice_ &&
-              region_.holds(hits[k].tag.row()) && abs(hits[k].x - hits[0].x) < maxDistanceInX;
+    for (int k = 1; k < MostHits; ++k) {
+      const Int<Real> row = hits[k].tag.sliceAndRow();
+      joins = joins && left_ > k && abs(hits[k].x - hits[0].x) < maxDistanceInX &&
+              !(entries[Direction > 0 ? k : k - 1].startsLeg() || row < firstRow || row > lastRow);
       size = countWhere<Real>(joins, size);
     }
     return size;
@@ -223,14 +232,12 @@ class FitPass {
     const Real atEdge = model.edgeWeight(clusterVariance.y);
 
     HitGroup<Real> group;
-    Int<Real> rejected = step.size;
     step.accepted = step.shared = 0;
     TPC_UNROLL
-    for (int k = 0; k < kMaxGroupHits; ++k) {
+    for (int k = 0; k < MostHits; ++k) {
       const Mask<Real> shared = hits[k].tag.isShared();
       const Real most = select(shared, Real(model.sharedWeight), Real(1.0F));
-      const PairYz<Real> readout = model.readoutWeight<Real>(hits[k].tag, atEdge);
-      const PairYz<Real> share{min(readout.y, most), min(readout.z, most)};
+      const PairYz<Real> share = model.readoutWeight<Real>(hits[k].tag, atEdge, most);
       const PairYz<Real> off = path.residual(hits[k]);
       if (k == 0) {
         step.firstHit = {reached,
@@ -240,12 +247,14 @@ class FitPass {
       }
       const Real chi2 = fma(square(off.y), weight.y * share.y, square(off.z) * (weight.z * share.z));
       const Mask<Real> accepted = reached && step.size > k && chi2 < with_.cuts->outlierChi2;
-      const Real taken = select(accepted, tailWeight(chi2, model.kneeChi2), Real(0.0F));
+      const Real taken = zeroUnless(accepted, tailWeight(chi2, model.kneeChi2));
       group.add(off, {share.y * taken, share.z * taken});
-      step.accepted = step.accepted | bitWhere<Real>(accepted, 1 << k);
-      step.shared = step.shared | bitWhere<Real>(shared && step.size > k, 1 << k);
-      rejected = rejected - bitWhere<Real>(accepted, 1);
+      const int bit = 1 << (Direction > 0 ? MostHits - 1 - k : k);
+      step.accepted = step.accepted | bitWhere<Real>(accepted, bit);
+      step.shared = step.shared | bitWhere<Real>(shared, bit);
     }
+    if (Direction > 0) step.accepted = shiftEachRight(step.accepted, Int<Real>(MostHits) - step.size);
+    const Int<Real> rejected = step.size - hitsInSet(step.accepted);
     step.chi2 = group.template filterInto<kCoupled>(on, crossing, clusterVariance);
     // A hit has two degrees of freedom.
     const float cap = 2 * model.kneeChi2;
@@ -266,8 +275,8 @@ class FitPass {
     for (int i = 1; i < min(laneOf(left_, lane), cuts.startHits); ++i, far += Direction) {
       if (TrackEntry<int>{with_.entries[Direction > 0 ? far + 1 : far]}.startsLeg()) break;
     }
-    const Hit& here = with_.hitAt(entry);
-    Hit there = with_.hitAt(far);
+    const Hit& here = hitAt(lane, entry);
+    Hit there = hitAt(lane, far);
     rotateFrame(there.x, there.y, rotationBetween<float>(*with_.geometry, there.tag.slice(), here.tag.slice()));
     const float dx = there.x - here.x;
     const float dy = there.y - here.y;
@@ -311,6 +320,7 @@ class FitPass {
   /// Of the latest group's last hit.
   Real farX_ = 0.0F;
   Int<Real> slice_ = 0;
+  Int<Real> hitShift_ = 0;
   /// The next to fit.
   Int<Real> entry_ = 0;
   /// Lanes without work have none left.

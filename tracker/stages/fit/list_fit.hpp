@@ -29,23 +29,29 @@ TPC_INLINE Key fitOrderKey(int firstEntryWord, int hitCount) {
   return static_cast<Key>(Stretch::of(hitOfEntry(firstEntryWord) / kHitsPerStretch + 1) | (kLong - hitCount));
 }
 
-// The walkers below take ranks in kernel.order, which lists some of kernel.pieces: segments or tracks. The kernel also
-// has fitting, groupFits, and keepLast and keepFirst, which take the results.
+// The walkers below take ranks in kernel.order, which lists some of kernel.pieces: segments or sections. The kernel
+// also has fitting, groupFits, listOf, and keepLast and keepFirst, which take the results.
 
 template <class Real, class Kernel>
 class WayAlong {
  public:
-  TPC_INLINE WayAlong(const Kernel& with, int end) : with_(with), end_(end), pass_(with.fitting) {}
+  TPC_INLINE WayAlong(KernelBatch<Kernel> batch, int end)
+      : batch_(batch), with_(batch.first()), end_(end), pass_(with_.fitting) {}
 
-  TPC_INLINE bool start(int lane, int rank) {
-    if (with_.fitting.layout->outgrowsCache()) prefetchLater(rank);
-    const HitList list = hitListOf<1>(with_.pieces[with_.order[rank]]);
-    StoredGroupFit* fits = &with_.groupFits[list.firstEntry];
+  TPC_INLINE bool start(int lane, int turn) {
+    if (!batch_.has(turn)) return false;
+    if (batch_.events == 1 && with_.fitting.layout->outgrowsCache()) prefetchLater(turn);
+    const Kernel& own = batch_.of(turn);
+    const HitList list = own.template listOf<1>(own.order[batch_.itemOf(turn)]);
+    StoredGroupFit* fits = &own.groupFits[list.firstEntry];
     for (int i = 0; i < list.count; ++i) fits[i].word = 0;
-    pass_.start(lane, list);
+    pass_.start(lane, own.fitting, list);
     return true;
   }
-  TPC_INLINE void finish(int lane, int rank) { with_.keepLast(with_.order[rank], pass_.finish(lane)); }
+  TPC_INLINE void finish(int lane, int turn) {
+    const Kernel& own = batch_.of(turn);
+    own.keepLast(own.order[batch_.itemOf(turn)], pass_.finish(lane));
+  }
   TPC_INLINE Mask<Real> step(Mask<Real> busy) {
     const FitStep<Real> step = pass_.step(LargestGroup{});
     scatter(&with_.groupFits->word, step.entry + step.size - 1,
@@ -57,15 +63,17 @@ class WayAlong {
   TPC_DEVICE void prefetchLater(int rank) const {
     const auto ahead = [&](int ranks) { return &with_.pieces[with_.order[min(rank + ranks, end_ - 1)]]; };
     prefetch(ahead(6));
-    const HitList later = hitListOf<1>(*ahead(3));
-    prefetch(&with_.fitting.entries[later.firstEntry], later.count);
-    prefetch(&with_.groupFits[later.firstEntry], later.count);
-    const HitList next = hitListOf<1>(*ahead(1));
+    const auto& later = *ahead(3);
+    prefetch(&with_.fitting.entries[later.firstEntry], later.hitCount);
+    prefetch(&with_.groupFits[later.firstEntry], later.hitCount);
+    const auto& next = *ahead(1);
     const int* entries = &with_.fitting.entries[next.firstEntry];
     const Hit* hits = with_.fitting.hits.data();
-    for (int i = 0; i < next.count; ++i) prefetchLine(hits + hitOfEntry(entries[i]));
+    // Most of them lie side by side, four to a cache line.
+    for (int i = 0; i < next.hitCount; i += 2) prefetchLine(hits + hitOfEntry(entries[i]));
   }
 
+  KernelBatch<Kernel> batch_;
   const Kernel& with_;
   int end_;
   FitPass<Real, 1> pass_;
@@ -75,12 +83,14 @@ class WayAlong {
 template <class Real, class Kernel>
 class WayBack {
  public:
-  TPC_INLINE explicit WayBack(const Kernel& with) : with_(with), pass_(with.fitting) {}
+  TPC_INLINE explicit WayBack(KernelBatch<Kernel> batch) : batch_(batch), with_(batch.first()), pass_(with_.fitting) {}
 
-  TPC_INLINE bool start(int lane, int rank) {
-    const HitList list = hitListOf<-1>(with_.pieces[with_.order[rank]]);
-    pass_.start(lane, list);
-    setLane(firstEntry_, lane, list.firstEntry);
+  TPC_INLINE bool start(int lane, int turn) {
+    if (!batch_.has(turn)) return false;
+    const Kernel& own = batch_.of(turn);
+    const HitList list = own.template listOf<-1>(own.order[batch_.itemOf(turn)]);
+    pass_.start(lane, own.fitting, list);
+    setLane(firstEntry_, lane, shiftBetween(with_.fitting.entries, own.fitting.entries) + list.firstEntry);
     setLane(chi2_, lane, 0.0F);
     setLane(gain_, lane, 0.0F);
     setLane(kinkChi2_, lane, 0.0F);
@@ -89,9 +99,10 @@ class WayBack {
     return true;
   }
 
-  TPC_INLINE void finish(int lane, int rank) {
-    with_.keepFirst(with_.order[rank], pass_.finish(lane),
-                    {laneOf(chi2_, lane), laneOf(usedHits_, lane), laneOf(kinkChi2_, lane), laneOf(kink_, lane)});
+  TPC_INLINE void finish(int lane, int turn) {
+    const Kernel& own = batch_.of(turn);
+    own.keepFirst(own.order[batch_.itemOf(turn)], pass_.finish(lane),
+                  {laneOf(chi2_, lane), laneOf(usedHits_, lane), laneOf(kinkChi2_, lane), laneOf(kink_, lane)});
   }
 
   TPC_INLINE Mask<Real> step(Mask<Real> busy) {
@@ -107,23 +118,15 @@ class WayBack {
     kinkChi2_ = select(sharper, gain_, kinkChi2_);
     kink_ = select(sharper, firstOfGroup - firstEntry_, kink_);
 
-    const Int<Real> used = step.accepted & backwards(along.used(), step.size);
+    const Int<Real> used = step.accepted & along.used();
     chi2_ = chi2_ + step.chi2;
-    TPC_UNROLL
-    for (int k = 0; k < kMaxGroupHits; ++k) usedHits_ = usedHits_ + (used >> k & 1);
+    usedHits_ = usedHits_ + hitsInSet(used);
     scatter(fits, firstOfGroup, GroupFit<Real>::ofWayBack(step.size, used, step.shared, step.inversePath).word, busy);
     return step.goesOn;
   }
 
  private:
-  /// The low `size` bits, in the other order.
-  static TPC_INLINE Int<Real> backwards(Int<Real> bits, Int<Real> size) {
-    Int<Real> reversed = 0;
-    TPC_UNROLL
-    for (int k = 0; k < kMaxGroupHits; ++k) reversed = select(size > k, reversed << 1 | (bits >> k & 1), reversed);
-    return reversed;
-  }
-
+  KernelBatch<Kernel> batch_;
   const Kernel& with_;
   FitPass<Real, -1> pass_;
   Real chi2_ = 0.0F;
@@ -135,11 +138,11 @@ class WayBack {
 };
 
 template <class Real, class Kernel>
-TPC_INLINE void fitLists(const Kernel& with, int first, int end) {
-  WayAlong<Real, Kernel> along(with, end);
-  walkItems<Real>(along, first, end, *with.fitting.laneUse);
-  WayBack<Real, Kernel> back(with);
-  walkItems<Real>(back, first, end, *with.fitting.laneUse);
+TPC_INLINE void fitLists(KernelBatch<Kernel> batch, int first, int end) {
+  WayAlong<Real, Kernel> along(batch, end);
+  walkItems<Real>(along, first, end, *batch.first().fitting.laneUse);
+  WayBack<Real, Kernel> back(batch);
+  walkItems<Real>(back, first, end, *batch.first().fitting.laneUse);
 }
 
 }  // namespace tpctrack::kernels

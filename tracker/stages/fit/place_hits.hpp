@@ -34,9 +34,8 @@ struct HitPlacing {
         const Correction<Real> by = distortions.at<Real>(*geometry, hit.tag.slice(), hit.x, hit.y, trueZOf(hit));
         hit = {hit.x + by.x, hit.y + by.y, hit.z + by.z, hit.tag};
       }
-      scatterFour(&placedHits->x, index * wordsOf<Hit>(), Four<Real>{{hit.x, hit.y, hit.z, realOf(hit.tag.word)}},
-                  valid);
-      storeOnly(valid, reinterpret_cast<unsigned*>(&placedEntries[first]), entry.word - entry.hit() + index);
+      scatterRecord(placedHits.data(), index, Four<Real>{{hit.x, hit.y, hit.z, realOf(hit.tag.word)}}, valid);
+      storeFirst(end - first, &placedEntries[first], entry.word - entry.hit() + index);
     }
   }
 };

@@ -21,6 +21,7 @@ struct CollectTracks {
 
   [[nodiscard]] TPC_DEVICE int count() const { return ends.segments.size(); }
 
+  template <class Real>
   TPC_DEVICE void run(int leader) const {
     if (ends.layout->outgrowsCache()) prefetchChains(leader);
     int tips[2] = {endOf(leader, kInnerEnd), endOf(leader, kOuterEnd)};
@@ -122,19 +123,21 @@ struct CollectTracks {
     const int checked = cuts->jointHits;
     for (int i = 0; left > 0 && joint > 0 && (i < checked || count == joint); ++i, --left, from += direction) {
       int repeats = 0;
-      for (int j = max(joint - checked, 0); j < joint; ++j) repeats |= hitOfEntry(entries[j]) == *from ? 1 : 0;
-      if (repeats != 0) continue;
-      entries[count] = count == joint ? *from | flags : *from;
+      dealOut(min(checked, joint), [&](int j) { repeats |= hitOfEntry(entries[joint - 1 - j]) == *from ? 1 : 0; });
+      if (Crew::vote(repeats != 0) != 0) continue;
+      if (leadsCrew()) entries[count] = count == joint ? *from | flags : *from;
       ++count;
     }
     int* __restrict to = entries + count;
-    for (int i = 0; direction > 0 && i < left; ++i) to[i] = from[i];
-    for (int i = 0; direction < 0 && i < left; ++i) to[i] = from[-i];
+    if (direction > 0) dealOut(left, [&](int i) { to[i] = from[i]; });
+    if (direction < 0) dealOut(left, [&](int i) { to[i] = from[-i]; });
+    // The next joint is checked against these.
+    Crew::meet();
     return count + left;
   }
 
   TPC_INLINE void collect(int leader, int head, int tail, int mostHits) const {
-    int firstEntry = eventAdd(*trackEntries.count, mostHits);
+    int firstEntry = onceForCrew([&] { return eventAdd(*trackEntries.count, mostHits); });
     int* entries = &trackEntries[firstEntry];
     prefetch(entries + mostHits, mostHits);
     int hitCount = 0;
@@ -147,6 +150,7 @@ struct CollectTracks {
       exit = oppositeEnd(entrance);
       if (exit == tail) break;
     }
+    if (!leadsCrew()) return;
     trimShortLegs(trackEntries.data(), fitCuts->minLegHits, firstEntry, hitCount);
     if (hitCount < fewestTrackHits(*fitCuts)) return;
 

@@ -32,7 +32,6 @@ struct OrderTracks {
   }
 };
 
-/// Here the lanes are one track's hits.
 struct DescribeTracks {
   RankedTracks ranked;
   In<StoredGroupFit> groupFits;
@@ -45,22 +44,16 @@ struct DescribeTracks {
   Out<unsigned> clusterIds;
   /// No shared cluster has an owner yet.
   Out<unsigned char> clusterFlags;
-  /// For each track; 0 for one that is not published.
-  Out<int> sharedCount;
-  /// From a track's first entry on: which of its hits are shared, counted from its first.
-  Out<int> sharedHits;
   /// For each hit. The tracks bid for their shared ones.
   InOut<OwnerBid> bids;
 
   [[nodiscard]] TPC_DEVICE int count() const { return ranked.tracks.size(); }
 
   template <class Real>
-  TPC_DEVICE void run(int first, int end) const {
-    for (int item = first; item < end; ++item) {
-      if (ranked.layout->outgrowsCache()) prefetchLater(item);
-      const int rank = ranked.rank[item];
-      sharedCount[item] = rank == kNone ? 0 : describe<Real>(ranked.tracks[item], rank);
-    }
+  TPC_DEVICE void run(int item) const {
+    if (ranked.layout->outgrowsCache()) prefetchLater(item);
+    const int rank = ranked.rank[item];
+    if (rank != kNone) describe<Real>(ranked.tracks[item], rank);
   }
 
  private:
@@ -74,43 +67,48 @@ struct DescribeTracks {
     return typical * loadHitFits<float>(&groupFits[track.firstEntry]).inversePath;
   }
 
-  /// Gives the number of its shared hits.
   template <class Real>
-  [[nodiscard]] TPC_INLINE int describe(const TrackData& track, int rank) const {
+  TPC_INLINE void describe(const TrackData& track, int rank) const {
     using L = Lanes<Real>;
     const int* entries = &ranked.entries[track.firstEntry];
     const StoredGroupFit* fits = &groupFits[track.firstEntry];
-    int* sharedList = &sharedHits[track.firstEntry];
     const int hitCount = track.hitCount;
     const int firstCluster = ranked.firstCluster[rank];
     const int firstOfSecondSide = ranked.layout->sliceStart[geometry->sectors];
     unsigned* ids = &clusterIds[firstCluster];
     unsigned char* flags = &clusterFlags[firstCluster];
-    TruncatedMean chargePerCm(typicalChargePerCm(track));
-    int onSecondSide = 0;
-    int shared = 0;
+    TruncatedMean<Real> chargePerCm(typicalChargePerCm(track));
+    Int<Real> lowestHit = firstOfSecondSide;
+    Int<Real> highestHit = 0;
     // A part of a split track may start where the whole turned back.
     TrackEntry<Int<Real>> allButFirst{0};
-    for (int first = 0; first < hitCount; first += L::kWidth) {
+    for (int start = 0; start < hitCount; start += L::kWidth * Crew::kThreads) {
+      const int left = hitCount - start - Crew::thread();
+      const int first = hitCount - max(left, 1);
       const Int<Real> index = L::iota() + first;
-      const Mask<Real> valid = index < hitCount;
-      const TrackEntry<Int<Real>> entry{select(valid, L::load(entries + first), Int<Real>(0))};
+      const Mask<Real> valid = L::iota() < left;
+      const TrackEntry<Int<Real>> entry{select(valid, L::load(entries + first), Int<Real>(hitOfEntry(entries[0])))};
       const HitSourceLanes<Real> source = gatherSources<Real>(sources.data(), entry.hit());
       const HitFit<Real> hit = loadHitFits<Real>(fits + first);
-      storeOnly(valid, ids + first, source.id);
-      storeOnly(valid, flags + first,
-                bitWhere<Real>(hit.isUsed, kClusterUsed) |
-                    select(hit.isShared, Int<Real>(kClusterShared), Int<Real>(kClusterOwned)));
+      storeFirst(left, ids + first, source.id);
+      storeFirst(left, flags + first,
+                 bitWhere<Real>(hit.isUsed, kClusterUsed) |
+                     select(hit.isShared, Int<Real>(kClusterShared), Int<Real>(kClusterOwned)));
       // A shared cluster holds two tracks' charge, which says nothing of either.
       chargePerCm.add(source.charge * hit.inversePath, valid && hit.isUsed && !hit.isShared);
-      onSecondSide += countLanes(valid && entry.hit() > firstOfSecondSide - 1);
-      allButFirst.word = select(index > 0, allButFirst.word | entry.word, allButFirst.word);
+      lowestHit = min(lowestHit, entry.hit());
+      highestHit = max(highestHit, entry.hit());
+      allButFirst.word = allButFirst.word | zeroUnless(index > 0, entry.word);
       for (unsigned lanes = laneBits(valid && hit.isShared); lanes != 0; lanes &= lanes - 1) {
         const int i = first + lowestBit(lanes);
-        prefetchLine(&bids[hitOfEntry(entries[i])]);
-        sharedList[shared++] = i;
+        bids[hitOfEntry(entries[i])].raiseTo(OwnerBid::of(track, rank, flags[i]));
       }
     }
+    const float dEdx = chargePerCm.ofLowest(cuts->dEdxFraction);
+    const bool crosses =
+        crewBits(lowestHit < firstOfSecondSide) != 0 && crewBits(highestHit > firstOfSecondSide - 1) != 0;
+    const bool turnsBack = crewBits(allButFirst.turnsBack()) != 0;
+    if (!leadsCrew()) return;
 
     Track& out = published[rank];
     out.chi2 = track.chi2;
@@ -119,16 +117,12 @@ struct DescribeTracks {
     out.clusterCount = static_cast<unsigned>(hitCount);
     out.flags = track.flags;
     if (!model->measuresMomentum()) out.flags |= kMomentumNotMeasured;
-    if (onSecondSide > 0 && onSecondSide < hitCount) out.flags |= kCrossesCentralElectrode;
-    if (any(allButFirst.turnsBack())) out.flags |= kLooper;
+    if (crosses) out.flags |= kCrossesCentralElectrode;
+    if (turnsBack) out.flags |= kLooper;
     out.time = {};
     out.mass = track.particle.mass;
     out.chargeNumber = truncate(track.particle.chargeNumber);
-    out.dEdx = chargePerCm.ofLowest(cuts->dEdxFraction);
-    for (int i = 0; i < shared; ++i) {
-      bids[hitOfEntry(entries[sharedList[i]])].raiseTo(OwnerBid::of(track, rank, flags[sharedList[i]]));
-    }
-    return shared;
+    out.dEdx = dEdx;
   }
 
   TPC_INLINE void prefetchLater(int item) const {
@@ -136,7 +130,6 @@ struct DescribeTracks {
     const TrackData& later = ranked.tracks.ahead(item, 2);
     prefetch(&ranked.entries[later.firstEntry], later.hitCount);
     prefetch(&groupFits[later.firstEntry], later.hitCount);
-    prefetchLine(&sharedHits[later.firstEntry]);
     const int next = min(item + 1, count() - 1);
     const int rank = ranked.rank[next];
     if (rank == kNone) return;

@@ -9,7 +9,8 @@
 namespace tpctrack::kernels {
 
 struct IdentifyParticles {
-  InList<int> unfitted;
+  /// Those that need a fit get their particle.
+  InOutList<TrackData> tracks;
   /// As the fit takes them.
   In<int> fitEntries;
   In<Hit> hits;
@@ -19,12 +20,13 @@ struct IdentifyParticles {
   In<Geometry> geometry;
   In<TrackModel> model;
   In<Settings::Identify> cuts;
-  InOut<TrackData> tracks;
 
-  [[nodiscard]] TPC_DEVICE int count() const { return unfitted.size(); }
+  [[nodiscard]] TPC_DEVICE int count() const { return tracks.size(); }
 
   TPC_DEVICE void run(int item) const {
-    TrackData& track = tracks[unfitted[item]];
+    TrackData& track = tracks[item];
+    prefetchLine(&tracks[item + 8].needsFit);
+    if (track.needsFit == 0) return;
     track.particle = Particle<float>::pion();
     if (geometry->mipCharge == 0 || !model->measuresMomentum()) return;
     prefetchLater(item);
@@ -82,9 +84,9 @@ struct IdentifyParticles {
   }
 
   TPC_INLINE void prefetchLater(int item) const {
-    prefetch(&tracks[unfitted.ahead(item, 6)]);
-    prefetch(&entries[tracks[unfitted.ahead(item, 4)].firstEntry], cuts->hits);
-    const TrackData& next = tracks[unfitted.ahead(item, 2)];
+    prefetch(&tracks[item + 6]);
+    prefetch(&entries[tracks.ahead(item, 4).firstEntry], cuts->hits);
+    const TrackData& next = tracks.ahead(item, 2);
     for (int i = 0; i < min(next.hitCount, cuts->hits); i += 2) {
       prefetchLine(&hits[hitOfEntry(fitEntries[next.firstEntry + i])]);
       prefetchLine(&sources[hitOfEntry(entries[next.firstEntry + i])]);

@@ -6,14 +6,6 @@
 
 namespace tpctrack::kernels {
 
-/// For a sort, which so lists the tracks that have a kink.
-struct OrderKinks {
-  InList<TrackData> tracks;
-
-  [[nodiscard]] TPC_DEVICE int count() const { return tracks.size(); }
-  [[nodiscard]] TPC_DEVICE Key key(int item) const { return tracks[item].kink == 0 ? lastKey() : 0; }
-};
-
 /// A track's direction and momentum on one side of a kink.
 struct Heading {
   float cosPhi;
@@ -39,34 +31,43 @@ struct ConfirmKinks {
 
   template <class Real>
   TPC_DEVICE void run(int first, int end) const {
-    Part<Real, 1> before(*this);
-    walkItems<Real>(before, first, end, *fitting.laneUse);
-    Part<Real, -1> after(*this);
-    walkItems<Real>(after, first, end, *fitting.laneUse);
+    runBatch<Real>({this, 1}, first, end);
+  }
+  template <class Real>
+  static TPC_DEVICE void runBatch(KernelBatch<ConfirmKinks> batch, int first, int end) {
+    Part<Real, 1> before(batch);
+    walkItems<Real>(before, first, end, *batch.first().fitting.laneUse);
+    Part<Real, -1> after(batch);
+    walkItems<Real>(after, first, end, *batch.first().fitting.laneUse);
   }
 
  private:
   template <class Real, int Direction>
   class Part {
    public:
-    TPC_INLINE explicit Part(const ConfirmKinks& with) : with_(with), pass_(with.fitting) {}
+    TPC_INLINE explicit Part(KernelBatch<ConfirmKinks> batch) : batch_(batch), pass_(batch.first().fitting) {}
 
-    TPC_INLINE bool start(int lane, int item) {
-      const TrackData& track = with_.tracks[with_.kinked[item]];
+    TPC_INLINE bool start(int lane, int turn) {
+      if (!batch_.has(turn)) return false;
+      const ConfirmKinks& own = batch_.of(turn);
+      const int item = batch_.itemOf(turn);
+      const TrackData& track = own.tracks[own.kinked[item]];
       HitList list = hitListOf<Direction>(track);
       // A fit that loses many hits has met a step in position, such as where two tracks were joined.
-      if (list.count - track.usedHits > with_.cuts->maxLostHits) return false;
-      const int hits = min(Direction > 0 ? track.kink : list.count - track.kink, with_.cuts->maxHits);
+      if (list.count - track.usedHits > own.cuts->maxLostHits) return false;
+      const int hits = min(Direction > 0 ? track.kink : list.count - track.kink, own.cuts->maxHits);
       list.firstEntry += Direction > 0 ? track.kink - hits : track.kink;
       list.count = Direction > 0 ? hits + 1 : hits;
-      pass_.start(lane, list);
+      pass_.start(lane, own.fitting, list);
       return true;
     }
 
-    TPC_INLINE void finish(int lane, int item) {
+    TPC_INLINE void finish(int lane, int turn) {
+      const ConfirmKinks& own = batch_.of(turn);
+      const int item = batch_.itemOf(turn);
       FittedEnd end = pass_.finish(lane);
       TrackState<float>& state = end.track;
-      moveToHit(*with_.fitting.model, state, end.x);
+      moveToHit(*own.fitting.model, state, end.x);
       if (Direction < 0) reverse(state);
       const Heading heading{state.cosPhi,
                             state.sinPhi,
@@ -76,16 +77,16 @@ struct ConfirmKinks {
                             state.cov(kTanLambda, kTanLambda),
                             state.cov(kQOverPt, kQOverPt)};
       if (Direction > 0) {
-        with_.beforeKink[item] = heading;
-      } else if (!with_.differ(with_.beforeKink[item], heading)) {
-        with_.tracks[with_.kinked[item]].kink = 0;
+        own.beforeKink[item] = heading;
+      } else if (!own.differ(own.beforeKink[item], heading)) {
+        own.tracks[own.kinked[item]].kink = 0;
       }
     }
 
     TPC_INLINE Mask<Real> step(Mask<Real> /*busy*/) { return pass_.step(LargestGroup{}).goesOn; }
 
    private:
-    const ConfirmKinks& with_;
+    KernelBatch<ConfirmKinks> batch_;
     FitPass<Real, Direction> pass_;
   };
 

@@ -128,11 +128,17 @@ struct MakeOffers {
   TPC_DEVICE void run(int first, int end) const {
     OfferMaker<Search, Real> maker(*this);
     for (int rank = first; rank < end; ++rank) maker.findPairs(rank);
-    maker.judgePairs();
+    while (maker.holdsPairs(1)) maker.judgePairs();
+  }
+  /// A crew takes a few ends, so that it has more pairs to judge at once. The last items have none.
+  template <class Real>
+  TPC_DEVICE void run(int item) const {
+    constexpr int kEnds = 4;
+    run<Real>(min(item * kEnds, count()), min((item + 1) * kEnds, count()));
   }
 };
 
-/// The lanes are first one end's candidates, and then the pairs that passed the quick look.
+/// The lanes, or a crew's threads, are first one end's candidates, and then the pairs that passed the quick look.
 template <class Search, class Real>
 class OfferMaker {
  public:
@@ -142,9 +148,7 @@ class OfferMaker {
   TPC_INLINE void findPairs(int rank) {
     prefetchLine(&with_.listings[with_.order.ahead(rank, kEndsAhead / 3)]);
     prefetchLine(&with_.offers[rank + kEndsAhead]);
-    Offers& offers = with_.offers[rank];
-    offers.end = with_.order[rank] / Search::kListingsPerEnd;
-    for (Offer& offer : offers.offer) offer = Offer::none();
+    if (leadsCrew()) with_.offers[rank] = Offers::noneOf(with_.order[rank] / Search::kListingsPerEnd);
     const EndListing<Search>& own = with_.listings[with_.order[rank]];
     const int lap = Search::azimuthBins(*with_.ends.geometry);
     int firstPeriod = 0;
@@ -166,22 +170,25 @@ class OfferMaker {
     }
   }
 
+  [[nodiscard]] TPC_INLINE bool holdsPairs(int count) const { return Crew::vote(pairs_ >= count) != 0; }
+
   /// Takes the last vector of pairs, or what there is of it.
   TPC_DEVICE void judgePairs() {
-    if (pairs_ == 0) return;
     const int first = max(pairs_ - L::kWidth, 0);
     const ItemLanes<Real> lanes(first, pairs_);
     static_assert(Search::kListingsPerEnd <= 2, "a shift stands for the division");
     const auto endAt = [&](const int* ranks) {
-      return gather(with_.order.data(), gather(ranks, lanes.item)) >> (Search::kListingsPerEnd - 1);
+      return gather(with_.order.data(), gather(ranks, max(lanes.item, Int<Real>(0)))) >> (Search::kListingsPerEnd - 1);
     };
     const Int<Real> own = endAt(seekers_);
     const Int<Real> other = endAt(candidates_);
     const LinkCost<Real> link = linkCost<Real>(with_.ends, *with_.wall, other, own);
     const Mask<Real> offered = lanes.valid && link.matches && segmentOfEnd(own) != segmentOfEnd(other);
-    for (unsigned left = laneBits(offered); left != 0; left &= left - 1) {
-      const int lane = lowestBit(left);
-      with_.offers[seekers_[first + lane]].add(Offer::of(laneOf(link.cost, lane), laneOf(other, lane)));
+    for (unsigned left = crewBits(offered); left != 0; left &= left - 1) {
+      const int lane = lowestBit(left) % L::kWidth;
+      const Offer offer = Crew::of(lowestBit(left), Offer::of(laneOf(link.cost, lane), laneOf(other, lane)));
+      const int seeker = Crew::of(lowestBit(left), seekers_[first + lane]);
+      if (leadsCrew()) with_.offers[seeker].add(offer);
     }
     pairs_ = first;
   }
@@ -193,11 +200,14 @@ class OfferMaker {
   /// One end's search of a bucket starts near where the last one's did.
   TPC_INLINE int endsBelow(int key) {
     const int* keys = with_.columns.key.data();
+    const auto searchAll = [&] { return countWhile<Crew>(listed_, [&](int i) { return keys[i] < key; }); };
+    // A crew searches all in as few loads as it would take to try a bookmark.
+    if constexpr (Crew::kThreads > 1) return searchAll();
     int& bookmark = bookmarks_[EndKey::bookmarkOf(key)];
     const int first = max(bookmark - L::kWidth, 0);
     const int end = min(first + 2 * L::kWidth, listed_);
     const bool near = (first == 0 || keys[first - 1] < key) && (end == listed_ || keys[end] >= key);
-    if (!near) return bookmark = countWhile(listed_, [&](int i) { return keys[i] < key; });
+    if (!near) return bookmark = searchAll();
     const auto below = [&](int from) { return countLanes(L::iota() + from < end && L::load(keys + from) < key); };
     return bookmark = first + below(first) + below(first + L::kWidth);
   }
@@ -208,8 +218,9 @@ class OfferMaker {
     const int limit = min(listed_, first + kMaxLinkCandidates);
     const int highest = EndKey::of(period, azimuth, own.soughtKind, -own.tanLambda + own.reach);
     if (limit < listed_ && columns.key[limit] <= highest) eventOr(*with_.exceeded, kLimitLinkCandidates);
-    int at = first;
+    int next = first;
     do {
+      const int at = next + Crew::thread();
       const EndPoint<Real> other{L::load(&columns.x[at]), L::load(&columns.y[at]), L::load(&columns.z[at]),
                                  L::load(&columns.curvature[at]), L::load(&columns.varianceTanLambda[at])};
       const Int<Real> bin = L::load(&columns.azimuthBin[at]);
@@ -220,9 +231,10 @@ class OfferMaker {
       store(seekers_ + pairs_, Int<Real>(rank));
       storeWhere(passes, candidates_ + pairs_, L::iota() + at);
       pairs_ += countLanes(passes);
-      if (pairs_ >= L::kWidth) judgePairs();
-      at += L::kWidth;
-    } while (at < limit && columns.key[at] <= highest);
+      // Only when the next look might not fit, so that a crew's threads mostly judge theirs together.
+      if (holdsPairs(L::kWidth + 1)) judgePairs();
+      next += L::kWidth * Crew::kThreads;
+    } while (next < limit && columns.key[next] <= highest);
   }
 
   const MakeOffers<Search>& with_;
@@ -232,7 +244,7 @@ class OfferMaker {
   int pairs_ = 0;
   /// Ranks.
   int seekers_[2 * L::kWidth];
-  int candidates_[2 * L::kWidth];
+  int candidates_[2 * L::kWidth] = {};
 };
 
 }  // namespace tpctrack::kernels

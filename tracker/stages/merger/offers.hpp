@@ -28,6 +28,8 @@ struct Offers {
   /// The cheapest first.
   Offer offer[kOffersPerEnd];
 
+  static TPC_INLINE Offers noneOf(int end) { return {end, {Offer::none(), Offer::none(), Offer::none()}}; }
+
   TPC_INLINE void add(Offer another) {
     for (Offer& kept : offer) {
       const Key dearer = another.word < kept.word ? kept.word : another.word;

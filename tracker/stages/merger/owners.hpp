@@ -4,6 +4,7 @@
 #include "tracker/records/constants.hpp"
 #include "tracker/records/output.hpp"
 #include "tracker/records/track.hpp"
+#include "tracker/stages/slice/grid.hpp"
 #include "tracker/stages/views.hpp"
 
 namespace tpctrack::kernels {
@@ -33,16 +34,31 @@ struct OwnerBid {
   }
 };
 
+/// Only a loose hit can be shared, and a slice's loose hits are its first. The other bids are never touched.
 struct ClearOwnerBids {
   /// For each hit.
   Out<OwnerBid> bids;
   In<EventLayout> layout;
+  In<Geometry> geometry;
+  In<SliceGrid> grids;
+  In<int> looseStart;
 
-  [[nodiscard]] TPC_DEVICE int count() const { return layout->hits(); }
+  enum : int { kParts = 32 };
+
+  [[nodiscard]] TPC_DEVICE int count() const {
+    return layout->outgrowsCache() ? geometry->slices * kParts : geometry->slices;
+  }
 
   template <class Real>
-  TPC_INLINE void run(int first) const {
-    store(&bids[first].word, Int<Real>(kNone));
+  TPC_INLINE void run(int item) const {
+    const int parts = count() / geometry->slices;
+    const int slice = item / parts;
+    const int endCell = grids[slice].firstCell + grids[slice].cells(*geometry);
+    const int first = layout->sliceStart[slice];
+    const int loose = looseStart[(endCell + kCellsPerLooseCell - 1) >> kLooseCellBits] - first;
+    const int start = loose * (item % parts) / parts;
+    OwnerBid* own = &bids[first + start];
+    dealOut(loose * (item % parts + 1) / parts - start, [own](int i) { own[i].word = kNone; });
   }
 };
 
@@ -60,9 +76,6 @@ struct RankedTracks {
 
 struct FlagOwners {
   RankedTracks ranked;
-  /// These two as DescribeTracks leaves them.
-  In<int> sharedCount;
-  In<int> sharedHits;
   In<Hit> hits;
   In<DriftWindow> window;
   InOut<OwnerBid> bids;
@@ -70,36 +83,37 @@ struct FlagOwners {
 
   [[nodiscard]] TPC_DEVICE int count() const { return ranked.tracks.size(); }
 
+  template <class Real>
   TPC_DEVICE void run(int item) const {
+    using L = Lanes<Real>;
     if (ranked.layout->outgrowsCache()) prefetchLater(item);
-    for (int shared = 0; shared < sharedCount[item]; ++shared) {
-      unsigned char& flags = flagsOf(item, shared);
-      const OwnerBid own = OwnerBid::of(ranked.tracks[item], ranked.rank[item], flags);
-      const int hit = hitOfEntry(entryOf(item, shared));
-      if (bids[hit].isWonBy(own) && (window->isTimeKnown != 0 || !hits[hit].tag.isTakenBefore()))
-        flags |= kClusterOwned;
+    const int rank = ranked.rank[item];
+    if (rank == kNone) return;
+    const TrackData& track = ranked.tracks[item];
+    unsigned char* flags = &clusterFlags[ranked.firstCluster[rank]];
+    // Whole vectors of flags would reach into those of a track that another thread has.
+    for (int start = 0; start < track.hitCount; start += L::kWidth * Crew::kThreads) {
+      const int first = start + Crew::thread();
+      const Int<Real> given = loadFirst<Real>(track.hitCount - first, flags + first);
+      const unsigned shared = crewBits((given & kClusterShared) > 0);
+      Crew::meet();
+      for (unsigned left = leadsCrew() ? shared : 0; left != 0; left &= left - 1) {
+        const int i = start + lowestBit(left);
+        const int hit = hitOfEntry(ranked.entries[track.firstEntry + i]);
+        const bool wins = bids[hit].isWonBy(OwnerBid::of(track, rank, flags[i]));
+        if (wins && (window->isTimeKnown != 0 || !hits[hit].tag.isTakenBefore())) flags[i] |= kClusterOwned;
+      }
     }
   }
 
  private:
-  [[nodiscard]] TPC_INLINE const int& entryOf(int item, int shared) const {
-    const int first = ranked.tracks[item].firstEntry;
-    return ranked.entries[first + sharedHits[first + shared]];
-  }
-  [[nodiscard]] TPC_INLINE unsigned char& flagsOf(int item, int shared) const {
-    return clusterFlags[ranked.firstCluster[ranked.rank[item]] + sharedHits[ranked.tracks[item].firstEntry + shared]];
-  }
-
   TPC_INLINE void prefetchLater(int item) const {
-    prefetchLine(&ranked.tracks.ahead(item, 12).firstEntry);
-    prefetchLine(&sharedHits[ranked.tracks.ahead(item, 8).firstEntry]);
-    const int later = min(item + 4, count() - 1);
-    for (int i = 0; i < sharedCount[later]; ++i) {
-      prefetchLine(&entryOf(later, i));
-      prefetchLine(&flagsOf(later, i));
-    }
-    const int next = min(item + 2, count() - 1);
-    for (int i = 0; i < sharedCount[next]; ++i) prefetchLine(&bids[hitOfEntry(entryOf(next, i))]);
+    prefetchLine(&ranked.tracks.ahead(item, 8).firstEntry);
+    const int later = min(item + 3, count() - 1);
+    if (ranked.rank[later] == kNone) return;
+    const TrackData& track = ranked.tracks[later];
+    prefetch(&clusterFlags[ranked.firstCluster[ranked.rank[later]]], track.hitCount);
+    prefetch(&ranked.entries[track.firstEntry], track.hitCount);
   }
 };
 

@@ -39,7 +39,7 @@ struct MeasureResiduals {
       const int rank = with_.ranked.rank[item];
       if (rank == kNone) return false;
       const HitList list = hitListOf<Direction>(with_.ranked.tracks[item]);
-      pass_.start(lane, list);
+      pass_.start(lane, with_.fitting, list);
       setLane(outputOffset_, lane, with_.ranked.firstCluster[rank] - list.firstEntry);
       return true;
     }
@@ -81,7 +81,7 @@ struct MeasureResiduals {
 
    private:
     const MeasureResiduals& with_;
-    FitPass<Real, Direction> pass_;
+    FitPass<Real, Direction, 1> pass_;
     Int<Real> outputOffset_ = 0;
   };
 };

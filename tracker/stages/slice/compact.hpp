@@ -31,7 +31,7 @@ struct CompactHits {
     int looseCount[kMaxBlockThreads];
     int nextIndex;
   };
-  /// A thread's loose cells, and their hits.
+  /// A crew's loose cells, and their hits.
   struct Private {
     int firstCell;
     int endCell;
@@ -49,7 +49,8 @@ struct CompactHits {
     if (number == 1) return moveLoose<Real>(slice, t, shared, own);
     if (number == 3) return blankRest(slice, t, shared);
     SegmentData* ofSlice = &segments[grid.chunk->firstSegmentOf(slice)];
-    for (int i = t.thread, count = sliceCounts[slice].segments; i < count; i += t.threads) {
+    const int count = sliceCounts[slice].segments;
+    for (int i = t.crew(); i < count; i += t.crews()) {
       prefetchLine(&ofSlice[min(i + 4, count - 1)].firstEntry);
       moveOwn(ofSlice[i], shared);
     }
@@ -65,18 +66,19 @@ struct CompactHits {
     if (slice == 0 && t.thread == 0) hits[kNone] = {};
     const int first = grid.grids[slice].firstCell;
     const int end = first + grid.grids[slice].cells(*grid.geometry);
-    const int each = ((end - first) / (kCellsPerLooseCell * t.threads) + 1) * kCellsPerLooseCell;
-    own.firstCell = min(first + t.thread * each, end);
+    const int each = ((end - first) / (kCellsPerLooseCell * t.crews()) + 1) * kCellsPerLooseCell;
+    own.firstCell = min(first + t.crew() * each, end);
     own.endCell = min(own.firstCell + each, end);
     own.firstHit = grid.cellStarts()[own.firstCell];
     own.endHit = grid.cellStarts()[own.endCell];
     // GCC cannot see that the next phase sets it.
     if (t.thread == 0) shared.nextIndex = 0;
-    // No thread needs the last one's count.
-    if (t.isLast()) return;
+    // No crew needs the last one's count.
+    if (t.isInLastCrew()) return;
     int loose = 0;
-    for (int hit = own.firstHit; hit < own.endHit; ++hit) loose += grid.packedHits[hit].isLoose() ? 1 : 0;
-    shared.looseCount[t.thread] = loose;
+    dealOut(own.endHit - own.firstHit, [&](int i) { loose += grid.packedHits[own.firstHit + i].isLoose() ? 1 : 0; });
+    loose = Crew::sum(loose);
+    if (leadsCrew()) shared.looseCount[t.crew()] = loose;
   }
 
   template <class Real>
@@ -86,34 +88,43 @@ struct CompactHits {
     Hit* to = hits.data();
     HitSource* toSources = sources.data();
     int* next = nextLoose.data();
-    int index = grid.chunk->sliceStart[slice];
-    for (int thread = 0; thread < t.thread; ++thread) index += shared.looseCount[thread];
+    const int index = grid.chunk->sliceStart[slice] + sumBeforeCrew(shared.looseCount, t);
 
     using L = Lanes<Real>;
     const StoredPackedHit* packed = grid.packedHits.data();
     int* list = &looseHits[own.firstHit];
     const int end = own.endHit;
     int loose = 0;
-    for (int first = own.firstHit; first < end; first += L::kWidth) {
+    for (int start = own.firstHit; start < end; start += L::kWidth * Crew::kThreads) {
+      const int first = min(start + Crew::thread(), end);
       const Mask<Real> listed = L::iota() + first < end && loadPackedHits<Real>(packed + first).isLoose();
       const Int<Real> one = bitWhere<Real>(listed, 1);
-      store(next + first, runningSum(one) - one + (index + loose));
-      storeWhere(listed, list + loose, L::iota() + first);
-      loose += countLanes(listed);
+      const int before = loose + Crew::sumBefore(countLanes(listed));
+      storeFirst(end - first, next + first, runningSum(one) - one + (index + before));
+      storeWhere(listed, list + before, L::iota() + first);
+      loose = Crew::of(Crew::kThreads - 1, before + countLanes(listed));
     }
+    Crew::meet();
     if (grid.chunk->outgrowsCache()) prefetch(fromSources + own.firstHit, end - own.firstHit);
-    for (int i = 0; i < loose; ++i, ++index) {
-      to[index] = from[list[i]];
-      to[index].tag = to[index].tag.withHolders(packed[list[i]].isShared() ? 2 : 0);
-      toSources[index] = fromSources[list[i]];
-    }
+    dealOut(loose, [&](int i) {
+      const int hit = list[i];
+      Hit moved = from[hit];
+      moved.tag = moved.tag.withHolders(packed[hit].isShared() ? 2 : 0);
+      to[index + i] = moved;
+      toSources[index + i] = fromSources[hit];
+    });
 
-    const int* cellStarts = grid.cellStarts();
-    int* start = &looseStart[own.firstCell >> kLooseCellBits];
-    int cell = own.firstCell;
-    for (; cell < own.endCell && cellStarts[cell] < end; cell += kCellsPerLooseCell) *start++ = next[cellStarts[cell]];
-    for (; cell < own.endCell; cell += kCellsPerLooseCell) *start++ = index;
-    if (t.isLast()) looseStart[(own.endCell + kCellsPerLooseCell - 1) >> kLooseCellBits] = shared.nextIndex = index;
+    const int* cellStarts = grid.cellStarts() + own.firstCell;
+    int* starts = &looseStart[own.firstCell >> kLooseCellBits];
+    const int cells = (own.endCell - own.firstCell + kCellsPerLooseCell - 1) >> kLooseCellBits;
+    const int endIndex = index + loose;
+    dealOut(cells, [&](int i) {
+      const int hit = cellStarts[i << kLooseCellBits];
+      starts[i] = hit < end ? next[hit] : endIndex;
+    });
+    if (t.isInLastCrew() && leadsCrew()) {
+      looseStart[(own.endCell + kCellsPerLooseCell - 1) >> kLooseCellBits] = shared.nextIndex = endIndex;
+    }
   }
 
   TPC_INLINE void moveOwn(SegmentData& segment, Shared& shared) const {
@@ -124,23 +135,32 @@ struct CompactHits {
     HitSource* toSources = sources.data();
     const StoredPackedHit* packed = grid.packedHits.data();
     int* entries = &segmentEntries[segment.firstEntry];
-    int* kept = entries;
+    const int* looseIndex = nextLoose.data();
+    const int count = segment.hitCount;
+    int kept = 0;
     long index = 0;
-    for (const int *entry = entries, *end = entries + segment.hitCount; entry < end; ++entry) {
-      const long hit = *entry;
-      if (hit == kNone) continue;
-      if (packed[hit].isLoose()) {
-        *kept++ = nextLoose.data()[hit];
-        continue;
+    for (int first = 0; first < count; first += Crew::kThreads) {
+      const long hit = first + Crew::thread() < count ? entries[first + Crew::thread()] : kNone;
+      const bool isOwn = hit != kNone && !packed[hit].isLoose();
+      int* entry = entries + kept + Crew::countBefore(hit != kNone);
+      kept += Crew::count(hit != kNone);
+      // One thread's entry may be where another's was.
+      Crew::meet();
+      if (const int own = Crew::count(isOwn); own > 0) {
+        index = onceForCrew([&] { return chunkAdd(shared.nextIndex, own); }) + Crew::countBefore(isOwn);
       }
-      index = *kept++ = chunkAdd(shared.nextIndex, 1);
-      to[index] = from[hit];
-      toSources[index] = fromSources[hit];
+      if (isOwn) {
+        *entry = static_cast<int>(index);
+        to[index] = from[hit];
+        toSources[index] = fromSources[hit];
+      } else if (hit != kNone) {
+        *entry = looseIndex[hit];
+      }
     }
-    segment.hitCount = static_cast<int>(kept - entries);
+    if (leadsCrew()) segment.hitCount = kept;
     if (!grid.chunk->outgrowsCache()) return;
-    prefetch(to + index + kAhead, segment.hitCount);
-    prefetch(toSources + index + kAhead, segment.hitCount);
+    prefetch(to + index + kAhead, kept);
+    prefetch(toSources + index + kAhead, kept);
   }
 };
 

@@ -100,23 +100,26 @@ struct Following {
 };
 
 /// The walker of both ways. Direction is 1 outward, and -1 on the way back, which alone has bids and entries.
-template <class Real, int Direction>
+template <class Real, int Direction, class Kernel>
 class Follower {
  public:
-  TPC_INLINE Follower(const Following& with, const HitBid* bids, int* entries)
-      : with_(with),
-        bids_(bids),
-        entries_(entries),
+  TPC_INLINE explicit Follower(KernelBatch<Kernel> batch)
+      : batch_(batch),
+        with_(batch.first().following),
         track_(idleState<Real>()),
-        gas_(with.model->gas, 0.0F),
-        grid_(with.grid.of<Real>(with.grid.chunk->firstSlice)) {}
+        gas_(with_.model->gas, 0.0F),
+        grid_(with_.grid.of<Real>(with_.grid.chunk->firstSlice)) {}
 
-  TPC_DEVICE bool start(int lane, int item) {
+  TPC_DEVICE bool start(int lane, int turn) {
+    if (!batch_.has(turn)) return false;
+    const Following& own = batch_.of(turn).following;
     const Geometry& geometry = *with_.grid.geometry;
-    const Tracklet& tracklet = with_.tracklets[item];
-    if (!keepsItsSeeds(*with_.grid.chunk, with_.seedsOfSlice.data(), tracklet.slice)) return false;
-    if (Direction < 0 && !bids_[tracklet.outerHit].equals(tracklet.bid)) return false;
-    const Hit& hit = with_.grid.hits[tracklet.outerHit];
+    const Tracklet& tracklet = own.tracklets[batch_.itemOf(turn)];
+    if (!keepsItsSeeds(*own.grid.chunk, own.seedsOfSlice.data(), tracklet.slice)) return false;
+    if constexpr (Direction < 0) {
+      if (!batch_.of(turn).bids[tracklet.outerHit].equals(tracklet.bid)) return false;
+    }
+    const Hit& hit = own.grid.hits[tracklet.outerHit];
     TrackState<float> state = tracklet.end[kOuterEnd];
     if (Direction < 0) {
       // The way back counts the same hits again, so what they told is mostly forgotten.
@@ -127,26 +130,29 @@ class Follower {
     gas_.setLaneTo(lane, {with_.model->gas, state.tanLambda});
     setLane(offsetX_, lane, hit.x - geometry.rowX[hit.tag.row()]);
     setLane(chi2_, lane, 0.0F);
-    grid_.setLaneTo(lane, with_.grid.of<float>(tracklet.slice));
+    GridLanes<float> grid = own.grid.of<float>(tracklet.slice);
+    grid.firstCell += shiftBetween(with_.grid.cellStart, own.grid.cellStart);
+    grid.hitShift = shiftBetween(with_.grid.hits, own.grid.hits);
+    grid_.setLaneTo(lane, grid);
     setLane(slice_, lane, tracklet.slice);
     setLane(firstPackedRow_, lane, packedRowIndex(tracklet.slice, Direction > 0 ? 0 : 1 - kRowsPerStep));
     setLane(row_, lane, hit.tag.row() + (Direction > 0 ? 1 : 0));
     setLane(misses_, lane, 0);
     // The way back starts with the run of held hits that ended the way out.
     setLane(heldRun_, lane, Direction > 0 ? 0 : -with_.cuts->maxClaimedRun);
-    setLane(entry_, lane, firstEntryOf(item));
-    setLane(latest_, lane, Direction > 0 ? tracklet.outerHit : firstEntryOf(item));
+    setLane(entry_, lane, firstEntryOf(turn));
+    setLane(latest_, lane, Direction > 0 ? tracklet.outerHit : firstEntryOf(turn));
     return true;
   }
 
-  TPC_DEVICE void finish(int lane, int item) {
-    Tracklet& tracklet = with_.tracklets[item];
+  TPC_DEVICE void finish(int lane, int turn) {
+    Tracklet& tracklet = batch_.of(turn).following.tracklets[batch_.itemOf(turn)];
     tracklet.end[Direction > 0 ? kOuterEnd : kInnerEnd] = stateOfLane<kSeparate>(track_, lane);
     if (Direction > 0) {
       tracklet.outerHit = laneOf(latest_, lane);
     } else {
       tracklet.chi2 = laneOf(chi2_, lane);
-      tracklet.steps = laneOf(latest_, lane) - firstEntryOf(item);
+      tracklet.steps = laneOf(latest_, lane) - firstEntryOf(turn);
     }
   }
 
@@ -196,15 +202,16 @@ class Follower {
       misses_ = select(found, Int<Real>(0), countWhere<Real>(expected[k], misses_));
       heldRun_ = select(found && !held, Int<Real>(0), countWhere<Real>(held, heldRun_));
       offsetX_ = select(found, best.x - spans[k].x, offsetX_);
+      const Int<Real> hit = best.index - grid_.hitShift;
       if (Direction < 0) {
-        entries[k] = select(found, best.index | bitWhere<Real>(held, TrackletEntry::kHeld), Int<Real>(kNone));
+        entries[k] = select(found, hit | bitWhere<Real>(held, TrackletEntry::kHeld), Int<Real>(kNone));
         entry_ = countWhere<Real>(windows[k].wanted, entry_);
       }
-      latest_ = select(found, Direction > 0 ? best.index : entry_, latest_);
+      latest_ = select(found, Direction > 0 ? hit : entry_, latest_);
     }
-    if (Direction < 0) {
-      scatterFour(entries_, entryBefore, Four<Int<Real>>{{entries[0], entries[1], entries[2], entries[2]}},
-                  windows[0].wanted);
+    if constexpr (Direction < 0) {
+      scatterFour(&batch_.first().entries->word, entryBefore,
+                  Four<Int<Real>>{{entries[0], entries[1], entries[2], entries[2]}}, windows[0].wanted);
     }
 
     chi2_ = chi2_ + search.filterInto(on.track);
@@ -216,13 +223,14 @@ class Follower {
  private:
   enum : int { kRowsPerStep = 3 };
 
-  [[nodiscard]] TPC_INLINE int firstEntryOf(int item) const {
-    return item * entriesPerTracklet(with_.grid.geometry->rows);
+  [[nodiscard]] TPC_INLINE int firstEntryOf(int turn) const {
+    int first = batch_.itemOf(turn) * entriesPerTracklet(with_.grid.geometry->rows);
+    if constexpr (Direction < 0) first += shiftBetween(batch_.first().entries, batch_.of(turn).entries);
+    return first;
   }
 
+  KernelBatch<Kernel> batch_;
   const Following& with_;
-  const HitBid* bids_;
-  int* entries_;
   /// At the latest rows that had a hit.
   TrackState<Real> track_;
   MaterialAtDip<Real> gas_;
@@ -249,8 +257,12 @@ struct FollowOutward {
 
   template <class Real>
   TPC_DEVICE void run(int first, int end) const {
-    Follower<Real, 1> follower(following, nullptr, nullptr);
-    walkItems<Real>(follower, first, end, *following.laneUse);
+    runBatch<Real>({this, 1}, first, end);
+  }
+  template <class Real>
+  static TPC_DEVICE void runBatch(KernelBatch<FollowOutward> batch, int first, int end) {
+    Follower<Real, 1, FollowOutward> follower(batch);
+    walkItems<Real>(follower, first, end, *batch.first().following.laneUse);
   }
 };
 
@@ -265,8 +277,12 @@ struct FollowBack {
 
   template <class Real>
   TPC_DEVICE void run(int first, int end) const {
-    Follower<Real, -1> follower(following, bids.data(), &entries->word);
-    walkItems<Real>(follower, first, end, *following.laneUse);
+    runBatch<Real>({this, 1}, first, end);
+  }
+  template <class Real>
+  static TPC_DEVICE void runBatch(KernelBatch<FollowBack> batch, int first, int end) {
+    Follower<Real, -1, FollowBack> follower(batch);
+    walkItems<Real>(follower, first, end, *batch.first().following.laneUse);
   }
 };
 

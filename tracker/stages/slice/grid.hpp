@@ -61,6 +61,8 @@ struct GridLanes {
   Real binsPerCm;
   Real binOfZero;
   Real lastBin;
+  /// In a batch, from the first event's hits to those of the lane's own.
+  Int<Real> hitShift = 0;
 
   TPC_INLINE GridLanes(const Geometry& geometry, const DriftWindow& window, const SliceGrid* grids, Int<Real> slice) {
     const Four<Real> words = gatherRecord(grids, slice);
@@ -84,6 +86,7 @@ struct GridLanes {
     setLane(binsPerCm, lane, one.binsPerCm);
     setLane(binOfZero, lane, one.binOfZero);
     setLane(lastBin, lane, one.lastBin);
+    setLane(hitShift, lane, one.hitShift);
   }
 
   [[nodiscard]] TPC_INLINE Int<Real> firstCellOf(Int<Real> row) const { return firstCell + row * cellsPerRow; }
@@ -102,6 +105,9 @@ struct GridLanes {
   }
   [[nodiscard]] TPC_INLINE Int<Real> bin(Real z) const {
     return truncate(clamp(fma(z, binsPerCm, binOfZero), Real(0.0F), lastBin));
+  }
+  [[nodiscard]] TPC_INLINE Int<Real> cellOf(Int<Real> row, Real y, Real z) const {
+    return firstCellOf(row) + cellsBeforeStrip(stripAt(y)) + bin(z);
   }
 };
 

@@ -104,17 +104,13 @@ class WindowSearch {
     TPC_UNROLL
     for (int k = 0; k < Rows; ++k) {
       first[k] = select(cells[k].wanted, cells[k].first, grid.firstCell);
-      count[k] = select(cells[k].wanted, cells[k].count, Int<Real>(0));
+      count[k] = zeroUnless(cells[k].wanted, cells[k].count);
     }
     TPC_UNROLL
     for (int k = 0; k < Rows; ++k) {
-      const Four<Int<Real>> near = gatherFour(starts, first[k]);
-      next[k] = near[0];
-      left[k] = pickOfFour(near, count[k]) - near[0];
-    }
-    if (anyRow([&](int k) { return count[k] > 3; })) {
-      TPC_UNROLL
-      for (int k = 0; k < Rows; ++k) left[k] = gather(starts, first[k] + count[k]) - next[k];
+      const Int<Real> start = gather(starts, first[k]);
+      next[k] = start + grid.hitShift;
+      left[k] = gather(starts, first[k] + count[k]) - start;
     }
     for (int seen = 4;; seen += 4) {
       TPC_UNROLL

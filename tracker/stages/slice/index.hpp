@@ -1,5 +1,5 @@
 // Sorts a slice's clusters into its rows' grids by counting. Within a cell they are then sorted by value, so the order
-// in which they came leaves no trace. A block is a slice, and each of its threads has a run of cells.
+// in which they came leaves no trace. A block is a slice, and each of its crews has a run of cells.
 #pragma once
 
 #include "tracker/records/hit.hpp"
@@ -23,15 +23,19 @@ struct FillGrids {
   /// Row by row and cell by cell.
   Out<Hit> hits;
   Out<HitSource> sources;
-  /// Scratch.
-  Out<Key> keys;
+  /// What searches read of each hit.
+  Out<StoredPackedHit> packedHits;
+  /// None yet.
+  Out<HitBid> bids;
+  /// Scratch: how many clusters came to each one's cell before it.
+  Out<int> rankInCell;
   InOut<int> exceeded;
 
   enum : int { kPhases = 6 };
   struct Shared {
     int partialSum[kMaxBlockThreads];
   };
-  /// A thread's cells, and their hits.
+  /// A crew's cells, and their hits.
   struct Private {
     int firstCell;
     int endCell;
@@ -56,16 +60,16 @@ struct FillGrids {
       case 3:
         return startCells<Real>(slice, t, shared, own);
       case 4:
-        return fillCells(slice, t);
+        return fillCells<Real>(slice, t);
       default:
-        return sortCells(own);
+        return sortCells<Real>(slice, own);
     }
   }
 
  private:
   /// By the cells' numbers in the event.
   [[nodiscard]] TPC_INLINE int* starts() const { return cellStart.data() - chunk->firstCell; }
-  /// A cell is counted, and then filled, in the element after its own start, which so becomes the next cell's.
+  /// A cell is counted in the element after its own start, which then becomes the next cell's.
   [[nodiscard]] TPC_INLINE int* counters() const { return starts() + 1; }
 
   TPC_INLINE void clearCells(int slice, BlockThread t) const {
@@ -77,81 +81,121 @@ struct FillGrids {
   TPC_INLINE void countCells(int slice, BlockThread t) const {
     const int* cell = cellOfCluster.data();
     int* counter = counters();
-    for (int i = chunk->firstHitOf(slice) + t.thread, end = chunk->firstHitOf(slice + 1); i < end; i += t.threads) {
-      chunkAdd(counter[cell[i]], 1);
+    int* rank = rankInCell.data();
+    const int end = chunk->firstHitOf(slice + 1);
+    TPC_UNROLL_BY_FOUR
+    for (int i = chunk->firstHitOf(slice) + t.thread; i < end; i += t.threads) {
+      rank[i] = chunkAdd(counter[cell[i]], 1);
     }
   }
 
   TPC_INLINE void sumOwnCells(int slice, BlockThread t, Shared& shared, Private& own) const {
     const int cells = grids[slice].cells(*geometry);
-    const int each = (cells + t.threads - 1) / t.threads;
-    own.firstCell = grids[slice].firstCell + min(t.thread * each, cells);
-    own.endCell = grids[slice].firstCell + min((t.thread + 1) * each, cells);
-    // No thread needs the last one's sum.
-    if (t.isLast()) return;
+    const int each = (cells + t.crews() - 1) / t.crews();
+    own.firstCell = grids[slice].firstCell + min(t.crew() * each, cells);
+    own.endCell = grids[slice].firstCell + min((t.crew() + 1) * each, cells);
+    // No crew needs the last one's sum.
+    if (t.isInLastCrew()) return;
     int sum = 0;
-    for (int cell = own.firstCell; cell < own.endCell; ++cell) sum += counters()[cell];
-    shared.partialSum[t.thread] = sum;
+    dealOut(own.endCell - own.firstCell, [&, counter = counters() + own.firstCell](int i) { sum += counter[i]; });
+    sum = Crew::sum(sum);
+    if (leadsCrew()) shared.partialSum[t.crew()] = sum;
   }
 
   template <class Real>
   TPC_INLINE void startCells(int slice, BlockThread t, const Shared& shared, Private& own) const {
-    int* counter = counters();
-    int start = chunk->firstHitOf(slice);
-    if (t.thread == 0) starts()[own.firstCell] = start;
-    for (int thread = 0; thread < t.thread; ++thread) start += shared.partialSum[thread];
-    const int firstHit = start;
     using L = Lanes<Real>;
+    int* counter = counters();
+    const int firstHit = chunk->firstHitOf(slice) + sumBeforeCrew(shared.partialSum, t);
+    if (t.thread == 0) starts()[own.firstCell] = firstHit;
+    Int<Real> start = firstHit;
     Int<Real> fullest = 0;
-    for (int cell = own.firstCell, end = own.endCell; cell < end; cell += L::kWidth) {
-      const Mask<Real> valid = L::iota() + cell < end;
-      const Int<Real> counted = L::load(counter + cell);
-      const Int<Real> held = select(valid, counted, Int<Real>(0));
-      const Int<Real> upTo = runningSum(held);
-      store(counter + cell, select(valid, upTo - held + start, counted));
-      start += laneOf(upTo, L::kWidth - 1);
+    for (int first = own.firstCell, end = own.endCell; first < end; first += L::kWidth * Crew::kThreads) {
+      const int cell = first + Crew::thread();
+      const Int<Real> held = loadFirst<Real>(end - cell, counter + cell);
+      const Int<Real> upTo = start + runningSum(held) + Crew::sumBefore(laneOf(held, 0));
+      storeFirst(end - cell, counter + cell, upTo);
+      start = Crew::of(Crew::kThreads - 1, lastLaneEverywhere(upTo));
       fullest = max(fullest, held);
     }
-    own = {own.firstCell, own.endCell, firstHit, start, any(fullest > kMaxCellHits)};
+    own = {own.firstCell, own.endCell, firstHit, laneOf(start, 0), crewBits(fullest > kMaxCellHits) != 0};
   }
 
+  /// No hit is shared yet, so until its cell is sorted that flag says that a hit is not the cell's first.
+  enum : int { kFollowsInCell = StoredPackedHit::kShared };
+
+  template <class Real>
   TPC_INLINE void fillCells(int slice, BlockThread t) const {
+    using L = Lanes<Real>;
     // Clusters mostly come row by row, and so land near their own index.
     constexpr int kAhead = 256;
-    int* next = counters();
-    const float* edgeStart = geometry->edgeStart;
-    // In the order of readout, so that most cells are sorted as they come: |z| falls, but in a time frame it rises.
-    const unsigned order = chunk->window.isTimeKnown != 0 ? ~0U : 0U;
+    const int* start = starts();
+    const PairYz<float> steps = geometry->stepsPerCm;
     const FillGrids views = *this;
     const Clusters<In>& from = views.clusters;
-    for (int i = chunk->firstHitOf(slice) + t.thread, end = chunk->firstHitOf(slice + 1); i < end; i += t.threads) {
-      if ((i & 3) == 0) {
-        prefetchLine(&views.hits[i] + kAhead);
-        prefetchLine(&views.sources[i] + kAhead);
-        prefetchLine(&views.keys[i] + kAhead);
-      }
-      const int cell = views.cellOfCluster[i];
-      const int row = from.row[i];
-      const unsigned byPosition = abs(from.y[i]) > edgeStart[row] ? kReadoutEdge : 0;
-      const unsigned flags = from.flags[i] == kNoReadoutFlags ? byPosition : from.flags[i];
-      const HitTag<int> tag = HitTag<int>::of(slice, row, static_cast<int>(flags % kReadoutTakenBefore));
-      const Hit hit{from.x[i], from.y[i], from.z[i],
-                    tag.withTakenBefore(static_cast<int>(flags / kReadoutTakenBefore))};
-      const HitSource source{from.id[i], from.charge[i]};
-      const int index = chunkAdd(next[cell], 1);
-      views.keys[index] = makeKey(static_cast<unsigned>(cell), order ^ static_cast<unsigned>(bitsOf(hit.z)));
-      views.hits[index] = hit;
-      views.sources[index] = source;
+    const int end = chunk->firstHitOf(slice + 1);
+    for (int i = chunk->firstHitOf(slice) + t.thread * L::kWidth; i < end; i += t.threads * L::kWidth) {
+      prefetch(&views.hits[i] + kAhead, L::kWidth);
+      prefetchLine(&views.sources[i] + kAhead);
+      const Mask<Real> valid = L::iota() + i < end;
+      const auto load = [&](In<int> column) { return select(valid, L::load(&column[i]), Int<Real>(column[i])); };
+      const Int<Real> row = load(from.row);
+      const Int<Real> rank = L::load(&views.rankInCell[i]);
+      const Int<Real> index = gather(start, load(views.cellOfCluster)) + rank;
+      const PairYz<Real> at{L::load(&from.y[i]), L::load(&from.z[i])};
+      const Int<Real> given = L::load(&from.flags[i]);
+      const Int<Real> byPosition = bitWhere<Real>(abs(at.y) > gather(views.geometry->edgeStart, row), kReadoutEdge);
+      const Int<Real> flags = select(given == kNoReadoutFlags, byPosition, given);
+      const Int<Real> isTaken = bitWhere<Real>(flags > kReadoutTakenBefore - 1, 1);
+      const auto tag = HitTag<Int<Real>>::of(slice, row, flags & (kReadoutTakenBefore - 1)).withTakenBefore(isTaken);
+      scatterRecord(views.hits.data(), index, Four<Real>{{L::load(&from.x[i]), at.y, at.z, realOf(tag.word)}}, valid);
+      scatterSmallRecord(views.sources.data(), index, realOf(L::load(reinterpret_cast<const int*>(&from.id[i]))),
+                         L::load(&from.charge[i]), valid);
+      scatter(&views.packedHits->word, index,
+              PackedHit<Real>::at(at, steps).word | isTaken | bitWhere<Real>(rank > 0, kFollowsInCell), valid);
     }
   }
 
-  TPC_INLINE void sortCells(const Private& own) const {
+  template <class Real>
+  TPC_INLINE void sortCells(int slice, const Private& own) const {
+    using L = Lanes<Real>;
     if (own.hasOverfullCell) blankOverfullCells(own);
-    Key* key = keys.data();
-    for (int hit = own.firstHit + 1, end = own.endHit; hit < end; ++hit) {
-      if (key[hit - 1] < key[hit]) continue;
-      for (int at = hit; at > own.firstHit && belongsBefore(at, at - 1); --at) {
-        exchange(key[at], key[at - 1]);
+    if constexpr (Crew::kThreads > 1) {
+      // Threads fill cells in no order, so there is nothing to gain from looking for the few that need sorting.
+      dealOut(own.endCell - own.firstCell, [&](int i) { sortCell(slice, own.firstCell + i); });
+      return dealOut(own.endHit - own.firstHit, [&](int i) { bids[own.firstHit + i] = {}; });
+    }
+    int* words = &packedHits->word;
+    int* bidWords = reinterpret_cast<int*>(&bids->word);
+    const bool falls = zFallsInCell(slice);
+    const int end = own.endHit;
+    for (int first = own.firstHit; first < end; first += L::kWidth) {
+      // What lies past the end is another thread's.
+      const Int<Real> next = first + 1 < end ? L::load(words + first + 1) : Int<Real>(0);
+      const Int<Real> before = L::load(words + first) & ~StoredPackedHit::kFlags;
+      const Int<Real> after = next & ~StoredPackedHit::kFlags;
+      const Mask<Real> isInOrder = falls ? before > after : before < after;
+      const Mask<Real> doubtful = L::iota() + first < end - 1 && (next & kFollowsInCell) > 0 && !isInOrder;
+      for (unsigned lanes = laneBits(doubtful); lanes != 0; lanes &= lanes - 1) {
+        const Hit& hit = hits[first + lowestBit(lanes)];
+        const GridLanes<float> grid(*geometry, chunk->window, grids.data(), slice);
+        sortCell(slice, grid.cellOf(hit.tag.row(), hit.y, hit.z));
+      }
+      storeFirst(end - first, words + first, L::load(words + first) & ~kFollowsInCell);
+      storeFirst(end - first, bidWords + first, Int<Real>(0));
+    }
+  }
+
+  /// As in the order of readout, so that most cells are sorted as they come.
+  [[nodiscard]] TPC_INLINE bool zFallsInCell(int slice) const { return slice < geometry->sectors; }
+
+  TPC_DEVICE void sortCell(int slice, int cell) const {
+    const int first = starts()[cell];
+    const int end = starts()[cell + 1];
+    for (int next = first + 1; next < end; ++next) {
+      packedHits[next].word &= ~kFollowsInCell;
+      for (int at = next; at > first && belongsBefore(slice, at, at - 1); --at) {
+        exchange(packedHits[at], packedHits[at - 1]);
         exchange(hits[at], hits[at - 1]);
         exchange(sources[at], sources[at - 1]);
       }
@@ -159,52 +203,29 @@ struct FillGrids {
   }
 
   /// By bits, which tell -0 from 0.
-  [[nodiscard]] TPC_INLINE bool belongsBefore(int a, int b) const {
-    if (keys[a] != keys[b]) return keys[a] < keys[b];
-    const auto position = [&](int i) { return makeKey(bitsOf(hits[i].y), bitsOf(hits[i].x)); };
-    const auto source = [&](int i) { return makeKey(bitsOf(sources[i].charge), sources[i].id); };
+  [[nodiscard]] TPC_INLINE bool belongsBefore(int slice, int a, int b) const {
+    const auto packed = [&](int i) { return packedHits[i].word & ~StoredPackedHit::kFlags; };
+    const auto position = [&](int i) { return makeKey(bitsOf(hits[i].z), bitsOf(hits[i].y)); };
+    const auto rest = [&](int i) { return makeKey(bitsOf(hits[i].x), bitsOf(sources[i].charge)); };
+    if (packed(a) != packed(b)) return (packed(a) > packed(b)) == zFallsInCell(slice);
     if (position(a) != position(b)) return position(a) < position(b);
-    return source(a) != source(b) ? source(a) < source(b) : hits[a].tag.word < hits[b].tag.word;
+    if (rest(a) != rest(b)) return rest(a) < rest(b);
+    return makeKey(sources[a].id, hits[a].tag.word) < makeKey(sources[b].id, hits[b].tag.word);
   }
 
   /// Their hits are put where no track goes, and count as held.
   TPC_DEVICE void blankOverfullCells(const Private& own) const {
     constexpr float kFarAway = 1e6F;
     const int* start = starts();
-    for (int cell = own.firstCell; cell < own.endCell; ++cell) {
+    for (int cell = own.firstCell + Crew::thread(); cell < own.endCell; cell += Crew::kThreads) {
       if (start[cell + 1] - start[cell] <= kMaxCellHits) continue;
       eventOr(*exceeded, kLimitGridCell);
       for (int hit = start[cell]; hit < start[cell + 1]; ++hit) {
         const HitTag<int> tag = hits[hit].tag;
         hits[hit] = {0, kFarAway, kFarAway, HitTag<int>::of(tag.slice(), tag.row()).withHolders(1)};
         sources[hit] = {};
-        keys[hit] = makeKey(static_cast<unsigned>(cell), 0);
+        packedHits[hit].word = StoredPackedHit::kHeld;
       }
-    }
-  }
-};
-
-/// Makes what searches read of each hit, and starts it without a bid.
-struct PackHits {
-  In<Hit> hits;
-  In<SliceChunk> chunk;
-  In<Geometry> geometry;
-  Out<StoredPackedHit> packedHits;
-  Out<HitBid> bids;
-
-  [[nodiscard]] TPC_DEVICE int count() const { return chunk->ownHits(); }
-
-  /// The compiler makes vectors of this loop by itself.
-  template <class Real>
-  TPC_INLINE void run(int first, int end) const {
-    const Hit* __restrict from = hits.data();
-    StoredPackedHit* __restrict to = packedHits.data();
-    HitBid* __restrict bid = bids.data();
-    const PairYz<float> steps = geometry->stepsPerCm;
-    for (int hit = first; hit < end; ++hit) {
-      to[hit].word = StoredPackedHit::at({from[hit].y, from[hit].z}, steps).word |
-                     (from[hit].tag.isFree() ? 0 : StoredPackedHit::kHeld);
-      bid[hit].word = 0;
     }
   }
 };

@@ -57,15 +57,14 @@ struct LocateClusters {
                         within(z[i], -farthestZ, farthestZ);
       allSound &= sound;
       z[i] = fma(z[i] - padPlane, stretch, z[i]) + offset;
-      cell[i] =
-          grid.firstCellOf(row[i] & -sound) + grid.cellsBeforeStrip(GridLanes<float>::stripAt(y[i])) + grid.bin(z[i]);
+      cell[i] = grid.cellOf(row[i] & -sound, y[i], z[i]);
     }
     if (allSound != 0) return;
     eventOr(*exceeded, kBadCluster);
     for (int i = first; i < end; i += t.threads) {
       x[i] = y[i] = z[i] = 0;
       row[i] = 0;
-      cell[i] = grid.firstCell;
+      cell[i] = grid.cellOf(0, 0, 0);
     }
   }
 };

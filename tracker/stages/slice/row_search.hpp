@@ -91,7 +91,7 @@ class RowSearch {
 
   TPC_INLINE void take(const FoundHit<Real>& hit, Mask<Real> taken) {
     const PairYz<Real> readout = model_.readoutWeight<Real>(hit.tag, model_.edgeWeight(clusterVariance_.y));
-    const Real weight = select(taken, tailWeight(hit.chi2, model_.kneeChi2), Real(0.0F));
+    const Real weight = zeroUnless(taken, tailWeight(hit.chi2, model_.kneeChi2));
     group_.add(hit.residual, {readout.y * weight, readout.z * weight});
   }
 

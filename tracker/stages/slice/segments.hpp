@@ -108,9 +108,17 @@ struct RefitSegments {
 
   template <class Real>
   TPC_DEVICE void run(int first, int end) const {
-    fitLists<Real>(*this, first, end);
+    runBatch<Real>({this, 1}, first, end);
+  }
+  template <class Real>
+  static TPC_DEVICE void runBatch(KernelBatch<RefitSegments> batch, int first, int end) {
+    fitLists<Real>(batch, first, end);
   }
 
+  template <int Direction>
+  [[nodiscard]] TPC_INLINE HitList listOf(int item) const {
+    return hitListOf<Direction>(pieces[item]);
+  }
   TPC_INLINE void keepLast(int item, const FittedEnd& end) const {
     pieces[item].end[kOuterEnd] = end.track;
     pieces[item].endX[kOuterEnd] = hits[entries[pieces[item].firstEntry + pieces[item].hitCount - 1]].x;

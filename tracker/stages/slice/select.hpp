@@ -20,24 +20,26 @@ struct BidForHits {
 
   [[nodiscard]] TPC_DEVICE int count() const { return tracklets.size(); }
 
+  template <class Real>
   TPC_DEVICE void run(int item) const {
     Tracklet& tracklet = tracklets[item];
     const TrackletEntry* entries = &trackletEntries[item * entriesPerTracklet(chunk->rows)];
     const int end = tracklet.steps;
-    tracklet.bid = {};
+    if (leadsCrew()) tracklet.bid = {};
     int freeHits = 0;
-    for (int i = 0; i < end; ++i) freeHits += entries[i].hasFreeHit() ? 1 : 0;
+    dealOut(end, [&](int i) { freeHits += entries[i].hasFreeHit() ? 1 : 0; });
+    freeHits = Crew::sum(freeHits);
     if (freeHits < cuts->minClusters) return;
 
     // In half clusters.
     const float quality = fma(tracklet.chi2, -2 * cuts->chi2Penalty, toReal(2 * freeHits));
     const HitBid bid =
         HitBid::forSelection(round, truncate(clamp(quality, 1.0F, toReal(HitBid::Quality::kMax))), tracklet.seedId);
-    tracklet.bid = bid;
+    if (leadsCrew()) tracklet.bid = bid;
     HitBid* best = bids.data();
-    for (int i = 0; i < end; ++i) {
+    dealOut(end, [&](int i) {
       if (entries[i].hasFreeHit()) best[entries[i].freeHit()].raiseTo(bid);
-    }
+    });
   }
 };
 
@@ -61,6 +63,7 @@ struct SelectTracklets {
 
   [[nodiscard]] TPC_DEVICE int count() const { return tracklets.size(); }
 
+  template <class Real>
   TPC_DEVICE void run(int item) const {
     const Tracklet& tracklet = tracklets[item];
     if (!tracklet.bid.exists()) return;
@@ -71,15 +74,17 @@ struct SelectTracklets {
 
     Stretch best{};
     Stretch current{};
-    for (int step = 0, steps = tracklet.steps; step < steps; ++step) {
-      const int first = step;
-      while (step < steps && isOwn(entries[step])) ++step;
-      if (const int own = step - first; own > 0) {
-        if (current.score <= 0) current = {first, first, 0, 0, 0};
+    int firstOwn = 0;
+    const auto takeOwnBefore = [&](int step) {
+      if (const int own = step - firstOwn; own > 0) {
+        if (current.score <= 0) current = {firstOwn, firstOwn, 0, 0, 0};
         current = {current.first, step - 1, current.own + own, current.shared, current.score + toReal(own)};
         if (current.score > best.score) best = current;
       }
-      if (step == steps) break;
+      firstOwn = step + 1;
+    };
+    const auto takeOther = [&](int step) {
+      takeOwnBefore(step);
       if (entries[step].hasHit()) {
         ++current.shared;
         current.score -= cuts->sharedPenalty;
@@ -88,7 +93,10 @@ struct SelectTracklets {
         const int before = step - followCuts->maxMisses;
         if (before < current.last || entries[before].hasHit()) current.score -= cuts->missPenalty;
       }
-    }
+    };
+    forEachThat(
+        tracklet.steps, [&](int step) { return !isOwn(entries[step]); }, takeOther);
+    takeOwnBefore(tracklet.steps);
     if (best.own < cuts->minClusters || best.shared > best.own) return;
 
     // Two tracks may end in the same few clusters.
@@ -116,25 +124,35 @@ struct SelectTracklets {
 
   TPC_INLINE void keep(const Tracklet& tracklet, const TrackletEntry* entries, const Stretch& stretch) const {
     SliceCounts& counts = sliceCounts[tracklet.slice];
-    chunkAdd(counts.wonHits, stretch.own);
     // A row without a hit, between two that have one, is kept as a hole while segmentEntriesFor allows.
     const auto isHole = [entries](int step) { return entries[step - 1].hasHit() && entries[step + 1].hasHit(); };
     int holesLeft = min(stretch.last - stretch.first + 1 - stretch.own - stretch.shared, stretch.own - stretch.shared);
+    const int mostEntries = stretch.own + stretch.shared + holesLeft;
     const int firstEntry =
-        chunk->firstEntryOf(tracklet.slice) + chunkAdd(counts.entries, stretch.own + stretch.shared + holesLeft);
+        chunk->firstEntryOf(tracklet.slice) + onceForCrew([&] { return chunkAdd(counts.entries, mostEntries); });
     int* kept = &segmentEntries[firstEntry];
     int hitCount = 0;
     StoredPackedHit* packed = packedHits.data();
-    for (int step = stretch.last; step >= stretch.first; --step) {
-      const TrackletEntry entry = entries[step];
-      if (entry.hasHit()) {
-        kept[hitCount++] = entry.hit();
+    for (int last = stretch.last; last >= stretch.first; last -= Crew::kThreads) {
+      const int step = last - Crew::thread();
+      const TrackletEntry entry = entries[max(step, stretch.first)];
+      const bool hasHit = step >= stretch.first && entry.hasHit();
+      const bool hasHole = !entry.hasHit() && isHole(step);
+      const int holesBefore = Crew::countBefore(hasHole);
+      const bool isKept = hasHit || (hasHole && holesBefore < holesLeft);
+      const int index = hitCount + Crew::countBefore(isKept);
+      if (hasHit) {
+        kept[index] = entry.hit();
         packed[entry.hit()].hold();
-      } else if (isHole(step) && holesLeft-- > 0) {
-        holes[chunkAdd(*holes.count, 1)] = firstEntry + hitCount;
-        kept[hitCount++] = kNone;
+      } else if (isKept) {
+        holes[chunkAdd(*holes.count, 1)] = firstEntry + index;
+        kept[index] = kNone;
       }
+      holesLeft -= Crew::count(hasHole);
+      hitCount += Crew::count(isKept);
     }
+    if (!leadsCrew()) return;
+    chunkAdd(counts.wonHits, stretch.own);
     int outermost = 0;
     while (!entries[outermost].hasHit()) ++outermost;
     const bool trimmed = stretch.first > outermost || stretch.last < tracklet.steps - 1;
@@ -147,7 +165,7 @@ struct SelectTracklets {
         hitCount,
         kNone,
         trimmed ? 1 : 0,
-        {hits[kept[0]].x, hits[kept[hitCount - 1]].x},
+        {hits[entries[stretch.last].hit()].x, hits[entries[stretch.first].hit()].x},
         0};
   }
 };

@@ -40,10 +40,16 @@ struct PublishSegments {
 
   [[nodiscard]] TPC_DEVICE int count() const { return order.size(); }
 
+  template <class Real>
   TPC_DEVICE void run(int rank) const {
     if (layout->outgrowsCache()) prefetchLater(rank);
     const SegmentData& segment = segments[order[rank]];
     const int first = firstCluster[rank];
+    const int* hits = &entries[segment.firstEntry];
+    const HitSource* source = sources.data();
+    unsigned* ids = &clusterIds[first];
+    dealOut(segment.hitCount, [&](int i) { ids[i] = source[hits[i]].id; });
+    if (!leadsCrew()) return;
     published[rank] = {static_cast<unsigned>(segment.slice),
                        segment.parent == kNone ? kNone : rankOfSegment[segment.parent],
                        static_cast<unsigned>(first),
@@ -51,10 +57,6 @@ struct PublishSegments {
                        isFinite(segment.chi2) ? segment.chi2 : kLargestFinite,
                        parameters[order[rank]],
                        0};
-    const int* hits = &entries[segment.firstEntry];
-    const HitSource* source = sources.data();
-    unsigned* ids = &clusterIds[first];
-    for (int i = 0, n = segment.hitCount; i < n; ++i) ids[i] = source[hits[i]].id;
   }
 
  private:

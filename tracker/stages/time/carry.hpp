@@ -39,7 +39,7 @@ struct MarkLateHits {
     };
     // A blank hit has z = 0.
     const Mask<Real> isLate = z < min(firstLateZ(0), 0.0F) || z > max(firstLateZ(1), 0.0F);
-    storeOnly(lanes.valid, &fates[first], bitWhere<Real>(isLate, kCarried));
+    storeFirst(count() - first, &fates[first], bitWhere<Real>(isLate, kCarried));
   }
 };
 

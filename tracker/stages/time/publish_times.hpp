@@ -93,7 +93,7 @@ struct PublishTimedCollisions {
 
     const Origin& origin = origins[item];
     const auto pointAt = [&](int rank) { return BeamPoint::of(tracks[order[rank]]); };
-    const PeakFit fit(*cuts, origin.collision.z, {first, end, cuts->maxFitTracks}, pointAt);
+    const PeakFit<Solo> fit(*cuts, origin.collision.z, {first, end, cuts->maxFitTracks}, pointAt);
     Collision collision = fit.isSolved && fit.used > 0 ? fit.inGlobalFrame(*geometry) : origin.collision;
     collision.trackCount = end - first;
     collision.time = window->binOf(origin.delay) + 0.0F;

@@ -1,0 +1,28 @@
+// Small events leave lanes empty, so a CPU fills them from several events at once. A walker steps all its lanes with
+// the first event's kernel, and reaches another event's element of an array by adding a shift to its index: the events'
+// copies of arrays of one length lie equally many elements apart.
+#pragma once
+
+#include "tracker/lanes/lanes.hpp"
+
+namespace tpctrack::kernels {
+
+/// One kernel, bound to each of some events that have the same field and maps. Their items take turns: the first of
+/// each, and then the second, so that an order by length holds for the whole.
+template <class Kernel>
+struct KernelBatch {
+  const Kernel* kernels;
+  int events;
+
+  [[nodiscard]] TPC_INLINE const Kernel& first() const { return kernels[0]; }
+  [[nodiscard]] TPC_INLINE const Kernel& of(int turn) const { return kernels[events > 1 ? turn % events : 0]; }
+  [[nodiscard]] TPC_INLINE int itemOf(int turn) const { return events > 1 ? turn / events : turn; }
+  [[nodiscard]] TPC_INLINE bool has(int turn) const { return itemOf(turn) < of(turn).count(); }
+};
+
+template <class View>
+TPC_INLINE int shiftBetween(View first, View own) {
+  return static_cast<int>(own.data() - first.data());
+}
+
+}  // namespace tpctrack::kernels
