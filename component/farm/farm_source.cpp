@@ -158,7 +158,10 @@ void FarmSource::report(Clock::time_point now) {
     }
     auto& held = *told.mutable_held();
     for (const auto& entry : run.events) {
-      if (held.empty() || *held.rbegin() + 1 != entry.first) held.Resize(held.size() + 2, entry.first);
+      if (held.empty() || *held.rbegin() + 1 != entry.first) {
+        held.Add(entry.first);
+        held.Add(entry.first);
+      }
       *held.rbegin() = entry.first;
     }
     if (run.end && run.events.empty()) {

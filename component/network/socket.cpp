@@ -63,7 +63,7 @@ zmq::message_t frameOf(const Bytes& bytes) {
 
 zmq::message_t frameOf(const v1::Envelope& envelope) {
   zmq::message_t frame(envelope.ByteSizeLong());
-  envelope.SerializeWithCachedSizesToArray(frame.data<std::uint8_t>());
+  static_cast<void>(envelope.SerializeWithCachedSizesToArray(frame.data<std::uint8_t>()));
   return frame;
 }
 

@@ -261,7 +261,7 @@ void BuiltEvent::copyBlocksTo(v1::Event& event) const {
     if (origin.parsed != nullptr) {
       *event.add_blocks() = *origin.parsed;
     } else {
-      event.add_blocks()->ParseFromArray(origin.bytes.data(), static_cast<int>(origin.bytes.size()));
+      static_cast<void>(event.add_blocks()->ParseFromArray(origin.bytes.data(), static_cast<int>(origin.bytes.size())));
     }
   }
 }

@@ -230,7 +230,7 @@ Bytes serialiseResult(const v1::Event& input, const EventOutput& output, SliceSp
                     [&](auto& fields) { putTracks(fields, tracks, output, Covariances::kPlain); });
     }
     event.bytes(v1::Event::kSummaryFieldNumber, summarySize,
-                [&](std::uint8_t* to) { summary.SerializeWithCachedSizesToArray(to); });
+                [&](std::uint8_t* to) { static_cast<void>(summary.SerializeWithCachedSizesToArray(to)); });
     if (isCompact) {
       event.message(v1::Event::kCompactTracksFieldNumber,
                     [&](auto& fields) { putCompactTracks(fields, tracks, output, steps); });

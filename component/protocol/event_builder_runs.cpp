@@ -72,7 +72,7 @@ std::size_t hashOfSources(const v1::RunStart& start, int sliceCount) {
 
 v1::RunStart parsedStart(const std::string& bytes) {
   v1::RunStart start;
-  start.ParseFromString(bytes);
+  static_cast<void>(start.ParseFromString(bytes));
   return start;
 }
 

@@ -15,8 +15,9 @@ std::size_t checkedBodySize(std::size_t size) {
 }
 
 Bytes serialise(const google::protobuf::MessageLite& body) {
-  return Bytes::make(checkedBodySize(body.ByteSizeLong()),
-                     [&](char* to) { body.SerializeWithCachedSizesToArray(reinterpret_cast<std::uint8_t*>(to)); });
+  return Bytes::make(checkedBodySize(body.ByteSizeLong()), [&](char* to) {
+    static_cast<void>(body.SerializeWithCachedSizesToArray(reinterpret_cast<std::uint8_t*>(to)));
+  });
 }
 
 Message makeMessage(v1::Topic topic, RunId run, const google::protobuf::MessageLite& body) {
