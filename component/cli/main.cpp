@@ -120,6 +120,14 @@ class ParsedArguments : public Arguments {
   std::deque<ParsedArgument> arguments_;
 };
 
+/// Prints the footer as it was written. Newer versions of CLI11 would break its lines anew, and drop their indents.
+class HelpFormatter : public CLI::Formatter {
+  std::string make_footer(const CLI::App* /*app*/) const override { return ""; }
+  std::string make_help(const CLI::App* app, std::string name, CLI::AppFormatMode mode) const override {
+    return Formatter::make_help(app, std::move(name), mode) + Formatter::make_footer(app);
+  }
+};
+
 /// A file or socket would otherwise get the number of a closed stream, and with it the log's lines. Reading a closed
 /// standard input and writing a closed standard output still fail.
 void fillClosedStandardStreams() {
@@ -139,6 +147,7 @@ void silenceProtobuf() {
 
 int runProgram(int argc, char** argv) {
   CLI::App app(kProgramSummary, "tpctrack");
+  app.formatter(std::make_shared<HelpFormatter>());
   app.set_version_flag("--version", "tpctrack " TPCTRACK_VERSION);
   app.require_subcommand(0, 1);
   app.footer("'tpctrack COMMAND --help' gives a command's options and an example.");
