@@ -42,7 +42,13 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
-    "python3 (>= 3.11), python3-numpy, python3-protobuf (>= 3.21), python3-xxhash, python3-zmq, python3-zstandard")
+    "python3-numpy, python3-protobuf (>= 3.21), python3-xxhash, python3-zmq, python3-zstandard")
+# The binding loads only into the Python that it was built for.
+find_package(Python QUIET COMPONENTS Interpreter)
+if(Python_FOUND)
+  math(EXPR next "${Python_VERSION_MINOR} + 1")
+  string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", python3 (>= 3.${Python_VERSION_MINOR}), python3 (<< 3.${next})")
+endif()
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA debian/postinst debian/postrm debian/prerm debian/triggers)
 list(TRANSFORM CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 # CPack would write this one too, but with a warning for each back end.

@@ -137,6 +137,8 @@ def test_the_package_holds_the_same_and_names_what_it_needs(package, prefix, tmp
     assert {"share/man/man1/tpctrack-reco.1.gz", "share/bash-completion/completions/tpctrack"} <= files_in(prefix)
     unit = (tmp_path / "root/usr/lib/systemd/system/tpctrack-record@.service").read_text()
     assert '"/usr/bin/tpctrack" record' in unit
-    needed = {entry.split()[0] for entry in run("dpkg-deb", "--field", package, "Depends").stdout.split(",")}
+    depends = run("dpkg-deb", "--field", package, "Depends").stdout
+    assert f"python3 (<< 3.{sys.version_info.minor + 1})" in depends
+    needed = {entry.split()[0] for entry in depends.split(",")}
     assert {"libzmq5", "libtomlplusplus3", "python3-numpy"} <= needed
     assert not any(name.endswith("-dev") or "cuda" in name for name in needed)
