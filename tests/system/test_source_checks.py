@@ -47,6 +47,7 @@ def test_includes_that_point_down_pass(tmp_path):
     ("tracker/api/a.cpp", "#include <zmq.hpp>", "know nothing of ZeroMQ or Protobuf"),
     ("tracker/api/a.cpp", "#include <google/protobuf/arena.h>", "know nothing of ZeroMQ or Protobuf"),
     ("gpu/device/a.cpp", including("tpctrack/v1/event.pb.h"), "know nothing of ZeroMQ or Protobuf"),
+    ("component/cli/a.cpp", "#include <fmt/core.h>", "include fmt/format.h"),
     ("tests/fuzz/a.cpp", "using Wire = google::protobuf::internal::WireFormatLite;", "internal namespace"),
 ])
 def test_an_include_that_breaks_a_rule_is_named(tmp_path, name, text, cause):
