@@ -2,8 +2,7 @@
 // of the grid.
 //
 //   geometry | head, offsets | map | each event's inputs | reports | each event's arrays | packed outputs
-//            '---- sent -----'     '-------- sent -------' fetched                         fetched, as far as they
-//            reach
+//            '---- sent -----'     '-------- sent -------' fetched                         fetched where filled
 //
 // The geometry and the map are sent only when the device does not have them.
 #pragma once

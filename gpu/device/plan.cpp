@@ -2,13 +2,16 @@
 
 #include <algorithm>
 
+#include "gpu/device/queue.hpp"
 #include "gpu/device/sort_scan.hpp"
 
 namespace tpctrack::kernels {
 
-Plan makePlan(const DeviceProgram& program, const Capacity& capacity, int events, int maxGroups) {
+Plan makePlan(const DeviceProgram& program, const Capacity& capacity, int events, const DeviceInfo& device) {
   // For each event of a batch.
   constexpr int kFewestGroups = 4;
+  // It would compile each kernel a second time for grids of 65,535 threads or more.
+  constexpr int kMostGroupsOfPocl = 500;
   Plan plan;
   const auto add = [&](Launch launch) {
     launch.events = events;
@@ -20,15 +23,14 @@ Plan makePlan(const DeviceProgram& program, const Capacity& capacity, int events
       if (scaled->sortLevel >= levelsToSort(items)) continue;
       Launch launch = scaled->launch;
       const auto groups = static_cast<int>(items * double{scaled->threadsPerItem} / launch.threads) + 1;
-      // Most capacities are far above what an event has. Only crews are likely to fill the whole card.
-      const int most = scaled->threadsPerItem > 1 ? 2 * maxGroups : maxGroups / 2;
-      launch.groups = std::min(groups, std::max(most / events, std::min(kFewestGroups, maxGroups)));
+      const int share = scaled->groupsPerMultiprocessor * device.multiprocessors / events;
+      launch.groups = std::min({groups, std::max(share, kFewestGroups), device.isGpu ? groups : kMostGroupsOfPocl});
       add(launch);
     } else if (const auto* sliced = std::get_if<SliceLaunch>(&step)) {
       // A few large blocks end soonest. Many would mostly take the place of blocks that have work.
       constexpr int kFewerThreads = 128;
       Launch launch = sliced->launch;
-      if (launch.groups * events > maxGroups) launch.threads = kFewerThreads;
+      if (launch.groups * events > 8 * device.multiprocessors && device.isGpu) launch.threads = kFewerThreads;
       add(launch);
     } else if (const auto* launch = std::get_if<Launch>(&step)) {
       add(*launch);

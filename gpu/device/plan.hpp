@@ -27,7 +27,9 @@ struct PlanShape {
   auto operator<=>(const PlanShape&) const = default;
 };
 
-/// `capacity` is that of the class's largest event. More than `maxGroups` in a launch would only wait for their turn.
-Plan makePlan(const DeviceProgram& program, const Capacity& capacity, int events, int maxGroups);
+struct DeviceInfo;
+
+/// `capacity` is that of the class's largest event.
+Plan makePlan(const DeviceProgram& program, const Capacity& capacity, int events, const DeviceInfo& device);
 
 }  // namespace tpctrack::kernels

@@ -81,6 +81,7 @@ class DeviceFlow : public Flow {
   void eachCrew(const Kernel& kernel, int line = __builtin_LINE()) {
     ScaledLaunch launch = overItems<Kind::kEachCrew>(kernel, line);
     launch.threadsPerItem = kMostCrewThreads;
+    launch.groupsPerMultiprocessor = 12;
     add(launch);
   }
   template <class Kernel>
@@ -89,7 +90,11 @@ class DeviceFlow : public Flow {
   }
   template <class Kernel>
   void eachRange(const Kernel& kernel, int line = __builtin_LINE()) {
-    add(overItems<Kind::kEachRange>(kernel, line));
+    // These kernels hold the most registers, and their items differ the most in length. So no warp waits for another.
+    ScaledLaunch launch = overItems<Kind::kEachRange>(kernel, line);
+    launch.launch.threads = kMostCrewThreads;
+    launch.groupsPerMultiprocessor = 8;
+    add(launch);
   }
   template <class Kernel>
   void eachBlock(const Kernel& kernel, int line = __builtin_LINE()) {

@@ -43,6 +43,8 @@ struct ScaledLaunch {
   /// A level of a sort is left out where there cannot be items enough to need it.
   int sortLevel = 0;
   float threadsPerItem = 1;
+  /// At most. Capacities are far above what events have, so more would mostly start only to find no work.
+  int groupsPerMultiprocessor = 4;
 };
 
 /// It has a block for each slice, with as many threads as the slices' size repays.

@@ -34,12 +34,6 @@ std::size_t allocateWithSpare(std::size_t bytes, std::size_t limit, Allocate all
   }
 }
 
-int maxGroupsOf(const DeviceInfo& device) {
-  // What a GPU holds at once of most kernels. More blocks would mostly start only to find no work. PoCL would compile
-  // each kernel a second time for grids of 65,535 threads or more.
-  return device.isGpu ? 8 * device.multiprocessors : std::min(16 * device.multiprocessors, 500);
-}
-
 class ProfilerRange {
  public:
   ProfilerRange(const Driver& driver, const char* name) : driver_(driver) { driver_.beginRange(name); }
@@ -68,7 +62,7 @@ Slot::Slot(const Driver& driver, const DeviceInfo& device, const TpctrackSetup& 
       geometry_(*setup.geometry),
       arenaLimit_(
           std::min(options_.memoryBytes > 0 ? options_.memoryBytes / options_.sharers : SIZE_MAX, device.largestArena)),
-      maxGroups_(maxGroupsOf(device)),
+      device_(device),
       batch_(geometry_, options_.debug != 0),
       hasRun_(kernelEntries().size()) {}
 
@@ -162,7 +156,7 @@ void Slot::choosePlan(const Settings& settings) {
   if (found == plans_.end()) {
     const PlanShape& shape = batch_.shape();
     const Capacity capacity = capacityFor(settings, geometry_.rows, {shape.hits, shape.hits, shape.capacityScale});
-    found = plans_.emplace(batch_.shape(), makePlan(batch_.program(), capacity, shape.events, maxGroups_)).first;
+    found = plans_.emplace(batch_.shape(), makePlan(batch_.program(), capacity, shape.events, device_)).first;
   }
   plan_ = &found->second;
 }

@@ -61,7 +61,7 @@ class Slot {
   const TpctrackDeviceSetup options_;
   const Geometry geometry_;
   const std::size_t arenaLimit_;
-  const int maxGroups_;
+  const DeviceInfo device_;
   std::unique_ptr<Queue> queue_;
   Batch batch_;
   std::map<PlanShape, Plan> plans_;

@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "tracker/api/share_tasks.hpp"
+#include "tracker/lanes/crew.hpp"
 
 namespace tpctrack {
 namespace {
@@ -50,13 +51,7 @@ bool isInOrder(const PadRun& run) {
 
 /// Of a run that is in order.
 std::uint32_t clustersBefore(const PadRun& run, std::uint32_t step) {
-  std::uint32_t first = 0;
-  for (std::uint32_t count = run.count; count > 0;) {
-    const std::uint32_t half = (count + 1) / 2;
-    first += timeAt(run, first + half - 1) < step ? half : 0;
-    count -= half;
-  }
-  return first;
+  return kernels::countWhile(static_cast<int>(run.count), [&](int i) { return timeAt(run, i) < step; });
 }
 
 std::span<const kernels::CarriedCluster> ofSlice(std::span<const kernels::CarriedCluster> carried, int slice) {

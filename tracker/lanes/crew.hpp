@@ -95,9 +95,23 @@ TPC_INLINE void dealOut(int count, Visit visit) {
   for (int index = Crew::thread(); index < count; index += Crew::kThreads) visit(index);
 }
 
+/// Of a record of floats, so that neighbouring threads touch neighbouring words.
+template <class To, class From>
+TPC_INLINE void copyForCrew(To& to, const From& from) {
+  static_assert(sizeof to == sizeof from);
+  float* __restrict words = reinterpret_cast<float*>(&to);
+  dealOut(sizeof(To) / (sizeof(float)), [&](int i) { words[i] = reinterpret_cast<const float*>(&from)[i]; });
+}
+
 /// The threads try `test` on the indices below `count` side by side. All then visit those that passed, in order.
 template <class Test, class Visit>
 TPC_INLINE void forEachThat(int count, Test test, Visit visit) {
+  if constexpr (Crew::kThreads == 1) {
+    for (long index = 0; index < count; ++index) {
+      if (__builtin_expect(test(index), 0)) visit(static_cast<int>(index));
+    }
+    return;
+  }
   for (int first = 0; first < count; first += Crew::kThreads) {
     const int index = first + Crew::thread();
     for (unsigned passed = Crew::vote(index < count && test(index)); passed != 0; passed &= passed - 1) {

@@ -48,6 +48,7 @@ struct Four {
 
 TPC_INLINE float select(bool mask, float yes, float no) { return mask ? yes : no; }
 TPC_INLINE int select(bool mask, int yes, int no) { return mask ? yes : no; }
+TPC_INLINE int allOnesWhere(bool mask) { return mask ? -1 : 0; }
 TPC_INLINE float zeroUnless(bool mask, float value) { return mask ? value : 0.0F; }
 TPC_INLINE int zeroUnless(bool mask, int value) { return mask ? value : 0; }
 // As x86's vector instructions, these give their second argument when either is NaN.
@@ -58,6 +59,8 @@ TPC_INLINE int wrappingDifference(int a, int b) {
 }
 TPC_INLINE int min(int a, int b) { return a < b ? a : b; }
 TPC_INLINE int max(int a, int b) { return a > b ? a : b; }
+/// Bits may be shifted out.
+TPC_INLINE int shiftedLeft(int a, int bits) { return static_cast<int>(static_cast<unsigned>(a) << bits); }
 TPC_INLINE int shiftEachRight(int a, int bits) { return a >> bits; }
 TPC_INLINE bool any(bool mask) { return mask; }
 TPC_INLINE unsigned laneBits(bool mask) { return mask ? 1 : 0; }
@@ -74,6 +77,15 @@ TPC_INLINE int pairDistanceSquared(int a, int b, int scale) {
     return (difference * static_cast<short>(scale >> shift) + (1 << 14)) >> 15;
   };
   return scaled(0) * scaled(0) + scaled(16) * scaled(16);
+}
+
+/// Whether each of two such pairs' differences is at most its part of `reach`.
+TPC_INLINE bool pairIsWithin(int a, int b, int reach) {
+  const auto isWithin = [&](int shift) {
+    const int difference = static_cast<short>(wrappingDifference(a >> shift, b >> shift));
+    return difference <= static_cast<short>(reach >> shift) && -difference <= static_cast<short>(reach >> shift);
+  };
+  return isWithin(0) && isWithin(16);
 }
 
 TPC_INLINE float laneOf(float value, int /*lane*/) { return value; }
@@ -173,7 +185,8 @@ TPC_INLINE Int<Real> loadFirst(int count, const Word* from) {
 }
 template <class Real>
 TPC_INLINE Int<Real> countWhere(Mask<Real> mask, Int<Real> counter) {
-  return counter + bitWhere<Real>(mask, 1);
+  // A vector's mask is all ones already.
+  return counter - allOnesWhere(mask);
 }
 
 }  // namespace tpctrack::kernels

@@ -100,6 +100,7 @@ struct Simd {
   friend TPC_INLINE Int operator|(Int a, Int b) { return hn::Or(a.v, b.v); }
   friend TPC_INLINE Int operator<<(Int a, int bits) { return hn::ShiftLeftSame(a.v, bits); }
   friend TPC_INLINE Int operator>>(Int a, int bits) { return hn::ShiftRightSame(a.v, bits); }
+  friend TPC_INLINE Int shiftedLeft(Int a, int bits) { return a << bits; }
   friend TPC_INLINE Int shiftEachRight(Int a, Int bits) { return hn::Shr(a.v, bits.v); }
   friend TPC_INLINE Mask operator<(Int a, Int b) { return {hn::RebindMask(RealTag(), hn::Lt(a.v, b.v))}; }
   friend TPC_INLINE Mask operator>(Int a, Int b) { return b < a; }
@@ -119,7 +120,8 @@ struct Simd {
   friend TPC_INLINE Real realOf(Int bits) { return hn::BitCast(RealTag(), bits.v); }
   friend TPC_INLINE Int select(Mask mask, Int yes, Int no) { return bitsOf(select(mask, realOf(yes), realOf(no))); }
 
-  /// Cheaper than a select.
+  /// These are cheaper than a select.
+  friend TPC_INLINE Int allOnesWhere(Mask mask) { return bitsOf(Real(hn::VecFromMask(RealTag(), mask.v))); }
   friend TPC_INLINE Real zeroUnless(Mask mask, Real value) { return hn::IfThenElseZero(mask.v, value.v); }
   friend TPC_INLINE Int zeroUnless(Mask mask, Int value) { return bitsOf(zeroUnless(mask, realOf(value))); }
 
@@ -130,6 +132,15 @@ struct Simd {
     auto odd = hn::Zero(IntTag());
     const auto even = hn::ReorderWidenMulAccumulate(IntTag(), scaled, scaled, hn::Zero(IntTag()), odd);
     return hn::RearrangeToOddPlusEven(even, odd);
+  }
+
+  friend TPC_INLINE Mask pairIsWithin(Int a, Int b, Int reach) {
+    const hn::Repartition<std::int16_t, IntTag> halves;
+    const hn::RebindToUnsigned<decltype(halves)> sizes;
+    // As unsigned numbers, so that half the range counts as far.
+    const auto size = hn::BitCast(sizes, hn::Abs(hn::Sub(hn::BitCast(halves, a.v), hn::BitCast(halves, b.v))));
+    const auto excess = hn::SaturatedSub(size, hn::BitCast(sizes, reach.v));
+    return Int(hn::BitCast(IntTag(), excess)) == 0;
   }
 
   friend TPC_INLINE float laneOf(const Real& value, int lane) { return value.v.raw[lane]; }

@@ -22,22 +22,39 @@ class TruncatedMean {
     if (held_ == kMaxValues / Crew::kThreads) return;
     const Real held = clamp(value, Real(realOf(startOf(0))), Real(realOf(startOf(kBins - 1))));
     store(bits_ + held_, select(counts, bitsOf(held), Int<Real>(startOf(kBins))));
+    counted_ = countWhere<Real>(counts, counted_);
     held_ += L::kWidth;
   }
 
   /// 0 if there are no values, or the typical one is 0.
   [[nodiscard]] TPC_INLINE float ofLowest(float fraction) const {
-    const int all = countBelow(kBins);
+    const int all = Crew::sum(sumOfLanes(counted_));
     if (all == 0 || isZero_) return 0;
     const float wanted = fraction * toReal(all);
     int cut = 0;
-    for (int step = kBins / 2; step > 0; step /= 2) cut += countBelow(cut + step) <= truncate(wanted) ? step : 0;
-    const int below = countBelow(cut);
-    const int stepsBelow = sumBelow(cut);
+    int below = 0;
+    int upToNext = all;
+    for (int step = kBins / 2; step > 0; step /= 2) {
+      const int count = countBelow(cut + step);
+      const bool isShort = count <= truncate(wanted);
+      cut += isShort ? step : 0;
+      below = isShort ? count : below;
+      upToNext = isShort ? upToNext : count;
+    }
+    // In fixed point, so that the order of the values leaves no trace.
+    Int<Real> lower = 0;
+    Int<Real> lowerOrIn = 0;
+    for (int i = 0; i < held_; i += L::kWidth) {
+      const Int<Real> bits = L::load(bits_ + i);
+      const Int<Real> steps = truncate(realOf(bits) * stepsPerUnit());
+      lower = lower + zeroUnless(bits < startOf(cut), steps);
+      lowerOrIn = lowerOrIn + zeroUnless(bits < startOf(cut + 1), steps);
+    }
+    const int stepsBelow = Crew::sum(sumOfLanes(lower));
+    const int stepsIn = Crew::sum(sumOfLanes(lowerOrIn)) - stepsBelow;
     // A bin is 9% wide, so its lowest values are 4.5% below its mean.
-    const float part = (wanted - toReal(below)) / toReal(max(countBelow(cut + 1) - below, 1));
-    return fma(toReal(sumBelow(cut + 1) - stepsBelow), part * fma(part - 1, 0.045F, 1.0F), toReal(stepsBelow)) /
-           wanted / stepsPerUnit();
+    const float part = (wanted - toReal(below)) / toReal(max(upToNext - below, 1));
+    return fma(toReal(stepsIn), part * fma(part - 1, 0.045F, 1.0F), toReal(stepsBelow)) / wanted / stepsPerUnit();
   }
 
  private:
@@ -50,23 +67,14 @@ class TruncatedMean {
   [[nodiscard]] TPC_INLINE int startOf(int bin) const { return (lowestBin_ + bin) << kFineBits; }
   [[nodiscard]] TPC_INLINE float stepsPerUnit() const { return toReal(kStepsOfLowest) / realOf(startOf(0)); }
 
-  template <class Amount>
-  [[nodiscard]] TPC_INLINE int totalBelow(int bin, Amount amountOf) const {
-    Int<Real> total = 0;
-    for (int i = 0; i < held_; i += L::kWidth) {
-      const Int<Real> bits = L::load(bits_ + i);
-      total = total + select(bits < startOf(bin), amountOf(bits), Int<Real>(0));
-    }
-    return Crew::sum(sumOfLanes(total));
-  }
   [[nodiscard]] TPC_INLINE int countBelow(int bin) const {
-    return totalBelow(bin, [](Int<Real> /*bits*/) { return Int<Real>(1); });
-  }
-  /// In fixed point, so that the order of the values leaves no trace.
-  [[nodiscard]] TPC_INLINE int sumBelow(int bin) const {
-    return totalBelow(bin, [scale = stepsPerUnit()](Int<Real> bits) { return truncate(realOf(bits) * scale); });
+    Int<Real> count = 0;
+    TPC_UNROLL_BY_FOUR
+    for (int i = 0; i < held_; i += L::kWidth) count = countWhere<Real>(L::load(bits_ + i) < startOf(bin), count);
+    return Crew::sum(sumOfLanes(count));
   }
 
+  Int<Real> counted_ = 0;
   int lowestBin_;
   bool isZero_;
   int held_ = 0;

@@ -4,7 +4,7 @@
 // more than a drift time before the window's first hit, so each side's hits lie far beyond the electrode, and the
 // sign of z tells the side. A particle's delay is its time after the origin, as the cm that electrons drift in it.
 //
-//   second side's z, later ->                             0                             <- later, first side's z
+//   <- later                                              0                                               later ->
 //   . . . . . . . [ hits of the first side ] . . . . . . .|. . . . . . . [ hits of the second side ] . . . . . .> z
 #pragma once
 

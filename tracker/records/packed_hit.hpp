@@ -8,6 +8,8 @@
 
 namespace tpctrack::kernels {
 
+inline constexpr float kLargestShort = 32767;
+
 template <class Real>
 struct PackedHit {
   /// A shared hit is held too.
@@ -26,6 +28,12 @@ struct PackedHit {
     return {(steps(position.y, stepsPerCm.y) & (int{Y::kMask} - kFlags)) | steps(position.z, stepsPerCm.z) << Y::kEnd};
   }
 
+  /// Two numbers from 0 to the largest short, laid out as a position is.
+  static TPC_INLINE Int<Real> pairOf(PairYz<Real> values) {
+    const auto whole = [](Real value) { return truncate(clamp(value, Real(0.0F), Real(kLargestShort))); };
+    return whole(values.y) | whole(values.z) << Y::kEnd;
+  }
+
   /// 1 or 0.
   [[nodiscard]] TPC_INLINE Int<Real> heldBit() const { return word & kHeld; }
   [[nodiscard]] TPC_INLINE Mask<Real> isFree() const { return heldBit() == 0; }
@@ -40,7 +48,9 @@ struct PackedHit {
   [[nodiscard]] TPC_INLINE PairYz<Real> fineSteps() const { return {toReal(word << Y::kEnd), toReal(word)}; }
 
   /// One more segment holds the hit. A chunk's threads may call this side by side.
-  TPC_INLINE void hold() { chunkOr(word, (chunkOr(word, kHeld) & kHeld) * kShared); }
+  TPC_INLINE void hold() {
+    if (__builtin_expect(chunkOr(word, kHeld) & kHeld, 0)) chunkOr(word, kShared);
+  }
 };
 
 using StoredPackedHit = PackedHit<float>;

@@ -57,7 +57,7 @@ struct GivenDelay {
   int isCarried;
 };
 
-/// A cluster that no track of this window has taken, and that a later one may.
+/// A cluster that a later window may need. Its tag says whether a track of this one owns it.
 struct CarriedCluster {
   float x;
   float y;

@@ -74,8 +74,9 @@ void CpuArena::preferHugePages(const FlowGraph& graph) const {
   memory_.preferHugePages(chunkAreaOf(0), memory_.size() - chunkAreaOf(0));
   for (std::size_t id = 0; id < plan_.arrays.size(); ++id) {
     const Extent extent = graph.arrays()[id].extent;
-    if (extent != &Capacity::hits && extent != &Capacity::looseCells) continue;
-    memory_.preferHugePages(plan_.arrays[id].offset, plan_.arrays[id].bytes);
+    // The hits and their sources, without the part that is to spare.
+    if (extent != &Capacity::hits || graph.arrays()[id].elementBytes < sizeof(HitSource)) continue;
+    memory_.preferHugePages(plan_.arrays[id].offset, plan_.arrays[id].bytes / 5 * 4);
   }
 }
 

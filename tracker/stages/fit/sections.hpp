@@ -64,7 +64,7 @@ struct CutSections {
     const int* entries = &fitting.entries[track.firstEntry];
     if (track.hitCount > kMostHitsOfUncutTrack) {
       forEachThat(
-          track.hitCount, [&](int i) { return TrackEntry<int>{entries[i]}.startsLeg(); }, endLeg);
+          track.hitCount, [&](long i) { return TrackEntry<int>{entries[i]}.startsLeg(); }, endLeg);
       endLeg(track.hitCount);
     }
     if (!leadsCrew()) return;

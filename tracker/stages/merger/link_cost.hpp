@@ -72,7 +72,7 @@ TPC_DEVICE LinkCost<Real> linkCost(const SegmentEnds& ends, const Material& wall
 
   if (model.isTimeKnown == 0) {
     // Some time joins two sides' ends that head for the electrode, if it can lie anywhere in the gap between them.
-    const Mask<Real> isMirrored = ends.areMirrored(startZ, b.z);
+    const Mask<Real> isMirrored = SegmentEnds::areMirrored(startZ, b.z);
     const Real toward = select(startZ < 0.0F, -a.tanLambda, a.tanLambda);
     const Mask<Real> leaves =
         toward < 0.0F && square(toward) > a.cov(kTanLambda, kTanLambda) * square(cuts.tanLambdaSigmas);

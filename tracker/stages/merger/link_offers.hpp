@@ -31,8 +31,7 @@ struct EndKey {
   /// Of the drift time, on either side, that a |z| stands for. It is always 0 in a triggered event.
   static TPC_INLINE int periodOf(const SegmentEnds& ends, float distance) {
     if (ends.model->isTimeKnown != 0) return 0;
-    constexpr float kPeriodsPerDrift = 1;
-    return truncate(clamp(distance * (kPeriodsPerDrift / ends.geometry->driftLength), 0.0F, toReal(Period::kMax)));
+    return truncate(clamp(distance * (1 / ends.geometry->driftLength), 0.0F, toReal(Period::kMax)));
   }
 
   static TPC_INLINE int of(int period, int azimuth, int kind, float tanLambda) {

@@ -106,8 +106,8 @@ struct NearSearch {
     Real offZ = fma(-ahead, Real(own.tanLambda), other.z - own.point.z);
     if (ends.model->isTimeKnown == 0) {
       const Real apart = abs(other.z - ends.layout->window.mirrored(own.point.z));
-      offZ = select(ends.areMirrored(other.z, Real(own.point.z)), max(apart - abs(ahead * own.tanLambda), Real(0.0F)),
-                    offZ);
+      offZ = select(SegmentEnds::areMirrored(other.z, Real(own.point.z)),
+                    max(apart - abs(ahead * own.tanLambda), Real(0.0F)), offZ);
     }
     const Real marginZ = fma(margin, Real(fma(own.tanLambda, own.tanLambda, 1.0F)),
                              Real(cuts.near.electrodeSigmas * cuts.electrodeSigmaZ));

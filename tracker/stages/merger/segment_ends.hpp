@@ -56,10 +56,10 @@ struct SegmentEnds {
     return abs(curvature) * (geometry->outerX() * cuts->maxLooperRadius) > 1.0F;
   }
 
-  /// Whether two ends lie on different sides of a time frame, where their z cannot be compared.
+  /// Whether two ends of a time frame lie on different sides, where their z cannot be compared.
   template <class Real>
-  [[nodiscard]] TPC_INLINE Mask<Real> areMirrored(Real z, Real otherZ) const {
-    return z * otherZ < (model->isTimeKnown != 0 ? -kLargestFinite : 0.0F);
+  static TPC_INLINE Mask<Real> areMirrored(Real z, Real otherZ) {
+    return z * otherZ < 0.0F;
   }
 
   /// 0 in a triggered event.

@@ -43,6 +43,9 @@ struct Candidates {
   Int<Real> first;
   Int<Real> inWindow;
   Four<Int<Real>> words;
+  /// 0 or 1, and how many hits of that strip came before these.
+  int strip;
+  int seen;
 
   TPC_INLINE PackedHit<Real> operator[](int index) const { return {words[index]}; }
 };
@@ -63,7 +66,7 @@ class WindowSearch {
       cells[k] = {grid.firstCellOf(window.row) + low, grid.bin(window.centre.z + window.reach.z) - low + 1,
                   window.wanted};
     }
-    if (!any(grid.lastStrip > 0)) return searchCells(hits, grid, cells, visit);
+    if (!any(grid.lastStrip > 0)) return searchCells(hits, grid, cells, 0, visit);
     TPC_UNROLL
     for (int k = 0; k < Rows; ++k) {
       const Strips<Real> strips = grid.stripsOf(windows[k].centre.y, windows[k].reach.y);
@@ -71,7 +74,7 @@ class WindowSearch {
       cells[k].first = cells[k].first + strips.first;
     }
     for (int strip = 0; strip < 2 && anyRow([&](int k) { return cells[k].wanted; }); ++strip) {
-      searchCells(hits, grid, cells, visit);
+      searchCells(hits, grid, cells, strip, visit);
       TPC_UNROLL
       for (int k = 0; k < Rows; ++k) cells[k] = beyond[k];
     }
@@ -93,7 +96,7 @@ class WindowSearch {
   }
 
   template <class Visit>
-  static TPC_INLINE void searchCells(const HitGrid& hits, const GridLanes<Real>& grid, const Cells* cells,
+  static TPC_INLINE void searchCells(const HitGrid& hits, const GridLanes<Real>& grid, const Cells* cells, int strip,
                                      Visit visit) {
     const int* starts = hits.cellStarts();
     const int* words = &hits.packedHits->word;
@@ -114,7 +117,8 @@ class WindowSearch {
     }
     for (int seen = 4;; seen += 4) {
       TPC_UNROLL
-      for (int k = 0; k < Rows; ++k) visit(k, Candidates<Real>{next[k], left[k], gatherFour(words, next[k])});
+      for (int k = 0; k < Rows; ++k)
+        visit(k, Candidates<Real>{next[k], left[k], gatherFour(words, next[k]), strip, seen - 4});
       if (!anyRow([&](int k) { return left[k] > 4; })) return;
       if (seen == kMaxWindowHits) return eventOr(*hits.exceeded, kLimitSearchWindow);
       TPC_UNROLL
@@ -171,10 +175,8 @@ class NearestHits {
 
   /// What makes a circle of the window's ellipse, for pairDistanceSquared.
   static TPC_INLINE Int<Real> scaleOf(PairYz<Real> reach) {
-    constexpr float kLargestShort = 32767;
     const Real unit = Real(kLargestShort) / max(reach.y, reach.z);
-    const auto whole = [unit](Real steps) { return truncate(clamp(steps * unit, Real(0.0F), Real(kLargestShort))); };
-    return whole(reach.z) | whole(reach.y) << PackedHit<Real>::Y::kEnd;
+    return PackedHit<Real>::pairOf({reach.z * unit, reach.y * unit});
   }
 
   Int<Real> least_[Rows];

@@ -50,26 +50,35 @@ struct ListNodes {
   }
 };
 
-/// The last few free hits that a node's window in one row holds; it seldom holds more.
+/// The last few free hits that a node's window in one row holds; it seldom holds more. Most candidates are not kept, so
+/// each costs only a byte's shift, and the kept ones are loaded again.
 template <class Real>
-struct Neighbours {
+class Neighbours {
+ public:
   enum : int { kKept = 4 };
-  Int<Real> hit[kKept];
-  /// From the window's centre.
-  PackedHit<Real> offset[kKept];
 
-  TPC_INLINE Neighbours() {
-    TPC_UNROLL
-    for (int k = 0; k < kKept; ++k) hit[k] = offset[k].word = kNone;
+  /// A noise burst has more in a strip, and those are passed over.
+  static TPC_INLINE bool looksAt(const Candidates<Real>& four) { return four.seen + 4 < kPerStrip; }
+
+  TPC_INLINE void start(const Candidates<Real>& four) {
+    if (four.strip == 0) firstOfStrip_[0] = four.first;
+    firstOfStrip_[1] = four.first;
+  }
+  TPC_INLINE void keepWhere(Mask<Real> fits, const Candidates<Real>& four, int index) {
+    places_ = select(fits, shiftedLeft(places_, 8) | (four.strip * kPerStrip + four.seen + index + 1), places_);
+  }
+  /// The latest is 0. kNone if there are fewer.
+  [[nodiscard]] TPC_INLINE Int<Real> hit(int which) const {
+    const Int<Real> place = places_ >> 8 * which & 0xFF;
+    const Int<Real> before = select(place > kPerStrip, firstOfStrip_[1] - kPerStrip, firstOfStrip_[0]);
+    return select(place > 0, before + place, Int<Real>(0)) - 1;
   }
 
-  TPC_INLINE void keepWhere(Mask<Real> fits, Int<Real> itsHit, PackedHit<Real> itsOffset) {
-    TPC_UNROLL
-    for (int k = kKept - 1; k >= 0; --k) {
-      hit[k] = select(fits, k > 0 ? hit[k - 1] : itsHit, hit[k]);
-      offset[k].word = select(fits, k > 0 ? offset[k - 1].word : itsOffset.word, offset[k].word);
-    }
-  }
+ private:
+  enum : int { kPerStrip = 128 };
+  /// A byte for each: its strip, and its number there from 1.
+  Int<Real> places_ = 0;
+  Int<Real> firstOfStrip_[2] = {0, 0};
 };
 
 struct FindNeighbours {
@@ -106,7 +115,7 @@ struct FindNeighbours {
     const Real pitch[2] = {rowX.below - rowX.own, rowX.above - rowX.own};
     RowWindow<Real> windows[2];
     PackedHit<Real> centre[2];
-    PairYz<Real> reach[2];
+    Int<Real> reach[2];
     const PairYz<float> steps = grid.geometry->stepsPerCm;
     const float perStep = toReal(PackedHit<Real>::kFineStepsPerStep);
     const PairYz<float> fineSteps{steps.y * perStep, steps.z * perStep};
@@ -117,49 +126,56 @@ struct FindNeighbours {
                     {abs(pitch[k]) * round->maxSlopeY, abs(pitch[k]) * maxSlopeZ},
                     valid};
       centre[k] = PackedHit<Real>::at(windows[k].centre, steps);
-      reach[k] = {windows[k].reach.y * fineSteps.y, windows[k].reach.z * fineSteps.z};
+      reach[k] = PackedHit<Real>::pairOf({windows[k].reach.y * steps.y, windows[k].reach.z * steps.z});
     }
 
     Neighbours<Real> near[2];
     const auto visit = [&](int k, const Candidates<Real>& four) TPC_LAMBDA {
+      if (four.seen == 0) near[k].start(four);
+      if (!Neighbours<Real>::looksAt(four)) return;
       TPC_UNROLL
       for (int i = 0; i < 4; ++i) {
-        const PackedHit<Real> relative = four[i].relativeTo(centre[k]);
-        const PairYz<Real> offset = relative.fineSteps();
-        near[k].keepWhere(
-            four.inWindow > i && four[i].isFree() && abs(offset.y) < reach[k].y && abs(offset.z) < reach[k].z,
-            four.first + i, relative);
+        const Mask<Real> fits = four.inWindow > i && pairIsWithin(four[i].word, centre[k].word, reach[k]);
+        near[k].keepWhere(fits && four[i].isFree(), four, i);
       }
     };
     WindowSearch<Real, 2>::run(grid, grid.of<Real>(node.tag.slice()), windows, visit);
 
     const Real inversePitch[2] = {Real(1.0F) / pitch[kBelow], Real(1.0F) / pitch[kAbove]};
-    const auto slopeOf = [&](int k, int i) TPC_LAMBDA {
+    const auto slopeOf = [&](int k, Int<Real> hit) TPC_LAMBDA {
       constexpr float kOfNoHit = 1e6F;
-      const PairYz<Real> offset = near[k].offset[i].fineSteps();
-      return PairYz<Real>{
-          select(near[k].hit[i] > kNone, offset.y * (inversePitch[k] * (1 / fineSteps.y)), Real(kOfNoHit)),
-          fma(offset.z, inversePitch[k] * (1 / fineSteps.z), slopeToVertex)};
+      const PackedHit<Real> packed{gather(&grid.packedHits->word, max(hit, Int<Real>(0)))};
+      const PairYz<Real> offset = packed.relativeTo(centre[k]).fineSteps();
+      return PairYz<Real>{select(hit > kNone, offset.y * (inversePitch[k] * (1 / fineSteps.y)), Real(kOfNoHit)),
+                          fma(offset.z, inversePitch[k] * (1 / fineSteps.z), slopeToVertex)};
     };
+    const Mask<Real> hasBoth = near[kBelow].hit(0) > kNone && near[kAbove].hit(0) > kNone;
+    Int<Real> hitsAbove[Neighbours<Real>::kKept];
+    PairYz<Real> slopesAbove[Neighbours<Real>::kKept];
+    int mostAbove = 0;
+    for (; mostAbove < Neighbours<Real>::kKept; ++mostAbove) {
+      hitsAbove[mostAbove] = near[kAbove].hit(mostAbove);
+      if (!any(hasBoth && hitsAbove[mostAbove] > kNone)) break;
+      slopesAbove[mostAbove] = slopeOf(kAbove, hitsAbove[mostAbove]);
+    }
     // Clusters are less precise on inclined tracks, so a change of slope is measured against 1 + slope^2.
     Real leastChange = square(cuts->maxSlopeChange);
     Int<Real> bestBelow = kNone;
     Int<Real> bestAbove = kNone;
-    TPC_UNROLL
     for (int i = 0; i < Neighbours<Real>::kKept; ++i) {
-      const Mask<Real> has = near[kBelow].hit[i] > kNone;
-      if (i > 0 && !any(has && near[kAbove].hit[0] > kNone)) break;
-      const PairYz<Real> below = slopeOf(kBelow, i);
+      const Int<Real> hit = near[kBelow].hit(i);
+      const Mask<Real> has = hasBoth && hit > kNone;
+      if (!any(has)) break;
+      const PairYz<Real> below = slopeOf(kBelow, hit);
       const PairYz<Real> weight{Real(1.0F) / fma(below.y, below.y, Real(1.0F)),
                                 Real(1.0F) / fma(below.z, below.z, Real(1.0F))};
-      TPC_UNROLL
-      for (int j = 0; j < Neighbours<Real>::kKept; ++j) {
-        const PairYz<Real> above = slopeOf(kAbove, j);
+      for (int j = 0; j < mostAbove; ++j) {
+        const PairYz<Real> above = slopesAbove[j];
         const Real change = fma(square(above.y - below.y), weight.y, square(above.z - below.z) * weight.z);
         const Mask<Real> straighter = has && change < leastChange;
         leastChange = select(straighter, change, leastChange);
-        bestBelow = select(straighter, near[kBelow].hit[i], bestBelow);
-        bestAbove = select(straighter, near[kAbove].hit[j], bestAbove);
+        bestBelow = select(straighter, hit, bestBelow);
+        bestAbove = select(straighter, hitsAbove[j], bestAbove);
       }
     }
     scatter(nodeOfHit.data(), own, Lanes<Real>::iota() + first, valid);

@@ -95,7 +95,7 @@ struct SelectTracklets {
       }
     };
     forEachThat(
-        tracklet.steps, [&](int step) { return !isOwn(entries[step]); }, takeOther);
+        tracklet.steps, [=](long step) { return !isOwn(entries[step]); }, takeOther);
     takeOwnBefore(tracklet.steps);
     if (best.own < cuts->minClusters || best.shared > best.own) return;
 
@@ -151,22 +151,23 @@ struct SelectTracklets {
       holesLeft -= Crew::count(hasHole);
       hitCount += Crew::count(isKept);
     }
+    const int index = onceForCrew([&] { return chunkAdd(counts.segments, 1); });
+    SegmentData& segment = segments[chunk->firstSegmentOf(tracklet.slice) + index];
+    copyForCrew(segment.end, tracklet.end);
     if (!leadsCrew()) return;
     chunkAdd(counts.wonHits, stretch.own);
     int outermost = 0;
     while (!entries[outermost].hasHit()) ++outermost;
-    const bool trimmed = stretch.first > outermost || stretch.last < tracklet.steps - 1;
-    segments[chunk->firstSegmentOf(tracklet.slice) + chunkAdd(counts.segments, 1)] = {
-        {tracklet.end[kInnerEnd], tracklet.end[kOuterEnd]},
-        tracklet.chi2,
-        SegmentId::of(round, tracklet.seedId),
-        tracklet.slice,
-        firstEntry,
-        hitCount,
-        kNone,
-        trimmed ? 1 : 0,
-        {hits[entries[stretch.last].hit()].x, hits[entries[stretch.first].hit()].x},
-        0};
+    segment.chi2 = tracklet.chi2;
+    segment.id = SegmentId::of(round, tracklet.seedId);
+    segment.slice = tracklet.slice;
+    segment.firstEntry = firstEntry;
+    segment.hitCount = hitCount;
+    segment.parent = kNone;
+    segment.needsRefit = stretch.first > outermost || stretch.last < tracklet.steps - 1 ? 1 : 0;
+    segment.endX[kInnerEnd] = hits[entries[stretch.last].hit()].x;
+    segment.endX[kOuterEnd] = hits[entries[stretch.first].hit()].x;
+    segment.isSound = 0;
   }
 };
 
