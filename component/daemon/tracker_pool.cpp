@@ -123,7 +123,8 @@ bool TrackerPool::batchIsFull() const {
 }
 
 bool TrackerPool::hasBacklog() const {
-  return untracked_.size() > std::max(kBacklog, tracker().batchLimits().events) * trackers_.size();
+  const std::size_t most = tracker().device().empty() ? tracker().batchLimits().events : batchEvents();
+  return untracked_.size() > std::max(kBacklog, most) * trackers_.size();
 }
 
 /// With batches, a full one must wait, unless results pile up behind a launch that is slow.

@@ -1,5 +1,6 @@
 // Tracks events on threads of its own, and gives the results back in the order in which the events went in.
 // On a device, a tracker takes a batch: once it is full, or its first event has waited for as long as it may.
+// On a CPU it takes the few small events that are there, and waits for none.
 #pragma once
 
 #include <atomic>

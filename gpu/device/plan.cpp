@@ -10,7 +10,7 @@ namespace tpctrack::kernels {
 Plan makePlan(const DeviceProgram& program, const Capacity& capacity, int events, const DeviceInfo& device) {
   // For each event of a batch.
   constexpr int kFewestGroups = 4;
-  // It would compile each kernel a second time for grids of 65,535 threads or more.
+  // PoCL would compile each kernel a second time for grids of 65,535 threads or more.
   constexpr int kMostGroupsOfPocl = 500;
   Plan plan;
   const auto add = [&](Launch launch) {

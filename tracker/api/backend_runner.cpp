@@ -123,7 +123,8 @@ std::span<const std::optional<EventOutput>> BackendRunner::launch(std::span<cons
     }
   }
   outputs_.clear();
-  if (jobs_.empty()) return outputs_;
+  // A CPU gains nothing from a batch of one, and would lose its work if that needed more capacity.
+  if (jobs_.size() < (device().empty() ? 2U : 1U)) return outputs_;
   results_.resize(jobs_.size());
   jobs_.resize(instance_.run(jobs_, results_.data()));
 

@@ -71,8 +71,8 @@ class Tracker {
   EventOutput track(const EventInput& event, const StageObserver& observer = {});
 
   /// Puts many events into each launch of a device, or a few small ones into a CPU's lanes, with the results that
-  /// track() would give. It leaves out, for track(), every event that is a time frame, is faulty, needs more room or
-  /// must go from a device to the CPU.
+  /// track() would give. It leaves out, for track(), every event that is a time frame, is faulty, needs more room,
+  /// must go from a device to the CPU, or on a CPU would be alone.
   void trackTogether(std::span<const EventInput> events, const OutputReceiver& receive);
   /// Those of the back end that it started with.
   [[nodiscard]] BatchLimits batchLimits() const;

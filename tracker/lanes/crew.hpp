@@ -98,9 +98,11 @@ TPC_INLINE void dealOut(int count, Visit visit) {
 /// Of a record of floats, so that neighbouring threads touch neighbouring words.
 template <class To, class From>
 TPC_INLINE void copyForCrew(To& to, const From& from) {
-  static_assert(sizeof to == sizeof from);
-  float* __restrict words = reinterpret_cast<float*>(&to);
-  dealOut(sizeof(To) / (sizeof(float)), [&](int i) { words[i] = reinterpret_cast<const float*>(&from)[i]; });
+  static_assert(sizeof(To) == sizeof(From));
+  constexpr int kBytes = sizeof(To);
+  float* __restrict target = reinterpret_cast<float*>(&to);
+  const auto* source = reinterpret_cast<const float*>(&from);
+  dealOut(kBytes / int{sizeof(float)}, [=](int i) { target[i] = source[i]; });
 }
 
 /// The threads try `test` on the indices below `count` side by side. All then visit those that passed, in order.

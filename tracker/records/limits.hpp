@@ -21,7 +21,7 @@ enum : int {
   kFewestSectionHits = 96,
   /// More hits in one cell would take too long to sort, which takes quadratic time.
   kMaxCellHits = 1024,
-  /// A search looks at no more hits than this in a strip. It is more than the clusters that a burst can leave in one
+  /// Following looks at no more hits than this in a strip. It is more than the clusters that a burst can leave in one
   /// row's window, where the slice is otherwise empty and so has long cells.
   kMaxWindowHits = 1024,
   /// Ten times what the densest events have in one search for a link, and a whole number of vectors.

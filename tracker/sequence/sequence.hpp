@@ -82,12 +82,12 @@ void runSeedingRound(auto& flow, const Event& event, const ChunkHits& hits, cons
 
   flow.stage(Stage::kSelect);
   flow.eachCrew(BidForHits{.tracklets = tracklets, .trackletEntries = entries, .chunk = event.chunk,
-                       .cuts = event.cuts(&Settings::select), .round = round, .bids = hits.bids});
-  flow.eachCrew(SelectTracklets{.tracklets = tracklets, .trackletEntries = entries, .bids = hits.bids, .hits = hits.hits,
-                            .chunk = event.chunk, .cuts = event.cuts(&Settings::select),
-                            .followCuts = event.cuts(&Settings::follow), .round = round, .segments = slices.segments,
-                            .segmentEntries = slices.entries, .sliceCounts = slices.counts, .holes = holes,
-                            .packedHits = hits.packed});
+                           .cuts = event.cuts(&Settings::select), .round = round, .bids = hits.bids});
+  flow.eachCrew(SelectTracklets{.tracklets = tracklets, .trackletEntries = entries, .bids = hits.bids,
+                                .hits = hits.hits, .chunk = event.chunk, .cuts = event.cuts(&Settings::select),
+                                .followCuts = event.cuts(&Settings::follow), .round = round,
+                                .segments = slices.segments, .segmentEntries = slices.entries,
+                                .sliceCounts = slices.counts, .holes = holes, .packedHits = hits.packed});
 }
 
 void findSegments(auto& flow, const Settings& settings, const Event& event, const ChunkHits& hits,
@@ -244,8 +244,8 @@ Tracks collectTracks(auto& flow, const Event& event, const Slices& slices, const
   flow.stage(Stage::kCollect);
   const Tracks tracks{.list = flow.allocate(&Capacity::tracks), .entries = flow.allocate(&Capacity::entries)};
   flow.eachCrew(CollectTracks{.ends = ends, .partner = partner, .segmentEntries = slices.entries, .hits = slices.hits,
-                          .cuts = event.cuts(&Settings::collect), .fitCuts = event.cuts(&Settings::fit),
-                          .tracks = tracks.list, .trackEntries = tracks.entries});
+                              .cuts = event.cuts(&Settings::collect), .fitCuts = event.cuts(&Settings::fit),
+                              .tracks = tracks.list, .trackEntries = tracks.entries});
   flow.trace(TraceTracks{.tracks = tracks.list, .entries = tracks.entries, .sources = slices.sources, .areFitted = 0});
   return tracks;
 }
@@ -264,9 +264,9 @@ PublishedSegments publishSegments(auto& flow, Task task, const Event& event, con
   const PublishedSegments out{.records = flow.allocate(&Capacity::segmentsAndStubs),
                               .clusterIds = flow.allocate(&Capacity::entries)};
   flow.eachCrew(PublishSegments{.order = sorted.order, .rankOfSegment = rank, .firstCluster = firstCluster,
-                            .segments = segments.list, .parameters = segments.parameters, .entries = slices.entries,
-                            .sources = slices.sources, .layout = event.layout, .published = out.records,
-                            .clusterIds = out.clusterIds});
+                                .segments = segments.list, .parameters = segments.parameters, .entries = slices.entries,
+                                .sources = slices.sources, .layout = event.layout, .published = out.records,
+                                .clusterIds = out.clusterIds});
   if (task.findsTimes) {
     flow.each(PublishSegmentTimes{.order = sorted.order, .delays = delays.ofSegment, .window = event.window,
                                   .published = out.records});
@@ -336,9 +336,9 @@ PublishedTracks publishTracks(auto& flow, const Settings& settings, const Event&
   const RankedTracks ranked{.tracks = tracks.list, .entries = tracks.entries, .rank = rank,
                             .firstCluster = firstCluster, .layout = event.layout};
   flow.eachCrew(DescribeTracks{.ranked = ranked, .groupFits = fits.groupFits, .sources = slices.sources,
-                                .geometry = event.geometry, .model = event.fitModel, .cuts = event.cuts(&Settings::fit),
-                                .published = out.records, .clusterIds = out.clusterIds,
-                                .clusterFlags = out.clusterFlags, .bids = bids});
+                               .geometry = event.geometry, .model = event.fitModel, .cuts = event.cuts(&Settings::fit),
+                               .published = out.records, .clusterIds = out.clusterIds, .clusterFlags = out.clusterFlags,
+                               .bids = bids});
   flow.eachCrew(FlagOwners{.ranked = ranked, .hits = slices.hits, .window = event.window, .bids = bids,
                            .clusterFlags = out.clusterFlags});
   if (wantsResiduals) {

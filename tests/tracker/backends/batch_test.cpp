@@ -1,6 +1,7 @@
 // Small events that share a CPU's lanes.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <deque>
 #include <optional>
@@ -14,6 +15,8 @@ struct Together {
   std::vector<std::optional<Output>> outputs;
   /// Of the stage `follow`, which events that went together have in common.
   std::vector<double> laneUse;
+  /// They were tracked alone, if they could be.
+  std::vector<std::size_t> leftOut;
 
   Together(const std::vector<SimulatedEvent>& events, const Config& config, const TrackerOptions& options = {})
       : outputs(events.size()), laneUse(events.size()) {
@@ -21,11 +24,18 @@ struct Together {
     std::vector<EventInput> inputs;
     inputs.reserve(events.size());
     for (const SimulatedEvent& event : events) inputs.push_back({event.bz, blocks.emplace_back(event.blocks())});
-    Tracker(config.detector, config.settings, options).trackTogether(inputs, [&](auto index, const auto& output) {
+    Tracker tracker(config.detector, config.settings, options);
+    const auto receive = [&](std::size_t index, const EventOutput& output) {
       EXPECT_FALSE(outputs[index]) << index;
       outputs[index].emplace(output);
       laneUse[index] = laneUseOf(output);
-    });
+    };
+    tracker.trackTogether(inputs, receive);
+    for (std::size_t i = 0; i < events.size(); ++i) {
+      if (outputs[i]) continue;
+      leftOut.push_back(i);
+      failureOf([&] { receive(i, tracker.track(inputs[i])); });
+    }
   }
 
   static double laneUseOf(const EventOutput& output) {
@@ -54,6 +64,8 @@ TEST(CpuBatch, GivesEachEventTheBytesThatItHasAlone) {
     for (const BackendStatus& backend : listBackends()) {
       if (!backend.available || !backend.devices.empty()) continue;
       const Together together(events, config, {.backend = backend.name});
+      EXPECT_EQ(std::ranges::count(together.leftOut, 12), 1);
+      EXPECT_LT(together.leftOut.size(), 4);
       for (std::size_t i = 0; i < events.size(); ++i) {
         EXPECT_TRUE(together.outputs[i].value().sameAs(track(events[i], config))) << backend.name << ", event " << i;
       }
@@ -71,10 +83,11 @@ TEST(CpuBatch, FillsTheLanesBetterThanEventsAlone) {
 
 TEST(CpuBatch, LeavesOutAFaultyEventAndNoOther) {
   const Config config = loadConfig();
-  std::vector<SimulatedEvent> events = smallEvents(config, 6);
+  std::vector<SimulatedEvent> events = smallEvents(config, 7);
   events[2].slices[7].add({1U << 30U, 3, 90, NAN, 10, 50});
   events[4].bz = 1000;
   const Together together(events, config);
+  EXPECT_EQ(together.leftOut, (std::vector<std::size_t>{2, 4}));
   for (std::size_t i = 0; i < events.size(); ++i) {
     ASSERT_EQ(together.outputs[i].has_value(), i != 2 && i != 4) << i;
     EXPECT_TRUE(!together.outputs[i] || together.outputs[i]->sameAs(track(events[i]))) << i;

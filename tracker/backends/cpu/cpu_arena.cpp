@@ -69,6 +69,8 @@ void CpuArena::plan(const FlowGraph& graph, const Settings& settings, EventSize 
 
 /// They waste an array's untouched tail, so a large arena has them only where it is dense.
 void CpuArena::preferHugePages(const FlowGraph& graph) const {
+  // A batch's events each touch only the start of their copy of an array.
+  if (copies_ > 1) return;
   constexpr std::size_t kSmallArena = std::size_t{64} << 20U;
   if (memory_.size() <= kSmallArena) return memory_.preferHugePages(0, memory_.size());
   memory_.preferHugePages(chunkAreaOf(0), memory_.size() - chunkAreaOf(0));

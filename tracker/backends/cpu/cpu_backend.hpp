@@ -42,8 +42,11 @@ class CpuBackend {
     const StandardArithmetic arithmetic;
     team_.pinCaller();
     const CpuProgram& program = programFor(jobs.front());
-    const std::size_t together = batch_.lengthOf(jobs);
-    if (together > 1 && batch_.run(program, jobs.first(together), results)) return together;
+    if (const std::size_t together = batch_.lengthOf(jobs); together > 1 && toGoAlone_ == 0) {
+      if (batch_.run(program, jobs.first(together), results)) return together;
+      toGoAlone_ = together;
+    }
+    toGoAlone_ -= toGoAlone_ > 0 ? 1 : 0;
     runAlone(program, jobs.front(), *results);
     return 1;
   }
@@ -127,6 +130,8 @@ class CpuBackend {
   std::array<std::optional<CpuProgram>, Task::kCount> programs_;
   CpuArena arena_;
   CpuBatch batch_;
+  /// The next jobs, whose batch did not stand and would not again.
+  std::size_t toGoAlone_ = 0;
   /// All threads write it.
   alignas(64) Summary summary_{};
 };

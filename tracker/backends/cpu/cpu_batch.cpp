@@ -44,6 +44,7 @@ bool CpuBatch::run(const CpuProgram& program, std::span<const TpctrackJob> jobs,
   arena_.prepare(program.graph, jobs.front().constants->settings, {mostHits, mostHits, 1});
   arena_.startChunk(0);
   clock_.seconds = {};
+  team_.sharedSeconds = 0;
   contexts_.clear();
   for (int event = 0; event < std::ssize(jobs); ++event) {
     chunks_.at(event) = chunkOf(jobs[event].constants->layout, 0, geometry_.slices);
@@ -79,7 +80,7 @@ void CpuBatch::shareOut(std::span<const TpctrackJob> jobs, TpctrackResult* resul
       const double share = (hitsOf(jobs[event]) + 1.0) / (allHits + static_cast<double>(jobs.size()));
       summaries_.at(event).laneUse[stage] = use;
       results[event].stageSeconds[stage] = clock_.seconds.at(stage) * share;
-      results[event].sharedSeconds = 0;
+      results[event].sharedSeconds = team_.sharedSeconds * share;
     }
   }
 }

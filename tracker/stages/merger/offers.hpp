@@ -28,7 +28,11 @@ struct Offers {
   /// The cheapest first.
   Offer offer[kOffersPerEnd];
 
-  static TPC_INLINE Offers noneOf(int end) { return {end, {Offer::none(), Offer::none(), Offer::none()}}; }
+  static TPC_INLINE Offers noneOf(int end) {
+    Offers none{end, {}};
+    for (Offer& one : none.offer) one = Offer::none();
+    return none;
+  }
 
   TPC_INLINE void add(Offer another) {
     for (Offer& kept : offer) {
