@@ -18,7 +18,7 @@ constexpr std::size_t kMaxOpenRuns = 256;
 constexpr int kMaxReceiptsAtOnce = 256;
 /// A PUSH socket shows only whether it takes a message now, which it does not between two reads of a slow reader.
 constexpr std::chrono::seconds kPushPatience(1);
-/// Of a sender that binds and stripes, each with a thread. Together they keep up with an input's four.
+/// Of a sender that binds and stripes, each with a thread. Results take fewer bytes than their input.
 constexpr int kBoundConnections = 4;
 
 }  // namespace

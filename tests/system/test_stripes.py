@@ -58,14 +58,14 @@ def run_through(chain, into, out_of, *keys):
     return record, [(head.event, event.tracks) for head, event in results]
 
 
-def test_large_events_and_results_share_four_connections_each_with_keys(chain, tpctrack, expected):
+def test_large_events_and_results_share_several_connections_with_keys(chain, tpctrack, expected):
     tpctrack("keygen", "farm")
     daemon = chain.serve("--key", "farm.key", "--allow", "farm.pub")
     proxies = CountingProxy(daemon.input), CountingProxy(daemon.output)
     record, results = run_through(chain, *proxies, "--key", "farm.key", "--server-key", "farm.pub")
     assert results == expected
-    for proxy in proxies:
-        assert len(proxy.bytes) == 4 and min(proxy.bytes) > MEGABYTE
+    for proxy, connections in zip(proxies, (6, 4)):
+        assert len(proxy.bytes) == connections and min(proxy.bytes) > MEGABYTE
     assert "warning" not in daemon.log + record.log and daemon.metrics()["duplicates_total"] == 0
 
 
@@ -89,7 +89,7 @@ def test_messages_that_overtake_wait_and_those_of_another_session_are_dropped(ch
     daemon = chain.serve()
     first, second = connect(zmq.DEALER, daemon.input), connect(zmq.DEALER, daemon.input)
     first.send_multipart([envelope(wire.TOPIC_HEARTBEAT, session=5, sequence=1), b""])
-    assert wire.Receipt.FromString(first.recv_multipart()[1]).max_connections == 4
+    assert wire.Receipt.FromString(first.recv_multipart()[1]).max_connections == 6
 
     def send(peer, number, **fields):
         body = event_pb2.Event(bz=0.5, blocks=all_blocks(20)).SerializeToString()
