@@ -53,7 +53,14 @@ struct Simd {
   struct Spilled {
     alignas(sizeof(int) * Width) int lane[Width];
     TPC_INLINE explicit Spilled(Int value) {
-      hn::Store(value.v, IntTag(), lane);
+      if constexpr (Width == 16) {
+        // Intel's processors cannot forward the upper half of a 64-byte store to a narrower load.
+        const hn::Half<IntTag> half;
+        hn::Store(hn::LowerHalf(half, value.v), half, lane);
+        hn::Store(hn::UpperHalf(half, value.v), half, lane + Width / 2);
+      } else {
+        hn::Store(value.v, IntTag(), lane);
+      }
       // Loads from here are cheaper than the shuffles and extractions that the compiler would use instead.
       asm("" : "+m"(lane));
     }
