@@ -82,6 +82,34 @@ TPC_INLINE unsigned crewBits(VectorMask mask) {
   return laneBits(mask);
 }
 
+template <class Real>
+TPC_INLINE int countInCrew(Mask<Real> mask) {
+  if constexpr (Crew::kThreads > 1) return Crew::count(any(mask));
+  return countLanes(mask);
+}
+
+/// For each lane of each thread, how many before it are chosen.
+template <class Real>
+TPC_INLINE Int<Real> countEachBefore(Mask<Real> chosen) {
+  if constexpr (Crew::kThreads > 1) return Crew::countBefore(any(chosen));
+  const Int<Real> one = bitWhere<Real>(chosen, 1);
+  return runningSum(one) - one;
+}
+
+/// As storeWhere, for all the crew's threads. Gives how many it stored.
+template <class Real>
+TPC_INLINE int storeForCrew(Mask<Real> chosen, int* to, Int<Real> value) {
+  storeWhere(chosen, to + Crew::countBefore(any(chosen)), value);
+  return countInCrew<Real>(chosen);
+}
+
+/// Whether a loop does better to update the element at kNone, in an array's margin, than to branch at random. Threads
+/// that run side by side would all wait for that element.
+template <class Real>
+TPC_INLINE constexpr bool updatesMargin() {
+  return Lanes<Real>::kWidth > 1;
+}
+
 /// The first thread calls it, and all get what it gives.
 template <class Call>
 TPC_INLINE int onceForCrew(Call call) {

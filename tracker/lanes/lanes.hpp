@@ -109,6 +109,7 @@ TPC_INLINE void appendWhere(bool mask, int* list, int& count, int value) {
 }
 /// Each lane's sum of itself and the lanes below.
 TPC_INLINE int runningSum(int value) { return value; }
+TPC_INLINE int reversed(int value) { return value; }
 TPC_INLINE int lastLaneEverywhere(int value) { return value; }
 TPC_INLINE int sumOfLanes(int value) { return value; }
 TPC_INLINE int gather(const int* base, int index) { return base[index]; }

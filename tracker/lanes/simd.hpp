@@ -199,6 +199,7 @@ struct Simd {
     }
     return value;
   }
+  friend TPC_INLINE Int reversed(Int value) { return hn::Reverse(IntTag(), value.v); }
   friend TPC_INLINE Int lastLaneEverywhere(Int value) {
     return hn::TableLookupLanes(value.v, hn::IndicesFromVec(IntTag(), Int(Width - 1).v));
   }

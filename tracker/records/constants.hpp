@@ -74,6 +74,9 @@ TPC_INLINE int seedCapacityFor(int hits, int slices, int capacityScale) {
 /// A segment has no more shared hits and holes than hits of its own.
 TPC_INLINE int segmentEntriesFor(int hits) { return 2 * hits; }
 
+/// In the event's array, each slice's entries are followed by room for a vector that is stored at their end.
+TPC_INLINE int entriesBeforeStubs(int hits) { return segmentEntriesFor(hits) + kSliceCapacity * int{kMaxLanes}; }
+
 /// The ends that are followed in search of stubs: more than any reference event needs.
 TPC_INLINE int stubCapacityFor(int hits, int minSegmentHits, int capacityScale) {
   return min((hits / 32 + 256) * min(capacityScale, 16), 2 * (hits / minSegmentHits + 1));
@@ -101,9 +104,8 @@ struct EventLayout {
   [[nodiscard]] TPC_INLINE int firstCellOf(int slice) const { return cellsBefore(sliceStart[slice], slice, rows); }
   [[nodiscard]] TPC_INLINE int firstSegmentOf(int slice) const { return sliceStart[slice] / minSegmentHits; }
   [[nodiscard]] TPC_INLINE int firstEntryOf(int slice) const { return segmentEntriesFor(sliceStart[slice]); }
-  /// The stubs' entries follow those of all the slices.
   [[nodiscard]] TPC_INLINE int firstEntryOfStub(int stub) const {
-    return firstEntryOf(kSliceCapacity) + stub * kMaxStubHits;
+    return entriesBeforeStubs(hits()) + stub * kMaxStubHits;
   }
   /// Counted by slice, so that the way slices are put into chunks changes nothing.
   [[nodiscard]] TPC_INLINE int seedCapacityOf(int slice) const {
@@ -124,6 +126,9 @@ struct SliceChunk : EventLayout {
   [[nodiscard]] TPC_INLINE int slices() const { return endSlice - firstSlice; }
   /// In the chunk's arrays.
   [[nodiscard]] TPC_INLINE int firstHitOf(int slice) const { return sliceStart[slice] - sliceStart[firstSlice]; }
+  [[nodiscard]] TPC_INLINE int firstOwnSegmentOf(int slice) const {
+    return firstSegmentOf(slice) - firstSegmentOf(firstSlice);
+  }
   [[nodiscard]] TPC_INLINE int ownHits() const { return firstHitOf(endSlice); }
 };
 

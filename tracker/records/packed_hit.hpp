@@ -4,7 +4,9 @@
 #pragma once
 
 #include "tracker/lanes/bit_field.hpp"
+#include "tracker/lanes/crew.hpp"
 #include "tracker/math/kalman.hpp"
+#include "tracker/records/limits.hpp"
 
 namespace tpctrack::kernels {
 
@@ -54,6 +56,19 @@ struct PackedHit {
 };
 
 using StoredPackedHit = PackedHit<float>;
+
+/// As hold(), for a list of hits in which kNone is passed over.
+template <class Real>
+TPC_INLINE void holdHits(StoredPackedHit* hits, const int* list, int count) {
+  dealOut(count, [=](int i) {
+    if constexpr (updatesMargin<Real>()) {
+      int& word = hits[list[i]].word;
+      word |= StoredPackedHit::kHeld + (word & StoredPackedHit::kHeld) * StoredPackedHit::kShared;
+    } else if (list[i] != kNone) {
+      hits[list[i]].hold();
+    }
+  });
+}
 
 template <class Real>
 TPC_INLINE PackedHit<Real> loadPackedHits(const StoredPackedHit* first) {

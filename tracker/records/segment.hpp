@@ -55,8 +55,8 @@ struct SegmentData {
   int isSound;
 };
 
-/// What the selector has kept in one slice. A cache line each, since slices run on different cores.
-struct alignas(64) SliceCounts {
+/// What the selector has kept in one slice.
+struct SliceCounts {
   int segments;
   int entries;
   /// Those that segments won.

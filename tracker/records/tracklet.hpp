@@ -58,7 +58,8 @@ struct TrackletEntry {
   using Index = BitField<0, 28>;
   static_assert(Index::holds(kEventHitCapacity));
   /// A segment of an earlier round holds the hit.
-  enum : int { kHeld = 1 << Index::kEnd };
+  using Held = FieldAbove<Index, 1>;
+  enum : int { kHeld = Held::kMask };
   /// kNone for a row without a hit.
   int word;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <utility>
 
 namespace tpctrack::kernels {
 namespace {
@@ -19,45 +20,46 @@ struct Lifetime {
   [[nodiscard]] bool overlaps(Lifetime other) const { return first <= other.last && other.first <= last; }
 };
 
-struct Stretch {
-  std::size_t offset;
-  std::vector<Lifetime> users;
+/// An array, or all the chunks' areas.
+struct Tenant {
+  ArenaPlan::Placement* placement;
+  Lifetime lifetime;
+  bool isZeroed;
 };
 
 Lifetime lifetimeOf(const FlowGraph& graph, const ArrayUse& array, const ArenaOptions& options) {
   const Lifetime own{array.firstStep, array.lastStep};
   const Lifetime chunks{0, graph.lastChunkStep()};
-  if (!options.chunksHaveOwnArea || array.isOfChunk || !own.overlaps(chunks)) return own;
+  if (options.chunkAreas == 0 || array.isOfChunk || !own.overlaps(chunks)) return own;
   // One chunk may be at its first step while another is at its last.
   return {chunks.first, std::max(own.last, chunks.last)};
 }
 
-ArenaPlan::Area planArea(const FlowGraph& graph, const ArenaOptions& options, std::vector<int> ids,
-                         std::vector<ArenaPlan::Placement>& placements) {
+ArenaPlan::Area planArea(const ArenaOptions& options, std::vector<Tenant> tenants) {
   ArenaPlan::Area area;
-  for (const int id : ids) {
-    if (graph.arrays()[id].storage != Storage::kZeroed) continue;
-    placements[id].offset = area.zeroedBytes;
-    area.zeroedBytes += placements[id].bytes;
+  for (const Tenant& tenant : tenants) {
+    if (tenant.isZeroed) tenant.placement->offset = std::exchange(area.bytes, area.bytes + tenant.placement->bytes);
   }
-  area.bytes = area.zeroedBytes;
+  area.zeroedBytes = area.bytes;
 
-  // The largest come first, so that a stretch holds whatever joins it later.
-  std::erase_if(ids, [&](int id) { return graph.arrays()[id].storage != Storage::kPooled; });
-  std::ranges::stable_sort(ids, std::greater{}, [&](int id) { return placements[id].bytes; });
-  std::vector<Stretch> stretches;
-  for (const int id : ids) {
-    const Lifetime lifetime = lifetimeOf(graph, graph.arrays()[id], options);
-    auto stretch = std::ranges::find_if(stretches, [&](const Stretch& one) {
-      return options.fenceBytes == 0 &&
-             std::ranges::none_of(one.users, [&](Lifetime user) { return user.overlaps(lifetime); });
-    });
-    if (stretch == stretches.end()) {
-      stretch = stretches.insert(stretch, {alignedTo(kArenaAlignment, area.bytes + kBytesBefore), {}});
-      area.bytes = stretch->offset + placements[id].bytes + options.fenceBytes;
+  // The largest come first, so that those that join a stretch later touch no more of it.
+  std::erase_if(tenants, [](const Tenant& tenant) { return tenant.isZeroed; });
+  std::ranges::stable_sort(tenants, std::greater{}, [](const Tenant& tenant) { return tenant.placement->likelyBytes; });
+  std::vector<std::vector<Tenant>> stretches;
+  for (const Tenant& tenant : tenants) {
+    const auto isInTheWay = [&](const Tenant& other) {
+      return options.fenceBytes > 0 || other.lifetime.overlaps(tenant.lifetime);
+    };
+    const auto vacant =
+        std::ranges::find_if(stretches, [&](const auto& stretch) { return std::ranges::none_of(stretch, isInTheWay); });
+    (vacant == stretches.end() ? stretches.emplace_back() : *vacant).push_back(tenant);
+  }
+  for (const std::vector<Tenant>& stretch : stretches) {
+    const std::size_t offset = alignedTo(kArenaAlignment, area.bytes + kBytesBefore);
+    for (const Tenant& tenant : stretch) {
+      tenant.placement->offset = offset;
+      area.bytes = std::max(area.bytes, offset + tenant.placement->bytes + options.fenceBytes);
     }
-    stretch->users.push_back(lifetime);
-    placements[id].offset = stretch->offset;
   }
   area.bytes = alignedTo(kArenaAlignment, area.bytes);
   return area;
@@ -67,12 +69,14 @@ ArenaPlan::Area planArea(const FlowGraph& graph, const ArenaOptions& options, st
 
 ArenaPlan planArena(const FlowGraph& graph, const Capacity& capacity, const ArenaOptions& options) {
   ArenaPlan plan;
-  std::vector<int> ofEvent;
-  std::vector<int> ofChunk;
+  // The tenants point into it.
+  plan.arrays.reserve(graph.arrays().size());
+  std::vector<Tenant> ofEvent;
+  std::vector<Tenant> ofChunk;
   for (const ArrayUse& array : graph.arrays()) {
     ArenaPlan::Placement& placement = plan.arrays.emplace_back();
     if (array.storage == Storage::kExternal || array.firstStep == kNone) continue;
-    placement.isInChunkArea = array.isOfChunk && options.chunksHaveOwnArea;
+    placement.isInChunkArea = array.isOfChunk && options.chunkAreas > 0;
     if (array.storage == Storage::kZeroed) {
       placement.stride = alignedTo(kCacheLine, array.elementBytes * array.fixedLength);
       placement.bytes = placement.stride * options.copies;
@@ -81,11 +85,17 @@ ArenaPlan planArena(const FlowGraph& graph, const Capacity& capacity, const Aren
       const std::size_t elements = capacity.*array.extent + kElementsAfter;
       placement.stride = array.elementBytes * alignedTo(kCacheLine, elements + kBytesBefore);
       placement.bytes = placement.stride * (options.copies - 1) + array.elementBytes * elements;
+      placement.likelyBytes = array.elementBytes * (options.likelyUse.value_or(capacity).*array.extent);
     }
-    (placement.isInChunkArea ? ofChunk : ofEvent).push_back(static_cast<int>(plan.arrays.size()) - 1);
+    (placement.isInChunkArea ? ofChunk : ofEvent)
+        .push_back({&placement, lifetimeOf(graph, array, options), array.storage == Storage::kZeroed});
   }
-  plan.event = planArea(graph, options, ofEvent, plan.arrays);
-  plan.chunk = planArea(graph, options, ofChunk, plan.arrays);
+  plan.chunk = planArea(options, ofChunk);
+  ArenaPlan::Placement chunkAreas;
+  chunkAreas.bytes = chunkAreas.likelyBytes = plan.chunk.bytes * options.chunkAreas;
+  if (options.chunkAreas > 0) ofEvent.push_back({&chunkAreas, {0, graph.lastChunkStep()}, false});
+  plan.event = planArea(options, ofEvent);
+  plan.chunk.offset = chunkAreas.offset;
   return plan;
 }
 

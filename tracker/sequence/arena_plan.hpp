@@ -2,9 +2,12 @@
 // far from full, so they then share the pages and cache lines that they touch, and a stretch's tail is never touched.
 //
 //   | zeroed arrays | stretch | stretch | ...        an area: the event's, or on a CPU that of one thread's chunks
+//
+// The chunks' areas lie side by side in one of the event's stretches.
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "tracker/sequence/flow.hpp"
@@ -12,16 +15,20 @@
 namespace tpctrack::kernels {
 
 struct ArenaOptions {
-  /// Chunks run side by side, each in an area of its own.
-  bool chunksHaveOwnArea = false;
+  /// If above 0, this many chunks run side by side, each in an area of its own.
+  int chunkAreas = 0;
   /// If above 0, no arrays share memory, and each is followed by this many unused bytes.
   std::size_t fenceBytes = 0;
   /// Each array is there this many times, once for each event of a CPU's batch.
   int copies = 1;
+  /// Where only touched pages cost memory: how much of each array is likely to be used.
+  std::optional<Capacity> likelyUse{};
 };
 
 struct ArenaPlan {
   struct Area {
+    /// From the event's area's start, of the first.
+    std::size_t offset = 0;
     std::size_t zeroedBytes = 0;
     std::size_t bytes = 0;
   };
@@ -33,6 +40,8 @@ struct ArenaPlan {
     std::size_t bytes = 0;
     /// From one copy to the next.
     std::size_t stride = 0;
+    /// Those from its start that are likely to be touched.
+    std::size_t likelyBytes = 0;
   };
 
   Area event;

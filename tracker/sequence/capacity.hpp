@@ -24,6 +24,8 @@ struct Capacity {
   int chunkCells;
   int seeds;
   int trackletEntries;
+  int chunkSegments;
+  int chunkEntries;
   // Of the event.
   int hits;
   int looseCells;
@@ -50,6 +52,8 @@ inline Capacity capacityFor(const Settings& settings, int rows, EventSize size) 
   most.chunkCells = cellsBefore(size.chunkHits, kSliceCapacity, rows);
   most.seeds = seedCapacityFor(size.chunkHits, kSliceCapacity, size.capacityScale);
   most.trackletEntries = most.seeds * entriesPerTracklet(rows);
+  most.chunkSegments = size.chunkHits / settings.select.minClusters + 1;
+  most.chunkEntries = segmentEntriesFor(size.chunkHits);
   most.hits = size.hits;
   most.looseCells = cellsBefore(size.hits, kSliceCapacity, rows) / kCellsPerLooseCell;
   most.segments = size.hits / settings.select.minClusters + 1;
@@ -58,12 +62,26 @@ inline Capacity capacityFor(const Settings& settings, int rows, EventSize size) 
   most.ends = 2 * most.segmentsAndStubs;
   // The search for loopers lists an end twice.
   most.endListings = 4 * most.segments;
-  most.entries = segmentEntriesFor(size.hits) + most.stubs * kMaxStubHits;
+  most.entries = entriesBeforeStubs(size.hits) + most.stubs * kMaxStubHits;
   most.tracks = std::min(most.entries / fewestTrackHits(settings.fit) + 1, most.segments << kMaxSplits);
   most.sections = most.tracks + most.entries / kFewestSectionHits;
   most.origins = most.tracks + kMaxEarlierOrigins;
   most.sieves = size.hits / kHitsPerSieve + 1;
   return most;
+}
+
+/// How much of each array a Pb-Pb event in ALICE's TPC fills. This only decides which arrays share pages.
+inline Capacity likelyUseOf(Capacity most) {
+  Capacity likely = most;
+  likely.segments = most.hits / 55;
+  likely.stubs = most.hits / 110;
+  likely.segmentsAndStubs = likely.segments + likely.stubs;
+  likely.ends = 2 * likely.segmentsAndStubs;
+  likely.endListings = 2 * likely.segments;
+  likely.entries = most.hits;
+  likely.tracks = likely.origins = most.hits / 120;
+  likely.sections = 2 * likely.tracks;
+  return likely;
 }
 
 }  // namespace tpctrack::kernels

@@ -54,17 +54,24 @@ struct ChunkHits {
   Array<HitBid> bids;
 };
 
-/// What the chunks leave. Each slice has its own part of every array.
+/// The segments that a chunk has found so far. Each slice has its own part of `segments`.
+struct ChunkSegments {
+  Array<SliceCounts> counts;
+  Array<SegmentData> segments;
+  List<int> entries;
+};
+
+/// What the chunks leave.
 struct Slices {
   Array<SliceGrid> grids;
   /// As slice/compact.hpp orders them.
   Array<Hit> hits;
   Array<HitSource> sources;
   Array<int> looseStart;
-  Array<SliceCounts> counts;
-  Array<SegmentData> segments;
+  /// In any order.
+  List<SegmentData> segments;
   /// The segments' hits. The stubs' come to follow them.
-  Array<int> entries;
+  List<int> entries;
 };
 
 /// The event's segments in one list. Stubs come to follow its end, one for each of stubParents.

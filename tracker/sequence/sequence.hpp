@@ -40,13 +40,13 @@ HitPlacing placeAnew(auto& flow, const Event& event, HitLists& lists) {
 }
 
 /// Seeds from the hits that are still free, follows the seeds, and keeps the best as segments.
-void runSeedingRound(auto& flow, const Event& event, const ChunkHits& hits, const Slices& slices, List<int> holes,
+void runSeedingRound(auto& flow, const Event& event, const ChunkHits& hits, const ChunkSegments& found, List<int> holes,
                      int round) {
   const Array<SeedingRound> roundCuts = event.cuts(&Settings::seeding).part(&Settings::Seeding::round, round);
 
   flow.stage(Stage::kNeighbours);
   const List<int> nodes = flow.allocate(&Capacity::chunkHits);
-  flow.eachBlock(ListNodes{.grid = hits.grid, .round = roundCuts, .sliceCounts = slices.counts, .nodes = nodes});
+  flow.eachBlock(ListNodes{.grid = hits.grid, .round = roundCuts, .sliceCounts = found.counts, .nodes = nodes});
   const Array<int> nodeOfHit = flow.allocate(&Capacity::chunkHits);
   const Array<int> hitBelow = flow.allocate(&Capacity::chunkHits);
   const Array<int> hitAbove = flow.allocate(&Capacity::chunkHits);
@@ -86,21 +86,21 @@ void runSeedingRound(auto& flow, const Event& event, const ChunkHits& hits, cons
   flow.eachCrew(SelectTracklets{.tracklets = tracklets, .trackletEntries = entries, .bids = hits.bids,
                                 .hits = hits.hits, .chunk = event.chunk, .cuts = event.cuts(&Settings::select),
                                 .followCuts = event.cuts(&Settings::follow), .round = round,
-                                .segments = slices.segments, .segmentEntries = slices.entries,
-                                .sliceCounts = slices.counts, .holes = holes, .packedHits = hits.packed});
+                                .segments = found.segments, .segmentEntries = found.entries,
+                                .sliceCounts = found.counts, .holes = holes, .packedHits = hits.packed});
 }
 
 void findSegments(auto& flow, const Settings& settings, const Event& event, const ChunkHits& hits,
-                  const Slices& slices) {
+                  const ChunkSegments& found) {
   const List<int> holes = flow.allocate(&Capacity::chunkHits);
   for (int round = 0; round < kSeedingRounds; ++round) {
     // The first runs even if it has no band, so that something has written what the later kernels read.
-    if (round == 0 || settings.seeding.round[round].bands > 0) runSeedingRound(flow, event, hits, slices, holes, round);
+    if (round == 0 || settings.seeding.round[round].bands > 0) runSeedingRound(flow, event, hits, found, holes, round);
   }
   flow.stage(Stage::kSelect);
   flow.eachLane(FillHoles{.holes = holes, .grid = hits.grid, .model = event.followModel,
-                          .cuts = event.cuts(&Settings::select), .segmentEntries = slices.entries});
-  flow.each(HoldPickedUp{.holes = holes, .segmentEntries = slices.entries, .packedHits = hits.packed});
+                          .cuts = event.cuts(&Settings::select), .segmentEntries = found.entries});
+  flow.each(HoldPickedUp{.holes = holes, .segmentEntries = found.entries, .packedHits = hits.packed});
 }
 
 /// From a chunk's clusters to its slices' segments. Chunks need nothing of each other.
@@ -124,42 +124,42 @@ void trackChunk(auto& flow, const Settings& settings, Task task, const Event& ev
   const HitGrid grid{.chunk = event.chunk, .geometry = event.geometry, .grids = slices.grids, .cellStart = cellStart,
                      .hits = hits, .packedHits = packed, .exceeded = event.exceeded};
 
+  const ChunkSegments found{.counts = flow.zeros(kSliceCapacity), .segments = flow.allocate(&Capacity::chunkSegments),
+                            .entries = flow.allocate(&Capacity::chunkEntries)};
   if (task.findsSegments) {
-    findSegments(flow, settings, event, {.grid = grid, .hits = hits, .packed = packed, .bids = bids}, slices);
+    findSegments(flow, settings, event, {.grid = grid, .hits = hits, .packed = packed, .bids = bids}, found);
   } else {
     flow.stage(Stage::kSelect);
     flow.eachBlock(AdoptSegments{.chunk = event.chunk,
                                  .givenCount = event.inputs.constants.part(&EventConstants::givenSegments),
                                  .givenSegments = event.inputs.givenSegments, .givenEntries = event.inputs.givenEntries,
                                  .idOfCluster = clusters.id, .cellOfCluster = cellOfCluster, .cellStart = cellStart,
-                                 .sources = sources, .segments = slices.segments, .segmentEntries = slices.entries,
-                                 .sliceCounts = slices.counts, .packedHits = packed, .exceeded = event.exceeded});
+                                 .sources = sources, .segments = found.segments, .segmentEntries = found.entries,
+                                 .sliceCounts = found.counts, .packedHits = packed, .exceeded = event.exceeded});
   }
 
   flow.stage(Stage::kSegments);
-  flow.eachBlock(CompactHits{.grid = grid, .gridSources = sources, .sliceCounts = slices.counts,
+  flow.eachBlock(CompactHits{.grid = grid, .gridSources = sources, .sliceCounts = found.counts,
+                             .chunkSegments = found.segments, .chunkEntries = found.entries,
                              .segments = slices.segments, .segmentEntries = slices.entries, .hits = slices.hits,
                              .sources = slices.sources, .looseStart = slices.looseStart,
-                             .looseHits = flow.scratch(&Capacity::chunkHits),
+                             .order = flow.scratch(&Capacity::chunkHits),
                              .nextLoose = flow.scratch(&Capacity::chunkHits)});
 }
 
 Slices trackSlices(auto& flow, const Settings& settings, Task task, const Event& event) {
   const Slices slices{.grids = flow.allocate(&Capacity::slices), .hits = flow.allocate(&Capacity::hits),
                       .sources = flow.allocate(&Capacity::hits), .looseStart = flow.allocate(&Capacity::looseCells),
-                      .counts = flow.zeros(kSliceCapacity), .segments = flow.allocate(&Capacity::segments),
-                      .entries = flow.allocate(&Capacity::entries)};
+                      .segments = flow.allocate(&Capacity::segments), .entries = flow.allocate(&Capacity::entries)};
   flow.eachChunk([&](auto& chunkFlow) { trackChunk(chunkFlow, settings, task, event, slices); });
   return slices;
 }
 
 Segments gatherSegments(auto& flow, Task task, const Event& event, const Slices& slices) {
   flow.stage(Stage::kSegments);
-  const Array<int> segmentsBefore = flow.scan(&Capacity::slices, SegmentsBySlice{.sliceCounts = slices.counts});
-  const FoundSegments found{.bySlice = slices.segments, .segmentsBefore = segmentsBefore, .layout = event.layout};
-  const Sorted byId = flow.sort(&Capacity::segments, OrderSegments{.found = found});
+  const Sorted byId = flow.sort(&Capacity::segments, OrderSegments{.found = slices.segments});
   const List<SegmentData> segments = flow.allocate(&Capacity::segmentsAndStubs);
-  flow.each(GatherSegments{.order = byId.order, .found = found, .segments = segments});
+  flow.each(GatherSegments{.order = byId.order, .found = slices.segments, .segments = segments});
 
   const Sorted refits = flow.sort(&Capacity::segments, OrderRefits{.segments = segments, .entries = slices.entries});
   HitLists placed{slices.entries, slices.hits};
@@ -308,7 +308,7 @@ Fits fitTracks(auto& flow, Task task, const Event& event, const Slices& slices, 
   return {.placed = placed, .groupFits = groupFits};
 }
 
-PublishedTracks publishTracks(auto& flow, const Settings& settings, const Event& event, const Slices& slices,
+PublishedTracks publishTracks(auto& flow, const Settings& settings, Task task, const Event& event, const Slices& slices,
                               const Tracks& tracks, const Fits& fits) {
   flow.stage(Stage::kFinalise);
   const TrackEnds ends{.tracks = tracks.list, .geometry = event.geometry, .layout = event.layout,
@@ -339,7 +339,9 @@ PublishedTracks publishTracks(auto& flow, const Settings& settings, const Event&
                                .geometry = event.geometry, .model = event.fitModel, .cuts = event.cuts(&Settings::fit),
                                .published = out.records, .clusterIds = out.clusterIds, .clusterFlags = out.clusterFlags,
                                .bids = bids});
-  flow.eachCrew(FlagOwners{.ranked = ranked, .hits = slices.hits, .window = event.window, .bids = bids,
+  // A triggered event has no more need of its hits, whose memory the output then takes.
+  const Array<Hit> hits = task.findsTimes ? slices.hits : flow.zeros(0);
+  flow.eachCrew(FlagOwners{.ranked = ranked, .hits = hits, .window = event.window, .bids = bids,
                            .clusterFlags = out.clusterFlags});
   if (wantsResiduals) {
     flow.eachRange(MeasureResiduals{.ranked = ranked,
@@ -382,7 +384,7 @@ void trackEvent(auto& flow, const Settings& settings, Task task) {
   if (task.findsTimes) delays = findDelays(flow, event, slices, segments, ends, partner, tracks);
   const PublishedSegments outSegments = publishSegments(flow, task, event, slices, segments, delays);
   const Fits fits = fitTracks(flow, task, event, slices, tracks, delays);
-  const PublishedTracks outTracks = publishTracks(flow, settings, event, slices, tracks, fits);
+  const PublishedTracks outTracks = publishTracks(flow, settings, task, event, slices, tracks, fits);
   if (!task.findsTimes) return publish(outSegments, outTracks, findCollisions(flow, event, outTracks.records), none);
   const Array<Collision> collisions = publishTimes(flow, event, tracks, delays, outTracks);
   publish(outSegments, outTracks, collisions, listCarried(flow, event, slices, tracks, delays, outTracks));

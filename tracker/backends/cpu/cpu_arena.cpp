@@ -20,9 +20,9 @@ EventSize grown(EventSize size, EventSize needed) {
 
 void CpuArena::prepare(const FlowGraph& graph, const Settings& settings, EventSize needed) {
   if (!holds(size_, needed)) {
-    plan(graph, settings, grown(size_, needed));
+    plan(graph, settings, grown(size_, needed), needed);
   } else if (&graph != graph_) {
-    plan(graph, settings, size_);
+    plan(graph, settings, size_, needed);
   }
   std::memset(memory_.data(), 0, plan_.event.zeroedBytes);
 }
@@ -46,12 +46,15 @@ void CpuArena::pointInputs(int user, const Inputs& inputs, const TpctrackJob& jo
   point(inputs.summary, &summary);
 }
 
-void CpuArena::plan(const FlowGraph& graph, const Settings& settings, EventSize size) {
+void CpuArena::plan(const FlowGraph& graph, const Settings& settings, EventSize size, EventSize likely) {
   // If there is no memory for it, the next event starts afresh.
   size_ = {};
   plan_ = planArena(graph, capacityFor(settings, rows_, size),
-                    {.chunksHaveOwnArea = true, .fenceBytes = MappedMemory::kFenceBytes, .copies = copies_});
-  const std::size_t bytes = chunkAreaOf(offsets_.size() / copies_);
+                    {.chunkAreas = static_cast<int>(offsets_.size()) / copies_,
+                     .fenceBytes = MappedMemory::kFenceBytes,
+                     .copies = copies_,
+                     .likelyUse = likelyUseOf(capacityFor(settings, rows_, likely))});
+  const std::size_t bytes = plan_.event.bytes;
   if (bytes > memory_.size() || MappedMemory::kFenceBytes > 0 || &graph == graph_) memory_.reset(bytes);
   for (std::size_t user = 0; user < offsets_.size(); ++user) {
     offsets_[user].resize(plan_.arrays.size());
@@ -62,23 +65,22 @@ void CpuArena::plan(const FlowGraph& graph, const Settings& settings, EventSize 
       if (array.bytes > 0 && graph.arrays()[id].storage == Storage::kPooled) memory_.fence(offset + array.bytes);
     }
   }
-  preferHugePages(graph);
+  preferHugePages();
   graph_ = &graph;
   size_ = size;
 }
 
 /// They waste an array's untouched tail, so a large arena has them only where it is dense.
-void CpuArena::preferHugePages(const FlowGraph& graph) const {
+void CpuArena::preferHugePages() const {
   // A batch's events each touch only the start of their copy of an array.
   if (copies_ > 1) return;
   constexpr std::size_t kSmallArena = std::size_t{64} << 20U;
   if (memory_.size() <= kSmallArena) return memory_.preferHugePages(0, memory_.size());
-  memory_.preferHugePages(chunkAreaOf(0), memory_.size() - chunkAreaOf(0));
-  for (std::size_t id = 0; id < plan_.arrays.size(); ++id) {
-    const Extent extent = graph.arrays()[id].extent;
-    // The hits and their sources, without the part that is to spare.
-    if (extent != &Capacity::hits || graph.arrays()[id].elementBytes < sizeof(HitSource)) continue;
-    memory_.preferHugePages(plan_.arrays[id].offset, plan_.arrays[id].bytes / 5 * 4);
+  memory_.preferHugePages(chunkAreaOf(0), offsets_.size() * plan_.chunk.bytes);
+  for (const ArenaPlan::Placement& array : plan_.arrays) {
+    if (!array.isInChunkArea && array.likelyBytes >= MappedMemory::kHugePageBytes) {
+      memory_.preferHugePages(array.offset, array.likelyBytes);
+    }
   }
 }
 

@@ -1,5 +1,5 @@
-// A CPU back end's memory: one area for the event's arrays, and one for each thread's chunk. Its plan is kept until
-// an event outgrows it, so the same pages serve every event.
+// A CPU back end's memory: the event's arrays, and those of each thread's chunk. Its plan is kept until an event
+// outgrows it, so the same pages serve every event.
 #pragma once
 
 #include <vector>
@@ -29,10 +29,10 @@ class CpuArena {
   [[nodiscard]] Addresses addresses(int user) const { return {memory_.data(), offsets_[user].data()}; }
 
  private:
-  void plan(const FlowGraph& graph, const Settings& settings, EventSize size);
-  void preferHugePages(const FlowGraph& graph) const;
+  void plan(const FlowGraph& graph, const Settings& settings, EventSize size, EventSize likely);
+  void preferHugePages() const;
   [[nodiscard]] std::size_t chunkAreaOf(std::size_t thread) const {
-    return plan_.event.bytes + thread * plan_.chunk.bytes;
+    return plan_.chunk.offset + thread * plan_.chunk.bytes;
   }
 
   MappedMemory memory_;

@@ -31,6 +31,8 @@ class MappedMemory {
     madvise(start_, bytes_, MADV_NOHUGEPAGE);
   }
 
+  static constexpr std::size_t kHugePageBytes = std::size_t{2} << 20U;
+
   /// For a range that is filled densely and read at random.
   void preferHugePages(std::size_t offset, std::size_t bytes) const {
     constexpr std::size_t kPage = 4096;

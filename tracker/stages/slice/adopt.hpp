@@ -14,7 +14,7 @@ struct AdoptSegments {
   In<SliceChunk> chunk;
   /// For each slice.
   In<int> givenCount;
-  /// These two lie as the selector would have left them, but an entry is an index among its slice's clusters.
+  /// Each slice has its own part of these two. An entry is an index among its slice's clusters.
   In<SegmentData> givenSegments;
   In<int> givenEntries;
   In<unsigned> idOfCluster;
@@ -22,7 +22,7 @@ struct AdoptSegments {
   In<int> cellStart;
   In<HitSource> sources;
   Out<SegmentData> segments;
-  Out<int> segmentEntries;
+  OutList<int> segmentEntries;
   InOut<SliceCounts> sliceCounts;
   InOut<StoredPackedHit> packedHits;
   InOut<int> exceeded;
@@ -37,12 +37,15 @@ struct AdoptSegments {
     const int slice = chunk->firstSlice + t.block;
     if (t.thread == 0) sliceCounts[slice].segments = givenCount[slice];
     for (int i = t.thread; i < givenCount[slice]; i += t.threads) {
-      const int index = chunk->firstSegmentOf(slice) + i;
-      const SegmentData& segment = givenSegments[index];
-      segments[index] = segment;
-      for (int entry = segment.firstEntry; entry < segment.firstEntry + segment.hitCount; ++entry) {
-        segmentEntries[entry] = hitOfCluster(chunk->firstHitOf(slice) + givenEntries[entry]);
-        packedHits[segmentEntries[entry]].hold();
+      SegmentData segment = givenSegments[chunk->firstSegmentOf(slice) + i];
+      const int* given = &givenEntries[segment.firstEntry];
+      segment.firstEntry = chunkAdd(*segmentEntries.count, segment.hitCount);
+      chunkAdd(sliceCounts[slice].entries, segment.hitCount);
+      segments[chunk->firstOwnSegmentOf(slice) + i] = segment;
+      for (int k = 0; k < segment.hitCount; ++k) {
+        const int hit = hitOfCluster(chunk->firstHitOf(slice) + given[k]);
+        segmentEntries[segment.firstEntry + k] = hit;
+        packedHits[hit].hold();
       }
     }
   }

@@ -1,5 +1,5 @@
-// Moves a finished slice's hits out of its chunk's grid, while they are in the cache, into the order in which the
-// merger reads them:
+// Moves a finished slice out of its chunk's arrays, while it is in the cache. Its segments join the event's list, and
+// its hits take the order in which the merger reads them:
 //
 //   | loose hits, as in the grid | a segment's own hits | the next segment's | ...
 //
@@ -15,20 +15,26 @@ struct CompactHits {
   HitGrid grid;
   In<HitSource> gridSources;
   In<SliceCounts> sliceCounts;
-  /// Their holes are closed, and their entries become indices of the new order.
-  InOut<SegmentData> segments;
-  InOut<int> segmentEntries;
+  InOut<SegmentData> chunkSegments;
+  In<int> chunkEntries;
+  /// Their holes are closed, and their entries are indices of the new order.
+  OutList<SegmentData> segments;
+  OutList<int> segmentEntries;
   Out<Hit> hits;
   Out<HitSource> sources;
   /// Each loose cell's first hit.
   Out<int> looseStart;
-  /// Scratch: the grid's loose hits, and for each of its hits the new index of the first loose one from there on.
-  Out<int> looseHits;
+  /// Scratch: the grid's hits in the new order.
+  Out<int> order;
+  /// Scratch: for each hit of the grid, twice the new index of the first loose one from there on, plus 1 if it is that.
   Out<int> nextLoose;
 
   enum : int { kPhases = 4 };
   struct Shared {
     int looseCount[kMaxBlockThreads];
+    int firstSegment;
+    int nextEntry;
+    int endOfLoose;
     int nextIndex;
   };
   /// A crew's loose cells, and their hits.
@@ -45,25 +51,39 @@ struct CompactHits {
   template <class Real = float>
   TPC_INLINE void phase(int number, BlockThread t, Shared& shared, Private& own) const {
     const int slice = grid.chunk->firstSlice + t.block;
-    if (number == 0) return countLoose(slice, t, shared, own);
-    if (number == 1) return moveLoose<Real>(slice, t, shared, own);
-    if (number == 3) return blankRest(slice, t, shared);
-    SegmentData* ofSlice = &segments[grid.chunk->firstSegmentOf(slice)];
+    SegmentData* ofSlice = &chunkSegments[grid.chunk->firstOwnSegmentOf(slice)];
     const int count = sliceCounts[slice].segments;
-    for (int i = t.crew(); i < count; i += t.crews()) {
-      prefetchLine(&ofSlice[min(i + 4, count - 1)].firstEntry);
-      moveOwn(ofSlice[i], shared);
+    switch (number) {
+      case 0:
+        if (t.thread == 0) reserve(slice, shared);
+        return countLoose(slice, t, shared, own);
+      case 1:
+        return orderLoose<Real>(slice, t, shared, own);
+      case 2:
+        for (int i = t.crew(); i < count; i += t.crews()) orderOwn<Real>(ofSlice[i], shared);
+        return;
+      default:
+        for (int i = t.thread; i < count; i += t.threads) segments[shared.firstSegment + i] = ofSlice[i];
+        return moveHits(slice, t, shared);
     }
   }
 
  private:
-  /// The hits of an overfull cell are not moved.
-  TPC_INLINE void blankRest(int slice, BlockThread t, const Shared& shared) const {
-    for (int i = shared.nextIndex + t.thread; i < grid.chunk->sliceStart[slice + 1]; i += t.threads) hits[i] = {};
+  /// By the hits' new indices.
+  [[nodiscard]] TPC_INLINE int* orderOfEvent() const {
+    return order.data() - grid.chunk->sliceStart[grid.chunk->firstSlice];
+  }
+
+  TPC_INLINE void reserve(int slice, Shared& shared) const {
+    if (slice == 0) hits[kNone] = {};
+    const SliceCounts& counts = sliceCounts[slice];
+    shared.firstSegment = eventAdd(*segments.count, counts.segments);
+    shared.nextEntry = eventAdd(*segmentEntries.count, counts.entries + kMaxLanes);
+    // GCC cannot see that the next phase sets them.
+    shared.endOfLoose = shared.nextIndex = 0;
   }
 
   TPC_INLINE void countLoose(int slice, BlockThread t, Shared& shared, Private& own) const {
-    if (slice == 0 && t.thread == 0) hits[kNone] = {};
     const int first = grid.grids[slice].firstCell;
     const int end = first + grid.grids[slice].cells(*grid.geometry);
     const int each = ((end - first) / (kCellsPerLooseCell * t.crews()) + 1) * kCellsPerLooseCell;
@@ -71,8 +91,6 @@ struct CompactHits {
     own.endCell = min(own.firstCell + each, end);
     own.firstHit = grid.cellStarts()[own.firstCell];
     own.endHit = grid.cellStarts()[own.endCell];
-    // GCC cannot see that the next phase sets it.
-    if (t.thread == 0) shared.nextIndex = 0;
     // No crew needs the last one's count.
     if (t.isInLastCrew()) return;
     int loose = 0;
@@ -82,85 +100,86 @@ struct CompactHits {
   }
 
   template <class Real>
-  TPC_INLINE void moveLoose(int slice, BlockThread t, Shared& shared, const Private& own) const {
-    const Hit* from = grid.hits.data();
-    const HitSource* fromSources = gridSources.data();
-    Hit* to = hits.data();
-    HitSource* toSources = sources.data();
-    int* next = nextLoose.data();
-    const int index = grid.chunk->sliceStart[slice] + sumBeforeCrew(shared.looseCount, t);
-
+  TPC_INLINE void orderLoose(int slice, BlockThread t, Shared& shared, const Private& own) const {
     using L = Lanes<Real>;
     const StoredPackedHit* packed = grid.packedHits.data();
-    int* list = &looseHits[own.firstHit];
+    int* next = nextLoose.data();
+    int* list = orderOfEvent();
     const int end = own.endHit;
-    int loose = 0;
+    int index = grid.chunk->sliceStart[slice] + sumBeforeCrew(shared.looseCount, t);
     for (int start = own.firstHit; start < end; start += L::kWidth * Crew::kThreads) {
       const int first = min(start + Crew::thread(), end);
-      const Mask<Real> listed = L::iota() + first < end && loadPackedHits<Real>(packed + first).isLoose();
-      const Int<Real> one = bitWhere<Real>(listed, 1);
-      const int before = loose + Crew::sumBefore(countLanes(listed));
-      storeFirst(end - first, next + first, runningSum(one) - one + (index + before));
-      storeWhere(listed, list + before, L::iota() + first);
-      loose = Crew::of(Crew::kThreads - 1, before + countLanes(listed));
+      const Mask<Real> isLoose = L::iota() + first < end && loadPackedHits<Real>(packed + first).isLoose();
+      storeFirst(end - first, next + first, countWhere<Real>(isLoose, (countEachBefore<Real>(isLoose) + index) << 1));
+      index += storeForCrew<Real>(isLoose, list + index, L::iota() + first);
     }
+    // A cell's first hit may have been another thread's.
     Crew::meet();
-    if (grid.chunk->outgrowsCache()) prefetch(fromSources + own.firstHit, end - own.firstHit);
-    dealOut(loose, [&](int i) {
-      const int hit = list[i];
-      Hit moved = from[hit];
-      moved.tag = moved.tag.withHolders(packed[hit].isShared() ? 2 : 0);
-      to[index + i] = moved;
-      toSources[index + i] = fromSources[hit];
-    });
 
     const int* cellStarts = grid.cellStarts() + own.firstCell;
     int* starts = &looseStart[own.firstCell >> kLooseCellBits];
     const int cells = (own.endCell - own.firstCell + kCellsPerLooseCell - 1) >> kLooseCellBits;
-    const int endIndex = index + loose;
-    dealOut(cells, [&](int i) {
+    dealOut(cells, [=](int i) {
       const int hit = cellStarts[i << kLooseCellBits];
-      starts[i] = hit < end ? next[hit] : endIndex;
+      starts[i] = hit < end ? next[hit] >> 1 : index;
     });
     if (t.isInLastCrew() && leadsCrew()) {
-      looseStart[(own.endCell + kCellsPerLooseCell - 1) >> kLooseCellBits] = shared.nextIndex = endIndex;
+      looseStart[(own.endCell + kCellsPerLooseCell - 1) >> kLooseCellBits] = index;
+      shared.endOfLoose = shared.nextIndex = index;
     }
   }
 
-  TPC_INLINE void moveOwn(SegmentData& segment, Shared& shared) const {
-    constexpr int kAhead = 128;
+  template <class Real>
+  TPC_INLINE void orderOwn(SegmentData& segment, Shared& shared) const {
+    using L = Lanes<Real>;
+    const int* from = &chunkEntries[segment.firstEntry];
+    const int count = segment.hitCount;
+    const int firstEntry = onceForCrew([&] { return chunkAdd(shared.nextEntry, count); });
+    int* to = &segmentEntries[firstEntry];
+    int* list = orderOfEvent();
+    int kept = 0;
+    for (int start = 0; start < count; start += L::kWidth * Crew::kThreads) {
+      const int first = start + Crew::thread();
+      const Int<Real> hit = L::load(from + min(first, count - 1));
+      const Mask<Real> exists = L::iota() + first < count && hit != kNone;
+      const Int<Real> next = gather(nextLoose.data(), select(exists, hit, Int<Real>(from[0])));
+      const Mask<Real> isOwn = exists && (next & 1) == 0;
+      const int ownHits = countInCrew<Real>(isOwn);
+      const int index = onceForCrew([&] { return chunkAdd(shared.nextIndex, ownHits); });
+      storeForCrew<Real>(isOwn, list + index, hit);
+      kept += storeForCrew<Real>(exists, to + kept, select(isOwn, countEachBefore<Real>(isOwn) + index, next >> 1));
+    }
+    // The other threads have read what it changes.
+    Crew::meet();
+    if (!leadsCrew()) return;
+    segment.firstEntry = firstEntry;
+    segment.hitCount = kept;
+  }
+
+  TPC_INLINE void moveHits(int slice, BlockThread t, const Shared& shared) const {
     const Hit* from = grid.hits.data();
     const HitSource* fromSources = gridSources.data();
+    const StoredPackedHit* packed = grid.packedHits.data();
     Hit* to = hits.data();
     HitSource* toSources = sources.data();
-    const StoredPackedHit* packed = grid.packedHits.data();
-    int* entries = &segmentEntries[segment.firstEntry];
-    const int* looseIndex = nextLoose.data();
-    const int count = segment.hitCount;
-    int kept = 0;
-    long index = 0;
-    for (int first = 0; first < count; first += Crew::kThreads) {
-      const long hit = first + Crew::thread() < count ? entries[first + Crew::thread()] : kNone;
-      const bool isOwn = hit != kNone && !packed[hit].isLoose();
-      int* entry = entries + kept + Crew::countBefore(hit != kNone);
-      kept += Crew::count(hit != kNone);
-      // One thread's entry may be where another's was.
-      Crew::meet();
-      if (const int own = Crew::count(isOwn); own > 0) {
-        index = onceForCrew([&] { return chunkAdd(shared.nextIndex, own); }) + Crew::countBefore(isOwn);
-      }
-      if (isOwn) {
-        *entry = static_cast<int>(index);
-        to[index] = from[hit];
-        toSources[index] = fromSources[hit];
-      } else if (hit != kNone) {
-        *entry = looseIndex[hit];
-      }
+    const int* list = orderOfEvent();
+    const int endOfLoose = shared.endOfLoose;
+    const int endOfOwn = shared.nextIndex;
+    TPC_UNROLL_BY_FOUR
+    for (int i = grid.chunk->sliceStart[slice] + t.thread; i < endOfLoose; i += t.threads) {
+      const int hit = list[i];
+      to[i] = from[hit];
+      to[i].tag = from[hit].tag.withHolders(packed[hit].isShared() ? 2 : 0);
+      toSources[i] = fromSources[hit];
     }
-    if (leadsCrew()) segment.hitCount = kept;
-    if (!grid.chunk->outgrowsCache()) return;
-    prefetch(to + index + kAhead, kept);
-    prefetch(toSources + index + kAhead, kept);
+    TPC_UNROLL_BY_FOUR
+    for (int i = endOfLoose + t.thread; i < endOfOwn; i += t.threads) {
+      const int hit = list[i];
+      to[i] = from[hit];
+      toSources[i] = fromSources[hit];
+    }
+    // The hits of an overfull cell are not moved.
+    for (int i = endOfOwn + t.thread; i < grid.chunk->sliceStart[slice + 1]; i += t.threads) to[i] = {};
   }
 };
 

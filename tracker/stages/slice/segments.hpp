@@ -1,5 +1,5 @@
-// Brings the slices' segments into one list, in an order that depends on nothing but the event, and refits those that
-// the selector cut short, whose ends the follower's fit does not describe.
+// Puts the slices' segments in an order that depends on nothing but the event, and refits those that the selector cut
+// short, whose ends the follower's fit does not describe.
 #pragma once
 
 #include "tracker/math/borrow.hpp"
@@ -13,30 +13,8 @@ namespace tpctrack::kernels {
 /// How far ahead a pass over segments prefetches them.
 enum : int { kSegmentsAhead = 8 };
 
-/// For a scan.
-struct SegmentsBySlice {
-  In<SliceCounts> sliceCounts;
-
-  [[nodiscard]] TPC_DEVICE int count() const { return kSliceCapacity; }
-  [[nodiscard]] TPC_DEVICE int amount(int slice) const { return sliceCounts[slice].segments; }
-};
-
-/// The segments as the slices left them, numbered through the event.
-struct FoundSegments {
-  In<SegmentData> bySlice;
-  In<int> segmentsBefore;
-  In<EventLayout> layout;
-
-  [[nodiscard]] TPC_INLINE int size() const { return segmentsBefore[kSliceCapacity]; }
-  TPC_DEVICE const SegmentData& operator[](int item) const {
-    int slice = 0;
-    for (int step = kSliceCapacity / 2; step > 0; step /= 2) slice += segmentsBefore[slice + step] <= item ? step : 0;
-    return bySlice[layout->firstSegmentOf(slice) + item - segmentsBefore[slice]];
-  }
-};
-
 struct OrderSegments {
-  FoundSegments found;
+  InList<SegmentData> found;
 
   [[nodiscard]] TPC_DEVICE int count() const { return found.size(); }
   [[nodiscard]] TPC_DEVICE Key key(int item) const {
@@ -48,7 +26,7 @@ struct OrderSegments {
 
 struct GatherSegments {
   InList<int> order;
-  FoundSegments found;
+  InList<SegmentData> found;
   OutList<SegmentData> segments;
 
   [[nodiscard]] TPC_DEVICE int count() const { return order.size(); }

@@ -38,7 +38,9 @@ struct BidForHits {
     if (leadsCrew()) tracklet.bid = bid;
     HitBid* best = bids.data();
     dealOut(end, [&](int i) {
-      if (entries[i].hasFreeHit()) best[entries[i].freeHit()].raiseTo(bid);
+      // All ones for an entry without a free hit.
+      const int hit = entries[i].word | -TrackletEntry::Held::in(entries[i].word);
+      if (updatesMargin<Real>() || hit != kNone) best[hit].raiseTo(bid);
     });
   }
 };
@@ -52,9 +54,9 @@ struct SelectTracklets {
   In<Settings::Select> cuts;
   In<Settings::Follow> followCuts;
   Number round;
-  /// These two are added to, in each slice's own part.
+  /// These two are added to. Each slice has its own part of the first.
   Out<SegmentData> segments;
-  Out<int> segmentEntries;
+  OutList<int> segmentEntries;
   InOut<SliceCounts> sliceCounts;
   /// The segments' entries that have kNone between two hits.
   OutList<int> holes;
@@ -94,8 +96,11 @@ struct SelectTracklets {
         if (before < current.last || entries[before].hasHit()) current.score -= cuts->missPenalty;
       }
     };
-    forEachThat(
-        tracklet.steps, [=](long step) { return !isOwn(entries[step]); }, takeOther);
+    for (int start = 0; start < tracklet.steps; start += Lanes<Real>::kWidth * Crew::kThreads) {
+      for (unsigned others = othersFrom<Real>(start, tracklet, entries); others != 0; others &= others - 1) {
+        takeOther(start + lowestBit(others));
+      }
+    }
     takeOwnBefore(tracklet.steps);
     if (best.own < cuts->minClusters || best.shared > best.own) return;
 
@@ -110,7 +115,7 @@ struct SelectTracklets {
     };
     extend(best.last, 1);
     extend(best.first, -1);
-    keep(tracklet, entries, best);
+    keep<Real>(tracklet, entries, best);
   }
 
  private:
@@ -122,39 +127,59 @@ struct SelectTracklets {
     float score;
   };
 
+  /// A bit for each of the crew's next steps in which the tracklet has not won a hit.
+  template <class Real>
+  [[nodiscard]] TPC_INLINE unsigned othersFrom(int start, const Tracklet& tracklet,
+                                               const TrackletEntry* entries) const {
+    const int first = start + Crew::thread();
+    const Mask<Real> valid = Lanes<Real>::iota() + first < tracklet.steps;
+    const Int<Real> word = Lanes<Real>::load(&entries[min(first, tracklet.steps - 1)].word);
+    const Mask<Real> isFree = valid && TrackletEntry::Held::in(word) == 0;
+    const Int<Real> best = gather(reinterpret_cast<const int*>(&bids->word), zeroUnless(isFree, word));
+    return crewBits(valid && !(isFree && best == static_cast<int>(tracklet.bid.word)));
+  }
+
+  /// Lists a stretch's hits from the innermost on, and gives their number. A row without a hit, between two that have
+  /// one, is listed as a hole while `holesLeft` allows.
+  template <class Real>
+  [[nodiscard]] TPC_INLINE int list(const TrackletEntry* entries, const Stretch& stretch, int firstEntry,
+                                    int holesLeft) const {
+    using L = Lanes<Real>;
+    int count = 0;
+    for (int last = stretch.last; last >= stretch.first; last -= L::kWidth * Crew::kThreads) {
+      const int step = last - Crew::thread();
+      const int* words = &entries[max(step, stretch.first)].word - (L::kWidth - 1);
+      const Int<Real> word = reversed(L::load(words));
+      const Mask<Real> valid = L::iota() < step - stretch.first + 1;
+      const Mask<Real> hasHit = word != kNone;
+      Mask<Real> isHole = valid && !hasHit && reversed(L::load(words - 1) | L::load(words + 1)) != kNone;
+      isHole = isHole && countEachBefore<Real>(isHole) < holesLeft;
+      holesLeft -= countInCrew<Real>(isHole);
+      const Mask<Real> isKept = (valid && hasHit) || isHole;
+      appendWhere(isHole, holes.data(), *holes.count, countEachBefore<Real>(isKept) + (firstEntry + count));
+      count += storeForCrew<Real>(isKept, &segmentEntries[firstEntry + count],
+                                  select(hasHit, TrackletEntry::Index::in(word), word));
+    }
+    return count;
+  }
+
+  template <class Real>
   TPC_INLINE void keep(const Tracklet& tracklet, const TrackletEntry* entries, const Stretch& stretch) const {
     SliceCounts& counts = sliceCounts[tracklet.slice];
-    // A row without a hit, between two that have one, is kept as a hole while segmentEntriesFor allows.
-    const auto isHole = [entries](int step) { return entries[step - 1].hasHit() && entries[step + 1].hasHit(); };
-    int holesLeft = min(stretch.last - stretch.first + 1 - stretch.own - stretch.shared, stretch.own - stretch.shared);
-    const int mostEntries = stretch.own + stretch.shared + holesLeft;
+    // As segmentEntriesFor allows.
+    const int mostHoles =
+        min(stretch.last - stretch.first + 1 - stretch.own - stretch.shared, stretch.own - stretch.shared);
     const int firstEntry =
-        chunk->firstEntryOf(tracklet.slice) + onceForCrew([&] { return chunkAdd(counts.entries, mostEntries); });
-    int* kept = &segmentEntries[firstEntry];
-    int hitCount = 0;
-    StoredPackedHit* packed = packedHits.data();
-    for (int last = stretch.last; last >= stretch.first; last -= Crew::kThreads) {
-      const int step = last - Crew::thread();
-      const TrackletEntry entry = entries[max(step, stretch.first)];
-      const bool hasHit = step >= stretch.first && entry.hasHit();
-      const bool hasHole = !entry.hasHit() && isHole(step);
-      const int holesBefore = Crew::countBefore(hasHole);
-      const bool isKept = hasHit || (hasHole && holesBefore < holesLeft);
-      const int index = hitCount + Crew::countBefore(isKept);
-      if (hasHit) {
-        kept[index] = entry.hit();
-        packed[entry.hit()].hold();
-      } else if (isKept) {
-        holes[chunkAdd(*holes.count, 1)] = firstEntry + index;
-        kept[index] = kNone;
-      }
-      holesLeft -= Crew::count(hasHole);
-      hitCount += Crew::count(isKept);
-    }
+        onceForCrew([&] { return chunkAdd(*segmentEntries.count, stretch.own + stretch.shared + mostHoles); });
+    const int hitCount = list<Real>(entries, stretch, firstEntry, mostHoles);
+    // A thread holds hits that another has listed.
+    Crew::meet();
+    holdHits<Real>(packedHits.data(), &segmentEntries[firstEntry], hitCount);
     const int index = onceForCrew([&] { return chunkAdd(counts.segments, 1); });
-    SegmentData& segment = segments[chunk->firstSegmentOf(tracklet.slice) + index];
+    SegmentData& segment = segments[chunk->firstOwnSegmentOf(tracklet.slice) + index];
     copyForCrew(segment.end, tracklet.end);
     if (!leadsCrew()) return;
+    chunkAdd(counts.entries, hitCount);
     chunkAdd(counts.wonHits, stretch.own);
     int outermost = 0;
     while (!entries[outermost].hasHit()) ++outermost;
