@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 
 #include "tracker/lanes/lanes.hpp"
 
@@ -23,6 +24,13 @@ inline constexpr std::array<int, 256> kChosenFirst = [] {
   }
   return table;
 }();
+
+/// The instructions that gather and scatter beat plain loads and stores from Intel's Sapphire Rapids on, which is its
+/// first with both these extensions. AMD's are microcoded, and Intel's earlier ones are slowed by the mitigation of
+/// Gather Data Sampling.
+inline const bool kGathersFast =
+    (__builtin_cpu_init(),
+     __builtin_cpu_is("intel") && __builtin_cpu_supports("avx512bf16") && __builtin_cpu_supports("gfni"));
 
 /// The operations are friends rather than templates, so that a number converts to a vector in their arguments.
 template <int Width>
@@ -205,11 +213,18 @@ struct Simd {
   }
   friend TPC_INLINE int sumOfLanes(Int value) { return hn::GetLane(hn::SumOfLanes(IntTag(), value.v)); }
 
-  /// Plain loads: the gather instruction is microcoded on AMD's processors.
-  friend TPC_INLINE Int gather(const int* base, Int index) { return loadEach(IntTag(), base, Spilled(index).lane); }
-  friend TPC_INLINE Real gather(const float* base, Int index) { return loadEach(RealTag(), base, Spilled(index).lane); }
+  template <class Word>
+  friend TPC_INLINE std::conditional_t<std::is_same_v<Word, int>, Int, Real> gather(const Word* base, Int index) {
+    const hn::Rebind<Word, IntTag> tag;
+    if (Width == 16 && kGathersFast) return hn::GatherIndex(tag, base, index.v);
+    return loadEach(tag, base, Spilled(index).lane);
+  }
 
   friend TPC_INLINE void scatter(int* base, Int index, Int value, Mask mask) {
+    // Highway has no scatter that takes a mask.
+    if constexpr (Width == 16) {
+      if (kGathersFast) return _mm512_mask_i32scatter_epi32(base, mask.v.raw, index.v.raw, value.v.raw, sizeof(int));
+    }
     const Spilled at(index);
     const Spilled values(value);
     forEachLane(mask, [&](int lane) { base[at.lane[lane]] = values.lane[lane]; });

@@ -64,7 +64,7 @@ struct CompactHits {
         return;
       default:
         for (int i = t.thread; i < count; i += t.threads) segments[shared.firstSegment + i] = ofSlice[i];
-        return moveHits(slice, t, shared);
+        return moveHits<Real>(slice, t, shared);
     }
   }
 
@@ -156,6 +156,7 @@ struct CompactHits {
     segment.hitCount = kept;
   }
 
+  template <class Real>
   TPC_INLINE void moveHits(int slice, BlockThread t, const Shared& shared) const {
     const Hit* from = grid.hits.data();
     const HitSource* fromSources = gridSources.data();
@@ -163,20 +164,28 @@ struct CompactHits {
     Hit* to = hits.data();
     HitSource* toSources = sources.data();
     const int* list = orderOfEvent();
-    const int endOfLoose = shared.endOfLoose;
+    const int first = grid.chunk->sliceStart[slice];
     const int endOfOwn = shared.nextIndex;
-    TPC_UNROLL_BY_FOUR
-    for (int i = grid.chunk->sliceStart[slice] + t.thread; i < endOfLoose; i += t.threads) {
+    const auto move = [=](int i) {
       const int hit = list[i];
       to[i] = from[hit];
-      to[i].tag = from[hit].tag.withHolders(packed[hit].isShared() ? 2 : 0);
       toSources[i] = fromSources[hit];
+    };
+    // Prefetching all at once would only wait, so each few hits fetch the lines of some later ones.
+    constexpr int kAhead = 256;
+    constexpr int kTogether = 8;
+    int next = first + t.thread;
+    for (; Lanes<Real>::kWidth > 1 && next + kTogether <= endOfOwn; next += kTogether) {
+      prefetchLine(to + next + kAhead);
+      prefetchLine(to + next + kAhead + kTogether / 2);
+      prefetchLine(toSources + next + kAhead);
+      TPC_UNROLL
+      for (int i = 0; i < kTogether; ++i) move(next + i);
     }
     TPC_UNROLL_BY_FOUR
-    for (int i = endOfLoose + t.thread; i < endOfOwn; i += t.threads) {
-      const int hit = list[i];
-      to[i] = from[hit];
-      toSources[i] = fromSources[hit];
+    for (; next < endOfOwn; next += t.threads) move(next);
+    for (int i = first + t.thread, end = shared.endOfLoose; i < end; i += t.threads) {
+      to[i].tag = to[i].tag.withHolders(packed[list[i]].isShared() ? 2 : 0);
     }
     // The hits of an overfull cell are not moved.
     for (int i = endOfOwn + t.thread; i < grid.chunk->sliceStart[slice + 1]; i += t.threads) to[i] = {};
