@@ -103,13 +103,6 @@ TPC_INLINE int storeForCrew(Mask<Real> chosen, int* to, Int<Real> value) {
   return countInCrew<Real>(chosen);
 }
 
-/// Whether a loop does better to update the element at kNone, in an array's margin, than to branch at random. Threads
-/// that run side by side would all wait for that element.
-template <class Real>
-TPC_INLINE constexpr bool updatesMargin() {
-  return Lanes<Real>::kWidth > 1;
-}
-
 /// The first thread calls it, and all get what it gives.
 template <class Call>
 TPC_INLINE int onceForCrew(Call call) {

@@ -124,6 +124,10 @@ struct Simd {
   friend TPC_INLINE Int wrappingDifference(Int a, Int b) { return a - b; }
   friend TPC_INLINE Int min(Int a, Int b) { return hn::Min(a.v, b.v); }
   friend TPC_INLINE Int max(Int a, Int b) { return hn::Max(a.v, b.v); }
+  friend TPC_INLINE Int unsignedMax(Int a, Int b) {
+    const hn::RebindToUnsigned<IntTag> tag;
+    return hn::BitCast(IntTag(), hn::Max(hn::BitCast(tag, a.v), hn::BitCast(tag, b.v)));
+  }
 
   friend TPC_INLINE Real toReal(Int a) { return hn::ConvertTo(RealTag(), a.v); }
   /// Highway's conversion spends five more instructions on values that do not fit.

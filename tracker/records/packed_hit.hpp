@@ -4,7 +4,6 @@
 #pragma once
 
 #include "tracker/lanes/bit_field.hpp"
-#include "tracker/lanes/crew.hpp"
 #include "tracker/math/kalman.hpp"
 #include "tracker/records/limits.hpp"
 
@@ -57,17 +56,16 @@ struct PackedHit {
 
 using StoredPackedHit = PackedHit<float>;
 
-/// As hold(), for a list of hits in which kNone is passed over.
+/// As hold(), for each lane's hit that is not kNone. No two lanes have the same.
 template <class Real>
-TPC_INLINE void holdHits(StoredPackedHit* hits, const int* list, int count) {
-  dealOut(count, [=](int i) {
-    if constexpr (updatesMargin<Real>()) {
-      int& word = hits[list[i]].word;
-      word |= StoredPackedHit::kHeld + (word & StoredPackedHit::kHeld) * StoredPackedHit::kShared;
-    } else if (list[i] != kNone) {
-      hits[list[i]].hold();
-    }
-  });
+TPC_INLINE void holdHits(StoredPackedHit* hits, Int<Real> index) {
+  if constexpr (Lanes<Real>::kWidth == 1) {
+    if (index != kNone) hits[index].hold();
+  } else {
+    // The array's margin takes the other lanes, since a branch for each would go at random.
+    const PackedHit<Real> hit{gather(&hits->word, index)};
+    scatter(&hits->word, index, hit.word | hit.kHeld | hit.heldBit() << 1, Int<Real>(1) > 0);
+  }
 }
 
 template <class Real>

@@ -40,6 +40,18 @@ struct HitBid {
   TPC_INLINE void raiseTo(HitBid other) { chunkMax(word, other.word); }
 };
 
+/// As raiseTo, for each lane's hit that is not kNone. No two lanes have the same.
+template <class Real>
+TPC_INLINE void raiseBids(HitBid* bids, Int<Real> hit, HitBid bid) {
+  if constexpr (Lanes<Real>::kWidth == 1) {
+    if (hit != kNone) bids[hit].raiseTo(bid);
+  } else {
+    // The array's margin takes the other lanes, since a branch for each would go at random.
+    int* words = reinterpret_cast<int*>(&bids->word);
+    scatter(words, hit, unsignedMax(gather(words, hit), Int<Real>(static_cast<int>(bid.word))), Int<Real>(1) > 0);
+  }
+}
+
 struct Tracklet {
   /// By End: at the end hits, flying away from the rest.
   TrackState<float> end[2];
@@ -58,8 +70,7 @@ struct TrackletEntry {
   using Index = BitField<0, 28>;
   static_assert(Index::holds(kEventHitCapacity));
   /// A segment of an earlier round holds the hit.
-  using Held = FieldAbove<Index, 1>;
-  enum : int { kHeld = Held::kMask };
+  enum : int { kHeld = 1 << Index::kEnd };
   /// kNone for a row without a hit.
   int word;
 

@@ -10,6 +10,14 @@
 
 namespace tpctrack::kernels {
 
+/// The free hit in each of a crew's steps from `start` on, or kNone.
+template <class Real>
+TPC_INLINE Int<Real> freeHitsFrom(const TrackletEntry* entries, int start, int steps) {
+  const int first = start + Crew::thread();
+  const Int<Real> word = Lanes<Real>::load(&entries[min(first, steps - 1)].word);
+  return select(Lanes<Real>::iota() + first < steps && (word & TrackletEntry::kHeld) == 0, word, Int<Real>(kNone));
+}
+
 struct BidForHits {
   InOutList<Tracklet> tracklets;
   In<TrackletEntry> trackletEntries;
@@ -26,9 +34,11 @@ struct BidForHits {
     const TrackletEntry* entries = &trackletEntries[item * entriesPerTracklet(chunk->rows)];
     const int end = tracklet.steps;
     if (leadsCrew()) tracklet.bid = {};
+    constexpr int kStride = Lanes<Real>::kWidth * Crew::kThreads;
     int freeHits = 0;
-    dealOut(end, [&](int i) { freeHits += entries[i].hasFreeHit() ? 1 : 0; });
-    freeHits = Crew::sum(freeHits);
+    for (int start = 0; start < end; start += kStride) {
+      freeHits += countInCrew<Real>(freeHitsFrom<Real>(entries, start, end) != kNone);
+    }
     if (freeHits < cuts->minClusters) return;
 
     // In half clusters.
@@ -36,12 +46,9 @@ struct BidForHits {
     const HitBid bid =
         HitBid::forSelection(round, truncate(clamp(quality, 1.0F, toReal(HitBid::Quality::kMax))), tracklet.seedId);
     if (leadsCrew()) tracklet.bid = bid;
-    HitBid* best = bids.data();
-    dealOut(end, [&](int i) {
-      // All ones for an entry without a free hit.
-      const int hit = entries[i].word | -TrackletEntry::Held::in(entries[i].word);
-      if (updatesMargin<Real>() || hit != kNone) best[hit].raiseTo(bid);
-    });
+    for (int start = 0; start < end; start += kStride) {
+      raiseBids<Real>(bids.data(), freeHitsFrom<Real>(entries, start, end), bid);
+    }
   }
 };
 
@@ -131,16 +138,14 @@ struct SelectTracklets {
   template <class Real>
   [[nodiscard]] TPC_INLINE unsigned othersFrom(int start, const Tracklet& tracklet,
                                                const TrackletEntry* entries) const {
-    const int first = start + Crew::thread();
-    const Mask<Real> valid = Lanes<Real>::iota() + first < tracklet.steps;
-    const Int<Real> word = Lanes<Real>::load(&entries[min(first, tracklet.steps - 1)].word);
-    const Mask<Real> isFree = valid && TrackletEntry::Held::in(word) == 0;
-    const Int<Real> best = gather(reinterpret_cast<const int*>(&bids->word), zeroUnless(isFree, word));
-    return crewBits(valid && !(isFree && best == static_cast<int>(tracklet.bid.word)));
+    const Int<Real> hit = freeHitsFrom<Real>(entries, start, tracklet.steps);
+    const Int<Real> best = gather(reinterpret_cast<const int*>(&bids->word), max(hit, Int<Real>(0)));
+    const Mask<Real> isOwn = hit != kNone && best == static_cast<int>(tracklet.bid.word);
+    return crewBits(Lanes<Real>::iota() + start + Crew::thread() < tracklet.steps && !isOwn);
   }
 
-  /// Lists a stretch's hits from the innermost on, and gives their number. A row without a hit, between two that have
-  /// one, is listed as a hole while `holesLeft` allows.
+  /// Lists and holds a stretch's hits from the innermost on, and gives their number. A row without a hit, between two
+  /// that have one, is listed as a hole while `holesLeft` allows.
   template <class Real>
   [[nodiscard]] TPC_INLINE int list(const TrackletEntry* entries, const Stretch& stretch, int firstEntry,
                                     int holesLeft) const {
@@ -157,8 +162,9 @@ struct SelectTracklets {
       holesLeft -= countInCrew<Real>(isHole);
       const Mask<Real> isKept = (valid && hasHit) || isHole;
       appendWhere(isHole, holes.data(), *holes.count, countEachBefore<Real>(isKept) + (firstEntry + count));
-      count += storeForCrew<Real>(isKept, &segmentEntries[firstEntry + count],
-                                  select(hasHit, TrackletEntry::Index::in(word), word));
+      const Int<Real> hit = select(valid && hasHit, TrackletEntry::Index::in(word), Int<Real>(kNone));
+      count += storeForCrew<Real>(isKept, &segmentEntries[firstEntry + count], hit);
+      holdHits<Real>(packedHits.data(), hit);
     }
     return count;
   }
@@ -172,9 +178,6 @@ struct SelectTracklets {
     const int firstEntry =
         onceForCrew([&] { return chunkAdd(*segmentEntries.count, stretch.own + stretch.shared + mostHoles); });
     const int hitCount = list<Real>(entries, stretch, firstEntry, mostHoles);
-    // A thread holds hits that another has listed.
-    Crew::meet();
-    holdHits<Real>(packedHits.data(), &segmentEntries[firstEntry], hitCount);
     const int index = onceForCrew([&] { return chunkAdd(counts.segments, 1); });
     SegmentData& segment = segments[chunk->firstOwnSegmentOf(tracklet.slice) + index];
     copyForCrew(segment.end, tracklet.end);
