@@ -102,7 +102,10 @@ struct CountingQueue : Queue {
   static inline std::string failingKernel;
   static inline std::size_t freeBytes = SIZE_MAX;
   static inline thread_local int openRanges = 0;
-  std::array<std::vector<SliceCounts>, 2> pinned;
+  struct alignas(64) CacheLine {
+    char bytes[64];
+  };
+  std::array<std::vector<CacheLine>, 2> pinned;
   bool failed = false;
 
   void resizeArena(std::size_t bytes) override {
@@ -113,7 +116,7 @@ struct CountingQueue : Queue {
   std::byte* resizePinned(PinnedUse use, std::size_t bytes) override {
     ++calls["allocations"];
     auto& memory = pinned.at(static_cast<int>(use));
-    memory.assign(bytes / sizeof(SliceCounts) + 1, {});
+    memory.assign(bytes / sizeof(CacheLine) + 1, {});
     return reinterpret_cast<std::byte*>(memory.data());
   }
   void send(const std::byte*, std::size_t, std::size_t) override { ++calls["sends"]; }

@@ -38,7 +38,6 @@ struct ObserverCall {
 };
 
 double secondsSince(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
-int clustersOf(const TpctrackJob& job) { return job.constants->layout.hits(); }
 bool hasBadCluster(const TpctrackResult& result) { return (result.summary->exceeded & kernels::kBadCluster) != 0; }
 
 BatchLimits batchLimitsOf(std::string_view backend, const TrackerOptions& options) {

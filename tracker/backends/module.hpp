@@ -96,6 +96,8 @@ __attribute__((visibility("default"))) const TpctrackBackend* tpctrack_backend_v
 
 namespace tpctrack {
 
+inline int clustersOf(const TpctrackJob& job) { return job.constants->layout.hits(); }
+
 /// The records and lists of a result.
 inline EventOutput outputOf(const TpctrackResult& result) {
   const auto view = [](const auto* first, int count) { return std::span(first, static_cast<std::size_t>(count)); };

@@ -27,6 +27,8 @@ struct Tenant {
   bool isZeroed;
 };
 
+std::size_t bytesOf(const Tenant& tenant) { return tenant.placement->bytes; }
+
 Lifetime lifetimeOf(const FlowGraph& graph, const ArrayUse& array, const ArenaOptions& options) {
   const Lifetime own{array.firstStep, array.lastStep};
   const Lifetime chunks{0, graph.lastChunkStep()};
@@ -54,10 +56,15 @@ ArenaPlan::Area planArea(const ArenaOptions& options, std::vector<Tenant> tenant
         std::ranges::find_if(stretches, [&](const auto& stretch) { return std::ranges::none_of(stretch, isInTheWay); });
     (vacant == stretches.end() ? stretches.emplace_back() : *vacant).push_back(tenant);
   }
+  // The longest tail that stays untouched then lies at the area's end.
+  std::ranges::stable_sort(stretches, {}, [](const std::vector<Tenant>& stretch) {
+    return bytesOf(std::ranges::max(stretch, {}, bytesOf));
+  });
   for (const std::vector<Tenant>& stretch : stretches) {
     const std::size_t offset = alignedTo(kArenaAlignment, area.bytes + kBytesBefore);
     for (const Tenant& tenant : stretch) {
       tenant.placement->offset = offset;
+      area.likelyBytes = std::max(area.likelyBytes, offset + tenant.placement->likelyBytes);
       area.bytes = std::max(area.bytes, offset + tenant.placement->bytes + options.fenceBytes);
     }
   }
@@ -92,7 +99,8 @@ ArenaPlan planArena(const FlowGraph& graph, const Capacity& capacity, const Aren
   }
   plan.chunk = planArea(options, ofChunk);
   ArenaPlan::Placement chunkAreas;
-  chunkAreas.bytes = chunkAreas.likelyBytes = plan.chunk.bytes * options.chunkAreas;
+  chunkAreas.bytes = plan.chunk.bytes * options.chunkAreas;
+  chunkAreas.likelyBytes = plan.chunk.likelyBytes * options.chunkAreas;
   if (options.chunkAreas > 0) ofEvent.push_back({&chunkAreas, {0, graph.lastChunkStep()}, false});
   plan.event = planArea(options, ofEvent);
   plan.chunk.offset = chunkAreas.offset;

@@ -31,6 +31,8 @@ struct ArenaPlan {
     std::size_t offset = 0;
     std::size_t zeroedBytes = 0;
     std::size_t bytes = 0;
+    /// Those up to the last that is likely to be touched.
+    std::size_t likelyBytes = 0;
   };
   struct Placement {
     bool isInChunkArea = false;

@@ -70,9 +70,13 @@ inline Capacity capacityFor(const Settings& settings, int rows, EventSize size) 
   return most;
 }
 
-/// How much of each array a Pb-Pb event in ALICE's TPC fills. This only decides which arrays share pages.
+/// How much of each array a Pb-Pb event in ALICE's TPC fills. This only decides which pages arrays get.
 inline Capacity likelyUseOf(Capacity most) {
   Capacity likely = most;
+  likely.seeds = most.chunkHits / 100;
+  likely.trackletEntries = likely.seeds * (most.trackletEntries / most.seeds);
+  likely.chunkSegments = most.chunkHits / 55;
+  likely.chunkEntries = most.chunkHits;
   likely.segments = most.hits / 55;
   likely.stubs = most.hits / 110;
   likely.segmentsAndStubs = likely.segments + likely.stubs;

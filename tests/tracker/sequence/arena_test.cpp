@@ -67,7 +67,33 @@ TEST_F(Arena, WhatChunksShareLivesThroughThemAll) {
   graph.connect(Write{late}, 2);
   graph.endChunk();
   EXPECT_TRUE(share(early, late));
-  EXPECT_FALSE(share(early, late, {.chunksHaveOwnArea = true}));
+  EXPECT_FALSE(share(early, late, {.chunkAreas = 1}));
+}
+
+TEST_F(Arena, LaterArraysTakeTheMemoryOfAllTheChunks) {
+  const Array<int> left = flow.allocate(&Capacity::tracks);
+  graph.beginChunk();
+  graph.connect(Copy{written(&Capacity::chunkHits), 1, left}, 1);
+  graph.endChunk();
+  const Array<int> later = copyOf(left);
+  const ArenaPlan planned = plan({.chunkAreas = 5});
+  const ArenaPlan::Placement& kept = planned.arrays[left.id()];
+  const std::size_t endOfChunks = planned.chunk.offset + 5 * planned.chunk.bytes;
+  EXPECT_EQ(planned.arrays[later.id()].offset, planned.chunk.offset);
+  EXPECT_TRUE(kept.offset + kept.bytes <= planned.chunk.offset || kept.offset >= endOfChunks);
+  EXPECT_LE(endOfChunks, planned.event.bytes);
+}
+
+TEST_F(Arena, ArraysThatAreLikelyToBeFullShareTheirPages) {
+  const Array<int> full = written(&Capacity::hits);
+  const Array<int> sparse = copyOf(full, &Capacity::endListings);
+  const Array<int> laterSparse = written(&Capacity::entries);
+  const Array<int> laterFull = copyOf(laterSparse, &Capacity::looseCells);
+  EXPECT_TRUE(share(full, laterSparse));
+  Capacity likely{};
+  likely.hits = likely.looseCells = 5'000;
+  EXPECT_TRUE(share(full, laterFull, {.likelyUse = likely}));
+  EXPECT_TRUE(share(sparse, laterSparse, {.likelyUse = likely}));
 }
 
 TEST_F(Arena, NoTwoArraysThatAreInUseTogetherOverlap) {

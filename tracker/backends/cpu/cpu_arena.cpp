@@ -76,7 +76,9 @@ void CpuArena::preferHugePages() const {
   if (copies_ > 1) return;
   constexpr std::size_t kSmallArena = std::size_t{64} << 20U;
   if (memory_.size() <= kSmallArena) return memory_.preferHugePages(0, memory_.size());
-  memory_.preferHugePages(chunkAreaOf(0), offsets_.size() * plan_.chunk.bytes);
+  for (std::size_t thread = 0; thread < offsets_.size(); ++thread) {
+    memory_.preferHugePages(chunkAreaOf(thread), plan_.chunk.likelyBytes);
+  }
   for (const ArenaPlan::Placement& array : plan_.arrays) {
     if (!array.isInChunkArea && array.likelyBytes >= MappedMemory::kHugePageBytes) {
       memory_.preferHugePages(array.offset, array.likelyBytes);

@@ -5,8 +5,6 @@
 namespace tpctrack::kernels {
 namespace {
 
-int hitsOf(const TpctrackJob& job) { return job.constants->layout.hits(); }
-
 bool areAlike(const TpctrackJob& a, const TpctrackJob& b) {
   return a.task.index() == b.task.index() && a.distortionSerial == b.distortionSerial &&
          a.constants->fitModel.curvatureScale == b.constants->fitModel.curvatureScale;
@@ -27,7 +25,7 @@ std::size_t CpuBatch::lengthOf(std::span<const TpctrackJob> jobs) const {
   std::size_t length = 0;
   for (int hits = 0; length < std::min(jobs.size(), chunks_.size()); ++length) {
     const TpctrackJob& job = jobs[length];
-    hits += hitsOf(job);
+    hits += clustersOf(job);
     if (hits > kMaxCpuBatchClusters || job.task.findsTimes || job.observer.show != nullptr) break;
     if (!areAlike(job, jobs.front())) break;
   }
@@ -38,8 +36,8 @@ bool CpuBatch::run(const CpuProgram& program, std::span<const TpctrackJob> jobs,
   int mostHits = 0;
   int allHits = 0;
   for (const TpctrackJob& job : jobs) {
-    mostHits = std::max(mostHits, hitsOf(job));
-    allHits += hitsOf(job);
+    mostHits = std::max(mostHits, clustersOf(job));
+    allHits += clustersOf(job);
   }
   arena_.prepare(program.graph, jobs.front().constants->settings, {mostHits, mostHits, 1});
   arena_.startChunk(0);
@@ -77,7 +75,7 @@ void CpuBatch::shareOut(std::span<const TpctrackJob> jobs, TpctrackResult* resul
       use = {use.busy + summary.laneUse[stage].busy, use.all + summary.laneUse[stage].all};
     }
     for (std::size_t event = 0; event < jobs.size(); ++event) {
-      const double share = (hitsOf(jobs[event]) + 1.0) / (allHits + static_cast<double>(jobs.size()));
+      const double share = (clustersOf(jobs[event]) + 1.0) / (allHits + static_cast<double>(jobs.size()));
       summaries_.at(event).laneUse[stage] = use;
       results[event].stageSeconds[stage] = clock_.seconds.at(stage) * share;
       results[event].sharedSeconds = team_.sharedSeconds * share;
