@@ -1,8 +1,10 @@
 """The tracker in this process: clusters in, tracks back, without a daemon."""
 
+import ctypes
 import os
 import time
 import warnings
+from weakref import WeakSet
 
 from .arrays import Columns, typed_columns
 from .conditions import check_conditions
@@ -18,14 +20,28 @@ class FlaggedEventWarning(UserWarning):
     """The event was tracked, but its input looks wrong or tracks may be missing. Its `summary` has the details."""
 
 
+_local_trackers: WeakSet[object] = WeakSet()
+
+
+def _keep_inherited_trackers() -> None:
+    """For good, even at exit. One that ends joins its threads, which a forked process lacks, and crashes or hangs."""
+    for tracker in _local_trackers:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(tracker))
+
+
+os.register_at_fork(after_in_child=_keep_inherited_trackers)
+
+
 def _name_of(file: File | None) -> bytes | None:
     return None if file is None else os.fsencode(file)
 
 
 class Tracker:
-    """The arguments are the options of `tpctrack reco` that have the same names. A bad one raises ValueError.
+    """The arguments are the options of `tpctrack reco` that have the same names. A bad one raises ValueError, and a
+    back end that cannot run here raises RuntimeError.
 
-    Other Python threads run while it tracks. Calls of one Tracker take turns, so give each thread its own.
+    Other Python threads run while it tracks. Calls of one Tracker take turns, so give each thread its own. Give each
+    process its own too, since a fork copies neither a Tracker's threads nor its device.
     """
 
     def __init__(self, detector: File | None = None, *, config: File | None = None, field_map: File | None = None,
@@ -39,6 +55,7 @@ class Tracker:
         map_file = "" if isinstance(distortions, DistortionMap) else distortions
         self._tracker = LocalTracker(_name_of(config), _name_of(detector), _name_of(field_map), _name_of(map_file),
                                      backend, threads, device, residuals)
+        _local_trackers.add(self._tracker)
         for warning in self._tracker.warnings:
             warnings.warn(warning, stacklevel=2)
         self._stream = random_id()

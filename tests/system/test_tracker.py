@@ -1,12 +1,14 @@
 """tpctrack.Tracker, against `reco` and a daemon."""
 
 import os
+import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from conftest import BUILD
 from distortion_maps import write_map
 from frames import FRAME, contents, simulate_frames
 from processes import PATIENCE
@@ -170,6 +172,24 @@ def test_threads_may_share_a_tracker(simulate, reco):
     events, tracker = simulate(), Tracker()
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(lambda _: tracked(tracker, events, shuffled), range(8))) == [reco()] * 8
+
+
+@pytest.mark.parametrize("in_child", ["tracker = Tracker(threads=4)", "del tracker", "pass"])
+def test_a_forked_process_may_drop_the_tracker_that_it_inherits(in_child):
+    """As a pool's worker does that makes its own. The inherited one's threads are not there to be joined."""
+    script = f"""
+import os, signal, sys
+from tpctrack import Tracker
+tracker = Tracker(threads=4)
+if os.fork() == 0:
+    signal.alarm({int(PATIENCE)})
+    tracker.track({TWO_CLUSTERS}, 0.5)
+    {in_child}
+else:
+    sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+    subprocess.run([sys.executable, "-B", "-c", script], env=os.environ | {"PYTHONPATH": str(BUILD / "python")},
+                   check=True)
 
 
 def test_other_threads_run_while_it_tracks(simulate):
