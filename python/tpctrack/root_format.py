@@ -54,10 +54,20 @@ def _ranges(tree: Any, branches: list[Any]) -> Iterator[tuple[int, int]]:
         yield start, tree.num_entries
 
 
+def _array(branch: Any, start: int, stop: int) -> Any:
+    try:
+        return branch.array(entry_start=start, entry_stop=stop)
+    except (ImportError, MemoryError, ValueError):
+        raise
+    except Exception as fault:
+        # Each library of compression has an error of its own.
+        raise OSError(f"branch {branch.name}: {fault}") from fault
+
+
 def _read(tree: Any, places: dict[str, tuple[str, ...]], names: list[str]) -> Iterator[Batch]:
     branches = {places[name][0]: tree[places[name][0]] for name in names}
     for start, stop in _ranges(tree, list(branches.values())):
-        arrays = {key: branch.array(entry_start=start, entry_stop=stop) for key, branch in branches.items()}
+        arrays = {key: _array(branch, start, stop) for key, branch in branches.items()}
         yield {name: _to_column(name, reduce(getitem, places[name], arrays)) for name in names}
 
 

@@ -54,6 +54,9 @@ def _batch_of(event: Event) -> Batch:
 def _tracked(events: Iterable[Event]) -> Iterator[Event]:
     are_frames = None
     for event in events:
+        if not isinstance(event, Event):
+            raise TypeError("write_tracks() takes whole results, as track() and read_recording() give them, not "
+                            f"{type(event).__name__}")
         if event.summary.flags & EVENT_FLAG_NOT_TRACKED:
             warnings.warn(f"event {event.number} was not tracked: {event.summary.error}", FlaggedEventWarning)
             continue
@@ -105,6 +108,8 @@ def write_tracks(path: File, events: Iterable[Event] | Event) -> None:
     It replaces an earlier file of tracks, and raises FileExistsError for any other.
     """
     file_format, path = format_to_write(Path(path)), Path(path).resolve()
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"{path.parent} is no folder")
     _check_replaceable(path, file_format)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".tpctrack-") as folder:
         draft = Path(folder, path.name)

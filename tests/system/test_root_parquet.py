@@ -176,6 +176,16 @@ def test_a_file_that_is_cut_off_is_named(save, kind):
         read(path)
 
 
+def test_a_tree_with_a_damaged_basket_is_named(save):
+    path = save("ttree", flat(made_up((2000, 3000, 1000))))
+    with path.open("r+b") as file:
+        with uproot.open(path.open("rb")) as root:
+            file.seek(root["tpc/clusters/row"].member("fBasketSeek")[0] + 200)
+        file.write(bytes(100))
+    with pytest.raises(ValueError, match="run:1.dat cannot be read, and may be cut off or damaged"):
+        read(path)
+
+
 def load_tracks(path):
     if path.suffix == ".root":
         return uproot.open(path)["tracks"].arrays()
@@ -230,6 +240,10 @@ def test_only_whole_files_of_tracks_are_written_or_replaced(tpctrack, tmp_path, 
     before = set(tmp_path.iterdir())
     with pytest.raises(ValueError, match="event 0 carries no tracks"):
         write_tracks(path, [result, event])
+    with pytest.raises(TypeError, match="takes whole results"):
+        write_tracks(path, result.tracks)
+    with pytest.raises(FileNotFoundError, match="absent is no folder"):
+        write_tracks(tmp_path / "absent" / path.name, result)
     assert load_tracks(path)["cluster_ids"].tolist() == [[]] * len(result.tracks) and set(tmp_path.iterdir()) == before
 
 

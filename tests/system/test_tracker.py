@@ -133,6 +133,19 @@ def test_a_bad_column_is_named_and_the_tracker_goes_on(change, message):
     assert tracker.track(TWO_CLUSTERS, 0.5).summary.clusters == 2
 
 
+def test_what_is_no_table_is_named(simulate):
+    event = simulate()[0]
+    for clusters in event, event.clusters.tolist(), "events.tpc", None:
+        for readout in None, FRAME:
+            with pytest.raises(TypeError, match=f"or a data frame, not {type(clusters).__name__}"):
+                Tracker().track(clusters, 0.5, readout)
+
+
+def test_empty_columns_may_have_any_type():
+    """Those of an empty data frame hold objects."""
+    assert len(Tracker().track({name: np.empty(0, object) for name in TWO_CLUSTERS}, 0.5).tracks) == 0
+
+
 def test_a_bad_field_readout_or_size_is_named():
     tracker, pad = Tracker(), {"slice": [0], "row": [0], "pad": [1], "time": [2000], "charge": [9]}
     too_many = np.broadcast_to(np.zeros(1, CLUSTER), 1 << 30)
