@@ -88,6 +88,14 @@ def test_each_option_is_that_of_reco(simulate, reco, tmp_path):
     assert tracked(Tracker("generic-12"), events) == reco()
 
 
+def test_config_passes_on_what_a_recording_stores(tpctrack, simulate, reco, tmp_path):
+    (tmp_path / "mine.toml").write_text("conditions.z_offset = [1, -1]\n")
+    write_map(distortions := tmp_path / "map.csv")
+    events = simulate("--detector", "alice-run3", "--config", "mine.toml", "--distortions", distortions)
+    (stored := tmp_path / "stored.toml").write_text(tpctrack("config", "--recording", "events.tpc").stdout)
+    assert tracked(Tracker(config=stored, distortions=distortions), events) == reco()
+
+
 def test_time_frames_in_parts_give_the_result_of_reco(tpctrack, tmp_path, reco, monkeypatch):
     monkeypatch.setattr(pads, "CLUSTERS_PER_MESSAGE", 700)
     simulate_frames(tpctrack, "--no-truth")
