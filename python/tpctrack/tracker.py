@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import threading
 import time
 import warnings
 from weakref import WeakSet
@@ -58,6 +59,7 @@ class Tracker:
         _local_trackers.add(self._tracker)
         for warning in self._tracker.warnings:
             warnings.warn(warning, stacklevel=2)
+        self._turn = threading.Lock()
         self._stream = random_id()
         self._next_number = 0
         self._conditions = wire.Envelope().conditions
@@ -74,16 +76,17 @@ class Tracker:
 
         Raises ValueError for what a daemon would refuse, and RuntimeError if the back end fails.
         """
-        envelope = wire.Envelope(version=PROTOCOL_VERSION, topic=wire.TOPIC_CLUSTERS, stream=self._stream, run=1,
-                                 event=self._next_number if number is None else number, timestamp_ns=time.time_ns(),
-                                 whole_event=True, conditions=self._conditions).SerializeToString()
-        if readout is None:
-            head, bodies, flags = self._tracker.track_columns(envelope, typed_columns(clusters), float(bz))
-        else:
-            head, bodies, flags = self._tracker.track_bodies(
-                envelope, to_bodies(clusters, bz, readout, self._tracker.slices))
-        result = Event(wire.Envelope.FromString(head), *bodies)
-        self._next_number = result.number + 1
+        with self._turn:
+            envelope = wire.Envelope(version=PROTOCOL_VERSION, topic=wire.TOPIC_CLUSTERS, stream=self._stream, run=1,
+                                     event=self._next_number if number is None else number, whole_event=True,
+                                     timestamp_ns=time.time_ns(), conditions=self._conditions).SerializeToString()
+            if readout is None:
+                head, bodies, flags = self._tracker.track_columns(envelope, typed_columns(clusters), float(bz))
+            else:
+                head, bodies, flags = self._tracker.track_bodies(
+                    envelope, to_bodies(clusters, bz, readout, self._tracker.slices))
+            result = Event(wire.Envelope.FromString(head), *bodies)
+            self._next_number = result.number + 1
         if flags:
             warnings.warn(f"event {result.number} is flagged: {flags}", FlaggedEventWarning, stacklevel=2)
         return result
@@ -92,8 +95,9 @@ class Tracker:
                           distortions: DistortionMap | None = None) -> None:
         """They hold from the next event on. What is not given stays as it is."""
         check_conditions(drift_velocity, distortions)
-        if distortions is not None:
-            self._tracker.change_distortions(distortions.hash, distortions.body)
-            self._conditions.distortions = distortions.hash
-        if drift_velocity is not None:
-            self._conditions.drift_velocity = drift_velocity
+        with self._turn:
+            if distortions is not None:
+                self._tracker.change_distortions(distortions.hash, distortions.body)
+                self._conditions.distortions = distortions.hash
+            if drift_velocity is not None:
+                self._conditions.drift_velocity = drift_velocity

@@ -195,6 +195,13 @@ def test_threads_may_share_a_tracker(simulate, reco):
         assert list(pool.map(lambda _: tracked(tracker, events, shuffled), range(8))) == [reco()] * 8
 
 
+def test_threads_that_share_a_tracker_get_different_event_numbers(simulate):
+    tracker = Tracker()
+    event = simulate()[0]
+    with ThreadPoolExecutor(4) as pool:
+        assert sorted(pool.map(lambda _: tracker.track(event.clusters, event.bz).number, range(40))) == list(range(40))
+
+
 @pytest.mark.parametrize("in_child", ["tracker = Tracker(threads=4)", "del tracker", "pass"])
 def test_a_forked_process_may_drop_the_tracker_that_it_inherits(in_child):
     """As a pool's worker does that makes its own. The inherited one's threads are not there to be joined."""
