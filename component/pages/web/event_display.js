@@ -108,7 +108,8 @@ class EventDisplay {
       show(this.details, html("p", {class: "warn hint"}, describeAbsence(number, this.event)));
     } else {
       const zoom = "Drag to pan. To zoom, pinch or turn the wheel, with Ctrl if the page scrolls.";
-      show(this.details, ["Click a track for its parameters.", zoom, ...describeGreyClusters(this.event)].map(hint));
+      const click = this.event.tracks.length > 0 ? ["Click a track for its parameters."] : [];
+      show(this.details, [...click, zoom, ...describeGreyClusters(this.event)].map(hint));
     }
   }
 }
