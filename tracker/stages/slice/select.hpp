@@ -157,8 +157,9 @@ struct SelectTracklets {
       const Int<Real> word = reversed(L::load(words));
       const Mask<Real> valid = L::iota() < step - stretch.first + 1;
       const Mask<Real> hasHit = word != kNone;
-      Mask<Real> isHole = valid && !hasHit && reversed(L::load(words - 1) | L::load(words + 1)) != kNone;
-      isHole = isHole && countEachBefore<Real>(isHole) < holesLeft;
+      const Mask<Real> isBetweenHits = valid && !hasHit && reversed(L::load(words - 1) | L::load(words + 1)) != kNone;
+      const Int<Real> holesBefore = countEachBefore<Real>(isBetweenHits);
+      const Mask<Real> isHole = isBetweenHits && holesBefore < holesLeft;
       holesLeft -= countInCrew<Real>(isHole);
       const Mask<Real> isKept = (valid && hasHit) || isHole;
       appendWhere(isHole, holes.data(), *holes.count, countEachBefore<Real>(isKept) + (firstEntry + count));
