@@ -2,9 +2,11 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <numeric>
 #include <span>
+#include <utility>
 
 #include "tracker/backends/module.hpp"
 #include "tracker/math/functions.hpp"
@@ -12,13 +14,13 @@
 
 namespace tpctrack::kernels {
 
-/// Those of one slice, among some that are sorted by slice.
+/// Those of a range of slices, among some that are sorted by slice.
 template <class Part>
-std::span<const Part> partsOfSlice(const Part* parts, std::size_t count, int slice) {
+std::span<const Part> partsOfSlices(const Part* parts, std::size_t count, int firstSlice, int endSlice) {
   const auto firstOf = [&](std::uint32_t wanted) {
     return std::ranges::lower_bound(parts, parts + count, wanted, {}, &Part::slice);
   };
-  return {firstOf(slice), firstOf(slice + 1)};
+  return {firstOf(firstSlice), firstOf(endSlice)};
 }
 
 /// `knownFlags` are the bits that are kept.
@@ -74,28 +76,26 @@ inline void loadRun(const PadRun run, const PadScale scale, const Clusters<Out>&
 }
 
 inline void loadClusters(const TpctrackJob& job, int firstSlice, int endSlice, const Clusters<Out>& to) {
+  const std::span blocks = partsOfSlices(job.blocks, job.blockCount, firstSlice, endSlice);
   // The processor's own prefetcher needs longer columns than these to get going.
   constexpr std::uint32_t kFewClusters = 2000;
-  for (int slice = firstSlice; slice < endSlice; ++slice) {
-    for (const ClusterColumns& block : partsOfSlice(job.blocks, job.blockCount, slice)) {
-      if (block.count > kFewClusters) continue;
-      const auto count = static_cast<int>(block.count);
-      for (const std::uint32_t* column : {block.id, block.row}) prefetch(column, count);
-      for (const float* column : {block.x, block.y, block.z, block.charge}) prefetch(column, count);
-    }
+  for (const ClusterColumns& block : blocks) {
+    if (block.count > kFewClusters) continue;
+    const auto count = static_cast<int>(block.count);
+    for (const std::uint32_t* column : {block.id, block.row}) prefetch(column, count);
+    for (const float* column : {block.x, block.y, block.z, block.charge}) prefetch(column, count);
   }
+  const int* start = job.constants->layout.sliceStart;
+  std::array<int, kSliceCapacity> loaded{};
+  const auto placeOf = [&](const auto& part) {
+    int& before = loaded.at(part.slice);
+    return start[part.slice] - start[firstSlice] + std::exchange(before, before + static_cast<int>(part.count));
+  };
   // A time frame's blocks are the clusters that were carried to this window.
   const unsigned knownFlags = kReadoutEdge | kReadoutSplit | (job.task.findsTimes ? kReadoutTakenBefore : 0);
-  int first = 0;
-  for (int slice = firstSlice; slice < endSlice; ++slice) {
-    for (const ClusterColumns& block : partsOfSlice(job.blocks, job.blockCount, slice)) {
-      loadBlock(block, knownFlags, to, first);
-      first += static_cast<int>(block.count);
-    }
-    for (const PadRun& run : partsOfSlice(job.runs, job.runCount, slice)) {
-      loadRun(run, job.padScale, to, first);
-      first += static_cast<int>(run.count);
-    }
+  for (const ClusterColumns& block : blocks) loadBlock(block, knownFlags, to, placeOf(block));
+  for (const PadRun& run : partsOfSlices(job.runs, job.runCount, firstSlice, endSlice)) {
+    loadRun(run, job.padScale, to, placeOf(run));
   }
 }
 
