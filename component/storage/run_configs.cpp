@@ -78,7 +78,9 @@ const Config& RunConfigs::of(const std::vector<StoredProducer>& producers) {
   Config config = parseConfig(text_, origin, stored, choice_.detector);
   for (const std::string& warning : config.warnings) logWarning(warning);
   if (choice_.file) config.files.emplace_back(origin);
-  if (stored != nullptr) stored_.checkFits(producers, config.detector, choice_.detector.file ? "--detector" : origin);
+  // The file's own [detector] keys overlay the detector that the option names.
+  const std::string option = choice_.file ? "--detector with " + origin : "--detector";
+  if (stored != nullptr) stored_.checkFits(producers, config.detector, choice_.detector.file ? option : origin);
   choice_.finish(config);
   const Config& kept = byToml_.try_emplace(toToml(config), config).first->second;
   byDetector_.emplace(stored, &kept);

@@ -82,6 +82,13 @@ def test_a_contradiction_is_refused_before_anything_is_written(tpctrack, tmp_pat
         assert not (tmp_path / "out").exists()
 
 
+def test_a_contradiction_names_both_the_option_and_the_file_that_overlays_it(tpctrack, config):
+    tpctrack("simulate", "--events", 1, "-o", "events.tpc", *config(RUN3))
+    error = tpctrack("reco", "events.tpc", "-o", "out", "--detector", "alice-run3",
+                     *config("detector.drift_length = 200"), status=2).stderr
+    assert "but --detector with mine.toml gives" in error
+
+
 def test_rows_in_other_places_are_a_contradiction(tpctrack, config):
     tpctrack("simulate", "--events", 1, "-o", "events.tpc")
     whole = tpctrack("config").stdout
