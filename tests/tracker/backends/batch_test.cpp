@@ -57,7 +57,7 @@ TEST(CpuBatch, GivesEachEventTheBytesThatItHasAlone) {
   distorted.detector.distortions = spaceCharge(distorted.detector, 0.2F);
   for (const Config& config : {loadConfig(), distorted}) {
     std::vector<SimulatedEvent> events = smallEvents(config, 30);
-    events[3].slices.assign(events[3].slices.size(), {});
+    for (const int empty : {0, 3}) events[empty].slices.assign(events[empty].slices.size(), {});
     events[12] = collision(300, 1, 0.5F, config);
     events[17] = collision(5, 2, -0.5F, config);
     events[18] = collision(5, 3, 0, config);

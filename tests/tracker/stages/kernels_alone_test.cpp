@@ -89,6 +89,25 @@ TEST_F(KernelAlone, OfTwoTrackletsOnOneTrackTheLongerIsKept) {
   EXPECT_FALSE(packedHits[5].isLoose());
 }
 
+TEST_F(KernelAlone, TheBlankHitIsPlacedEvenIfNoListIs) {
+  HandMade<int> empty;
+  HandMade<Hit> hits;
+  HandMade<Distortion> points;
+  HandMade<Hit> placed;
+  const HitPlacing placing{empty, hits, in(geometry), {in(constants.distortionGrid), points}, empty, placed};
+  const auto blankAfter = [&](const auto& kernel) {
+    placed[kNone].y = NAN;
+    // As a back end does.
+    if (kernel.count() > 0) runEachRange(kernel);
+    return placed[kNone].y;
+  };
+  HandMade<SegmentData> segments;
+  EXPECT_EQ(blankAfter(PlaceSegmentHits{empty, segments, placing, in(constants.refitModel)}), 0);
+  HandMade<TrackData> tracks;
+  HandMade<GivenDelay> delays;
+  EXPECT_EQ(blankAfter(PlaceTrackHits{tracks, placing, delays, in(constants.layout.window)}), 0);
+}
+
 TEST_F(KernelAlone, AnEndThatLosesItsFirstChoiceGetsItsSecond) {
   const Offer none = Offer::none();
   HandMade<Offers> offers{{1, {Offer::of(-3, 4), none, none}}, {3, {Offer::of(-2, 4), Offer::of(-1, 6), none}}};

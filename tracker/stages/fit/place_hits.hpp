@@ -17,6 +17,8 @@ struct HitPlacing {
   Out<int> placedEntries;
   Out<Hit> placedHits;
 
+  /// A batch's events all read the first one's blank, so a kernel with no list to place still runs once, to write it.
+  static TPC_INLINE int itemsFor(int lists) { return max(lists, 1); }
   TPC_INLINE void writeBlank() const { placedHits[kNone] = {}; }
 
   /// A hit's z rises by shiftOf(hit). Its correction is looked up at trueZOf(hit), which is given the hit after that.

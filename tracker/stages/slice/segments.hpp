@@ -57,12 +57,12 @@ struct PlaceSegmentHits {
   HitPlacing placing;
   In<TrackModel> model;
 
-  [[nodiscard]] TPC_DEVICE int count() const { return order.size(); }
+  [[nodiscard]] TPC_DEVICE int count() const { return HitPlacing::itemsFor(order.size()); }
 
   template <class Real>
   TPC_DEVICE void run(int first, int end) const {
     if (first == 0) placing.writeBlank();
-    for (int rank = first; rank < end; ++rank) {
+    for (int rank = first; rank < min(end, order.size()); ++rank) {
       const SegmentData& segment = segments[order[rank]];
       const Real dip = segment.end[kInnerEnd].tanLambda;
       placing.place<Real>(

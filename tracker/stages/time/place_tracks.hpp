@@ -14,12 +14,12 @@ struct PlaceTrackHits {
   In<GivenDelay> delays;
   In<DriftWindow> window;
 
-  [[nodiscard]] TPC_DEVICE int count() const { return tracks.size(); }
+  [[nodiscard]] TPC_DEVICE int count() const { return HitPlacing::itemsFor(tracks.size()); }
 
   template <class Real>
   TPC_DEVICE void run(int first, int end) const {
     if (first == 0) placing.writeBlank();
-    for (int item = first; item < end; ++item) {
+    for (int item = first; item < min(end, tracks.size()); ++item) {
       prefetchLater(item);
       const TrackData& track = tracks[item];
       const float delay = window->isTimeKnown != 0 ? 0 : delays[segmentOfEnd(track.head)].delay;
