@@ -6,23 +6,26 @@
 namespace tpctrack::kernels {
 namespace {
 
+EventSize withRoomToSpare(EventSize size) {
+  return {size.hits + size.hits / 4, size.chunkHits + size.chunkHits / 4, size.capacityScale};
+}
+
 bool holds(EventSize size, EventSize needed) {
   return needed.hits <= size.hits && needed.chunkHits <= size.chunkHits && needed.capacityScale <= size.capacityScale;
 }
 
-/// With a quarter to spare. A small event that needed much capacity says nothing of large ones.
+/// A small event that needed much capacity says nothing of large ones.
 EventSize grown(EventSize size, EventSize needed) {
-  return {std::max(size.hits, needed.hits + needed.hits / 4),
-          std::max(size.chunkHits, needed.chunkHits + needed.chunkHits / 4), needed.capacityScale};
+  return {std::max(size.hits, needed.hits), std::max(size.chunkHits, needed.chunkHits), needed.capacityScale};
 }
 
 }  // namespace
 
 void CpuArena::prepare(const FlowGraph& graph, const Settings& settings, EventSize needed) {
-  if (!holds(size_, needed)) {
-    plan(graph, settings, grown(size_, needed), needed);
+  if (!holds(withRoomToSpare(size_), needed)) {
+    plan(graph, settings, grown(size_, needed));
   } else if (&graph != graph_) {
-    plan(graph, settings, size_, needed);
+    plan(graph, settings, size_);
   }
   std::memset(memory_.data(), 0, plan_.event.zeroedBytes);
 }
@@ -46,14 +49,14 @@ void CpuArena::pointInputs(int user, const Inputs& inputs, const TpctrackJob& jo
   point(inputs.summary, &summary);
 }
 
-void CpuArena::plan(const FlowGraph& graph, const Settings& settings, EventSize size, EventSize likely) {
+void CpuArena::plan(const FlowGraph& graph, const Settings& settings, EventSize size) {
   // If there is no memory for it, the next event starts afresh.
   size_ = {};
-  plan_ = planArena(graph, capacityFor(settings, rows_, size),
+  plan_ = planArena(graph, capacityFor(settings, rows_, withRoomToSpare(size)),
                     {.chunkAreas = static_cast<int>(offsets_.size()) / copies_,
                      .fenceBytes = MappedMemory::kFenceBytes,
                      .copies = copies_,
-                     .likelyUse = likelyUseOf(capacityFor(settings, rows_, likely))});
+                     .likelyUse = likelyUseOf(capacityFor(settings, rows_, size))});
   const std::size_t bytes = plan_.event.bytes;
   if (bytes > memory_.size() || MappedMemory::kFenceBytes > 0 || &graph == graph_) memory_.reset(bytes);
   for (std::size_t user = 0; user < offsets_.size(); ++user) {
@@ -76,6 +79,8 @@ void CpuArena::preferHugePages() const {
   if (copies_ > 1) return;
   constexpr std::size_t kSmallArena = std::size_t{64} << 20U;
   if (memory_.size() <= kSmallArena) return memory_.preferHugePages(0, memory_.size());
+  // Another task's plan may have asked for them elsewhere.
+  memory_.preferSmallPages();
   for (std::size_t thread = 0; thread < offsets_.size(); ++thread) {
     memory_.preferHugePages(chunkAreaOf(thread), plan_.chunk.likelyBytes);
   }

@@ -29,14 +29,14 @@ class CpuArena {
   [[nodiscard]] Addresses addresses(int user) const { return {memory_.data(), offsets_[user].data()}; }
 
  private:
-  void plan(const FlowGraph& graph, const Settings& settings, EventSize size, EventSize likely);
+  void plan(const FlowGraph& graph, const Settings& settings, EventSize size);
   void preferHugePages() const;
   [[nodiscard]] std::size_t chunkAreaOf(std::size_t thread) const {
     return plan_.chunk.offset + thread * plan_.chunk.bytes;
   }
 
   MappedMemory memory_;
-  /// What the plan is for.
+  /// What the plan is for. It has room for an event that is a quarter larger.
   const FlowGraph* graph_ = nullptr;
   EventSize size_;
   ArenaPlan plan_;

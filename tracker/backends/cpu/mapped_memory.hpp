@@ -27,9 +27,11 @@ class MappedMemory {
     }
     start_ = start;
     bytes_ = bytes;
-    // A huge page in the sparse tail of an array would be mostly waste.
-    madvise(start_, bytes_, MADV_NOHUGEPAGE);
+    preferSmallPages();
   }
+
+  /// A huge page in the sparse tail of an array would be mostly waste.
+  void preferSmallPages() const { madvise(start_, bytes_, MADV_NOHUGEPAGE); }
 
   static constexpr std::size_t kHugePageBytes = std::size_t{2} << 20U;
 
