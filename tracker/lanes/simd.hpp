@@ -6,7 +6,6 @@
 #include <array>
 #include <cstdint>
 #include <cstring>
-#include <type_traits>
 
 #include "tracker/lanes/lanes.hpp"
 
@@ -28,9 +27,13 @@ inline constexpr std::array<int, 256> kChosenFirst = [] {
 /// The instructions that gather and scatter beat plain loads and stores from Intel's Sapphire Rapids on, which is its
 /// first with both these extensions. AMD's are microcoded, and Intel's earlier ones are slowed by the mitigation of
 /// Gather Data Sampling.
+#ifdef TPC_PLAIN_GATHERS
+inline constexpr bool kGathersFast = false;
+#else
 inline const bool kGathersFast =
     (__builtin_cpu_init(),
      __builtin_cpu_is("intel") && __builtin_cpu_supports("avx512bf16") && __builtin_cpu_supports("gfni"));
+#endif
 
 /// The operations are friends rather than templates, so that a number converts to a vector in their arguments.
 template <int Width>
@@ -217,15 +220,22 @@ struct Simd {
   }
   friend TPC_INLINE int sumOfLanes(Int value) { return hn::GetLane(hn::SumOfLanes(IntTag(), value.v)); }
 
-  template <class Word>
-  friend TPC_INLINE std::conditional_t<std::is_same_v<Word, int>, Int, Real> gather(const Word* base, Int index) {
-    const hn::Rebind<Word, IntTag> tag;
-    if (Width == 16 && kGathersFast) return hn::GatherIndex(tag, base, index.v);
-    return loadEach(tag, base, Spilled(index).lane);
+  // Highway promises no gather at a negative index, and has no scatter that takes a mask.
+
+  friend TPC_INLINE Int gather(const int* base, Int index) {
+    if constexpr (Width == 16) {
+      if (kGathersFast) return hn::Vec<IntTag>{_mm512_i32gather_epi32(index.v.raw, base, sizeof(int))};
+    }
+    return loadEach(IntTag(), base, Spilled(index).lane);
+  }
+  friend TPC_INLINE Real gather(const float* base, Int index) {
+    if constexpr (Width == 16) {
+      if (kGathersFast) return hn::Vec<RealTag>{_mm512_i32gather_ps(index.v.raw, base, sizeof(float))};
+    }
+    return loadEach(RealTag(), base, Spilled(index).lane);
   }
 
   friend TPC_INLINE void scatter(int* base, Int index, Int value, Mask mask) {
-    // Highway has no scatter that takes a mask.
     if constexpr (Width == 16) {
       if (kGathersFast) return _mm512_mask_i32scatter_epi32(base, mask.v.raw, index.v.raw, value.v.raw, sizeof(int));
     }
