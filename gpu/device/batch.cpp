@@ -21,13 +21,12 @@ static_assert(sizeof(Geometry) % alignof(ArenaStart) == 0);
 
 constexpr std::size_t aligned(std::size_t bytes) { return alignedTo(kArenaAlignment, bytes); }
 
-int hitsOf(const TpctrackJob& job) { return job.constants->layout.hits(); }
-std::size_t columnBytes(const TpctrackJob& job) { return aligned((hitsOf(job) + 1) * sizeof(float)); }
+std::size_t columnBytes(const TpctrackJob& job) { return aligned((clustersOf(job) + 1) * sizeof(float)); }
 
 std::size_t inputBytes(const TpctrackJob& job) {
   // The flags have a byte each.
   constexpr std::size_t kColumns = sizeof(Clusters<In>) / sizeof(In<float>) - 1;
-  return aligned(sizeof(EventHead)) + kColumns * columnBytes(job) + aligned(hitsOf(job)) +
+  return aligned(sizeof(EventHead)) + kColumns * columnBytes(job) + aligned(clustersOf(job)) +
          aligned(job.givenSegmentCount * sizeof(SegmentData)) + aligned(job.givenEntryCount * sizeof(int)) +
          aligned(job.constants->earlierOrigins * sizeof(Origin));
 }
@@ -62,7 +61,7 @@ std::size_t Batch::mapOffset() const {
 std::size_t Batch::areasOffset() const { return aligned(reportsOffset() + reportsBytes()); }
 
 const ArenaPlan& Batch::areaPlanFor(const TpctrackJob& job) {
-  const int hits = roundedUp(hitsOf(job));
+  const int hits = roundedUp(clustersOf(job));
   const int scale = job.constants->layout.capacityScale;
   const auto [found, isNew] = areaPlans_.try_emplace({shape_.task, hits, scale});
   if (isNew) {
@@ -83,7 +82,7 @@ std::size_t Batch::take(std::span<const TpctrackJob> jobs, std::size_t arenaLimi
   std::size_t total = 0;
   for (const TpctrackJob& job : jobs) {
     if (job.task.index() != shape_.task || job.distortionSerial != jobs.front().distortionSerial) break;
-    const std::size_t size = std::max<unsigned>(hitsOf(job), kSmallestSizeClass);
+    const std::size_t size = std::max<unsigned>(clustersOf(job), kSmallestSizeClass);
     largest = std::max(largest, size);
     total += size;
     if (largest * (events_ + 1) > kMostTimesTheMean * total) break;
@@ -93,7 +92,7 @@ std::size_t Batch::take(std::span<const TpctrackJob> jobs, std::size_t arenaLimi
     sizes_.inputs += inputBytes(job);
     sizes_.areas += areaPlanFor(job).event.bytes;
     sizes_.packed +=
-        mostPackedBytes(settings, job.task, capacityFor(settings, rows_, {hitsOf(job), hitsOf(job), scale}));
+        mostPackedBytes(settings, job.task, capacityFor(settings, rows_, {clustersOf(job), clustersOf(job), scale}));
     if (arenaBytes() > arenaLimit) {
       --events_;
       sizes_ = before;
@@ -154,7 +153,7 @@ void Batch::arrangeInputs(const TpctrackJob& job, std::byte* staging, std::size_
   const std::size_t bytes = columnBytes(job);
   loadClusters(job, 0, slices_,
                {take(columns.id, bytes), take(columns.row, bytes), take(columns.x, bytes), take(columns.y, bytes),
-                take(columns.z, bytes), take(columns.charge, bytes), take(columns.flags, hitsOf(job))});
+                take(columns.z, bytes), take(columns.charge, bytes), take(columns.flags, clustersOf(job))});
   std::copy_n(job.givenSegments, job.givenSegmentCount,
               take(inputs.givenSegments, job.givenSegmentCount * sizeof(SegmentData)).data());
   const int origins = job.constants->earlierOrigins;

@@ -210,7 +210,7 @@ void Slot::showArena(const TraceStep& trace, const TpctrackJob& job, double seco
 }
 
 void Slot::shareTimes(std::span<const TpctrackJob> jobs, TpctrackResult* results) const {
-  const auto weight = [](const TpctrackJob& job) { return job.constants->layout.hits() + 1.0; };
+  const auto weight = [](const TpctrackJob& job) { return clustersOf(job) + 1.0; };
   double total = 0;
   for (const TpctrackJob& job : jobs) total += weight(job);
   for (const TpctrackJob& job : jobs) {

@@ -31,11 +31,11 @@ void GivenSegments::describe(const EventInput& event, int sliceCount, kernels::E
 
   std::ranges::fill(constants.givenSegments, 0);
   segments_.resize(constants.layout.firstSegmentOf(kernels::kSliceCapacity));
-  entries_.resize(constants.layout.firstEntryOf(kernels::kSliceCapacity));
+  entries_.resize(constants.layout.firstGivenEntryOf(kernels::kSliceCapacity));
   for (const auto& [slice, index] : bySlice_) {
     if (constants.givenSegments[slice] == 0) {
       listClusters(job, slice);
-      nextEntry_ = constants.layout.firstEntryOf(static_cast<int>(slice));
+      nextEntry_ = constants.layout.firstGivenEntryOf(static_cast<int>(slice));
     }
     add(event, index, constants);
   }
@@ -83,7 +83,7 @@ void GivenSegments::add(const EventInput& event, std::size_t index, kernels::Eve
   if (!std::isfinite(start.tanLambda) || !std::isfinite(start.qOverPt)) refuse(event, index, "it is not finite");
   const int stored = constants.layout.firstSegmentOf(slice) + constants.givenSegments[slice];
   if (stored == constants.layout.firstSegmentOf(slice + 1) ||
-      segment.clusterCount > static_cast<unsigned>(constants.layout.firstEntryOf(slice + 1) - nextEntry_)) {
+      segment.clusterCount > static_cast<unsigned>(constants.layout.firstGivenEntryOf(slice + 1) - nextEntry_)) {
     refuse(event, index, "the slice has too few clusters for its segments");
   }
 

@@ -88,7 +88,7 @@ enum : int { kHitsPerSieve = 64 };
 /// Tracks with fewer hits are never published.
 TPC_INLINE int fewestTrackHits(const Settings::Fit& cuts) { return min(cuts.minClusters, cuts.minSoftClusters); }
 
-/// Where each slice's part of the event's arrays starts.
+/// Where each slice's part of the arrays starts.
 struct EventLayout {
   /// Each slice's first hit.
   int sliceStart[kSliceCapacity + 1];
@@ -103,7 +103,8 @@ struct EventLayout {
   [[nodiscard]] TPC_INLINE int hitsOf(int slice) const { return sliceStart[slice + 1] - sliceStart[slice]; }
   [[nodiscard]] TPC_INLINE int firstCellOf(int slice) const { return cellsBefore(sliceStart[slice], slice, rows); }
   [[nodiscard]] TPC_INLINE int firstSegmentOf(int slice) const { return sliceStart[slice] / minSegmentHits; }
-  [[nodiscard]] TPC_INLINE int firstEntryOf(int slice) const { return segmentEntriesFor(sliceStart[slice]); }
+  /// Among those that come with the event.
+  [[nodiscard]] TPC_INLINE int firstGivenEntryOf(int slice) const { return segmentEntriesFor(sliceStart[slice]); }
   [[nodiscard]] TPC_INLINE int firstEntryOfStub(int stub) const {
     return entriesBeforeStubs(hits()) + stub * kMaxStubHits;
   }

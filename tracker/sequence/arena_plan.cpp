@@ -11,6 +11,7 @@ namespace {
 constexpr std::size_t kCacheLine = 64;
 /// As views.hpp promises.
 constexpr std::size_t kBytesBefore = 64;
+static_assert(kBytesBefore >= kMaxLanes * sizeof(int), "a vector may be loaded that ends before an array");
 constexpr std::size_t kElementsAfter = std::size_t{2} * kMaxLanes;
 
 struct Lifetime {
@@ -44,7 +45,7 @@ ArenaPlan::Area planArea(const ArenaOptions& options, std::vector<Tenant> tenant
   }
   area.zeroedBytes = area.bytes;
 
-  // The largest come first, so that those that join a stretch later touch no more of it.
+  // Those likely to touch the most come first, so that those that join a stretch later touch no more of it.
   std::erase_if(tenants, [](const Tenant& tenant) { return tenant.isZeroed; });
   std::ranges::stable_sort(tenants, std::greater{}, [](const Tenant& tenant) { return tenant.placement->likelyBytes; });
   std::vector<std::vector<Tenant>> stretches;

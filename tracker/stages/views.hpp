@@ -14,7 +14,7 @@
 // over.
 //
 // An allocated array has margins that belong to it: 2 * kMaxLanes elements past its end, for whole vectors, and 64
-// bytes before its start.
+// bytes before its start. So a lane without work may use the element at kNone.
 #pragma once
 
 #include "tracker/lanes/crew.hpp"

@@ -187,7 +187,7 @@ struct CompactHits {
     for (int i = first + t.thread, end = shared.endOfLoose; i < end; i += t.threads) {
       to[i].tag = to[i].tag.withHolders(packed[list[i]].isShared() ? 2 : 0);
     }
-    // The hits of an overfull cell are not moved.
+    // Held hits that are on no segment are not moved: an overfull cell's, and those that an earlier window took.
     for (int i = endOfOwn + t.thread; i < grid.chunk->sliceStart[slice + 1]; i += t.threads) to[i] = {};
   }
 };
