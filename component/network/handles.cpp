@@ -26,11 +26,7 @@ std::string envelopeWithHandles(const Message& message) {
   for (std::size_t i = 0; i < message.bodyCount(); ++i) {
     message.bodyAt(i).region()->describe(message.bodyAt(i), *handles.add_handles());
   }
-  std::string envelope;
-  envelope.reserve(message.envelope.ByteSizeLong() + handles.ByteSizeLong());
-  message.envelope.AppendToString(&envelope);
-  handles.AppendToString(&envelope);
-  return envelope;
+  return message.envelope.SerializeAsString() + handles.SerializeAsString();
 }
 
 void retireRegionsOf(const Message& message) {

@@ -47,7 +47,7 @@ TPC_INLINE void propagateCovariance(TrackState<Real>& track, const HelixStep<Rea
   Real phi[kParameters];
   TPC_UNROLL
   for (int j = 0; j < kParameters; ++j) {
-    if (areCoupled(Form, kZ, j)) z[j] = newZ([&](int i) { return track.cov(i, j); });
+    if (areCoupled(Form, kZ, j)) z[j] = newZ([&track, j](int i) { return track.cov(i, j); });
     if (!areCoupled(Form, kU, j)) continue;
     u[j] = newU(track.cov(kU, j), track.cov(kPhi, j), track.cov(kQOverPt, j));
     phi[j] = newPhi(track.cov(kU, j), track.cov(kPhi, j), track.cov(kQOverPt, j));
