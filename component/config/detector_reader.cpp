@@ -221,7 +221,7 @@ toml::table parseDetectorFile(const toml::table& user, const std::filesystem::pa
                               const std::optional<std::string>& chosen, std::vector<std::filesystem::path>& files) {
   if (chosen) {
     if (std::optional<toml::table> file = findDetectorFile(*chosen, "", files)) return std::move(*file);
-    throw ConfigError("--detector " + namesNoDetector(*chosen));
+    throw ConfigError("the choice of detector " + namesNoDetector(*chosen));
   }
   const toml::node* node = user.at_path("detector.file").node();
   if (node == nullptr) return parseBuiltIn("detectors/alice-run2.toml");

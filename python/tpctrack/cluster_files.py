@@ -152,10 +152,15 @@ def read_clusters(path: File, *, tree: str | None = None,
     """Gives each event's number and its clusters, in the file's order. Raises ValueError if that is unclear.
 
     An entry of the file is a cluster, or holds lists for a slice or an event. `columns` gives the file's name for a
-    column, as in {"charge": "fQ"}, or None to pass over the column of that name.
+    column, as in {"charge": "fQ"}, or None to pass over the column of that name. A path such as "run.root:clusters"
+    names a tree too.
     """
     path, renaming = Path(path), columns or {}
     check_renaming(renaming)
+    # As uproot and ROOT's own tools take it.
+    stem, colon, inside = str(path).rpartition(".root:")
+    if colon and tree is None and not path.exists():
+        path, tree = Path(f"{stem}.root"), inside
     file_format = format_to_read(path)
     try:
         with file_format.open_tables(path) as tables:

@@ -130,6 +130,8 @@ def test_the_tree_of_clusters_is_found_among_others(save, tmp_path):
     assert read(path) == wanted
     path = save("ttree", table, noise=flat(events[:1], [5]))
     assert read(path, tree="tpc/clusters") == wanted
+    (named := tmp_path / "two.root").hardlink_to(path)
+    assert read(f"{named}:tpc/clusters") == wanted
     with pytest.raises(ValueError, match="the trees tpc/clusters, noise all hold clusters"):
         read(path)
     with pytest.raises(ValueError, match="no tree hits; its trees are: tpc/clusters, noise"):
