@@ -14,6 +14,8 @@ target_include_directories(tpctrack_kernels INTERFACE ${CMAKE_CURRENT_SOURCE_DIR
 target_compile_features(tpctrack_kernels INTERFACE cxx_std_20)
 target_compile_options(tpctrack_kernels INTERFACE
   $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off -fno-math-errno -fno-trapping-math>)
+# stages/binding.hpp leaves out the braces of a kernel's nested members on purpose.
+target_compile_options(tpctrack_kernels INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-missing-braces>)
 
 add_library(tpctrack_tracker STATIC
   api/backend_module.cpp api/backend_runner.cpp api/frame_output.cpp api/frame_windows.cpp api/given_segments.cpp
