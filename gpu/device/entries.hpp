@@ -5,6 +5,7 @@
 #include "gpu/device/drills.hpp"
 #include "gpu/device/launch_ends.hpp"
 #include "gpu/device/sort_scan.hpp"
+#include "tracker/lanes/batch.hpp"
 #include "tracker/stages/binding.hpp"
 #include "tracker/stages/kernels.hpp"
 
@@ -56,7 +57,7 @@ TPC_INLINE void runThread(char* arena, const Arguments& arguments, GridThread t,
       } else if constexpr (How == Kind::kEachLane) {
         work.template run<float>(item);
       } else {
-        work.template run<float>(item, item + 1);
+        runRange<float>(work, item, item + 1);
       }
     }
   }

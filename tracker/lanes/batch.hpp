@@ -20,6 +20,26 @@ struct KernelBatch {
   [[nodiscard]] TPC_INLINE bool has(int turn) const { return itemOf(turn) < of(turn).count(); }
 };
 
+/// Whether a kernel has runBatch in place of run. OpenCL's C++ has no concepts.
+template <class Kernel, class = void>
+struct TakesBatches {
+  enum : bool { kValue = false };
+};
+template <class Kernel>
+struct TakesBatches<Kernel, decltype(Kernel::template runBatch<float>({}, 0, 0))> {
+  enum : bool { kValue = true };
+};
+
+/// For one event, whichever of the two the kernel has.
+template <class Real, class Kernel>
+TPC_INLINE void runRange(const Kernel& work, int first, int end) {
+  if constexpr (TakesBatches<Kernel>::kValue) {
+    Kernel::template runBatch<Real>({&work, 1}, first, end);
+  } else {
+    work.template run<Real>(first, end);
+  }
+}
+
 template <class View>
 TPC_INLINE int shiftBetween(View first, View own) {
   return static_cast<int>(own.data() - first.data());

@@ -12,8 +12,8 @@
 //   eachCrew(kernel)       kernel.run<Real>(item) for every item, whose hits a crew of threads and their lanes share;
 //                          a CPU takes ranges instead, as in eachRange, if the kernel can
 //   eachLane(kernel)       kernel.run<Real>(first) for every vector of items
-//   eachRange(kernel)      kernel.run<Real>(first, end) for ranges of items, from which lanes refill themselves; a CPU
-//                          calls runBatch instead, for several small events, if the kernel has one
+//   eachRange(kernel)      kernel.run<Real>(first, end) for ranges of items, from which lanes refill themselves; a
+//                          kernel that has runBatch instead can take its items from several small events
 //   eachBlock(kernel)      kernel.phase(...) for every slice and thread, with a barrier after each phase; if it is a
 //                          template, a CPU gives each thread a vector of Real
 //   sort(extent, kernel)   gives the items Sorted by kernel.key(item)

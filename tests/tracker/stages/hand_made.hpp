@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "tracker/lanes/batch.hpp"
 #include "tracker/stages/views.hpp"
 
 namespace tpctrack::kernels {
@@ -60,7 +61,7 @@ void runEachLane(const Kernel& kernel) {
 
 template <class Kernel>
 void runEachRange(const Kernel& kernel) {
-  kernel.template run<float>(0, kernel.count());
+  runRange<float>(kernel, 0, kernel.count());
 }
 
 }  // namespace tpctrack::kernels

@@ -47,7 +47,9 @@ class CpuFlow : public Flow {
   template <class Kernel>
   void eachRange(const Kernel& kernel, int line = __builtin_LINE()) {
     add<Kernel, Executor::template eachRange<Kernel>>(kernel, line);
-    if constexpr (TakesBatches<Kernel>) steps_.back().runBatch = runInBatch<typename Executor::LaneShape, Kernel>;
+    if constexpr (TakesBatches<Kernel>::kValue) {
+      steps_.back().runBatch = runInBatch<typename Executor::LaneShape, Kernel>;
+    }
   }
   template <class Trace>
   void trace(const Trace& trace, int line = __builtin_LINE()) {

@@ -51,18 +51,12 @@ template <class Real, class Kernel>
 
 inline int partsOf(int items, int perPart) { return (items + perPart - 1) / perPart; }
 
-/// Items differ in length, so a few would leave a wide vector mostly idle.
+/// Items differ in length, so too few to fill a wide vector once would leave it mostly idle.
 template <class Shape, class Work>
 void withLanesFor(int items, const Work& work) {
-  constexpr int kFewItems = 32;
-  if (items < kFewItems) return work.template operator()<typename Shape::NarrowReal>();
+  if (items < Lanes<typename Shape::Real>::kWidth) return work.template operator()<typename Shape::NarrowReal>();
   work.template operator()<typename Shape::Real>();
 }
-
-template <class Kernel>
-concept TakesBatches = requires(KernelBatch<Kernel> batch) {
-  Kernel::template runBatch<float>(batch, 0, 0);
-};
 
 template <class Shape, class Kernel>
 void runInBatch(const Arguments& arguments, std::span<const StepContext> events) {
@@ -107,7 +101,7 @@ struct ChunkExecutor {
   template <class Kernel>
   static void eachRange(const Kernel& kernel, StepContext& /*context*/) {
     const int count = kernel.count();
-    if (count > 0) withLanesFor<Shape>(count, [&]<class Real>() { kernel.template run<Real>(0, count); });
+    if (count > 0) withLanesFor<Shape>(count, [&]<class Real>() { runRange<Real>(kernel, 0, count); });
   }
   template <class Kernel>
   static void eachBlock(const Kernel& kernel, StepContext& /*context*/) {
@@ -164,7 +158,7 @@ class EventExecutor {
     if (count == 0) return;
     // A step of one lane waits for no transpositions.
     constexpr int kLoneItems = 2;
-    if (count <= kLoneItems) return kernel.template run<float>(0, count);
+    if (count <= kLoneItems) return runRange<float>(kernel, 0, count);
     // Long enough to keep lanes full, and short enough for threads to end together and for a range to stay in the
     // cache.
     constexpr int kLongestRange = 192;
@@ -173,7 +167,7 @@ class EventExecutor {
     const int length = partsOf(count, partsOf(count, longest));
     withLanesFor<Shape>(count, [&]<class Real>() {
       share(context, partsOf(count, length), 1,
-            [&](int range) { kernel.template run<Real>(range * length, std::min((range + 1) * length, count)); });
+            [&](int range) { runRange<Real>(kernel, range * length, std::min((range + 1) * length, count)); });
     });
   }
   template <class Kernel>

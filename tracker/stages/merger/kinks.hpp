@@ -30,10 +30,6 @@ struct ConfirmKinks {
   [[nodiscard]] TPC_DEVICE int count() const { return kinked.size(); }
 
   template <class Real>
-  TPC_DEVICE void run(int first, int end) const {
-    runBatch<Real>({this, 1}, first, end);
-  }
-  template <class Real>
   static TPC_DEVICE void runBatch(KernelBatch<ConfirmKinks> batch, int first, int end) {
     Part<Real, 1> before(batch);
     walkItems<Real>(before, first, end, *batch.first().fitting.laneUse);

@@ -256,10 +256,6 @@ struct FollowOutward {
   [[nodiscard]] TPC_DEVICE int count() const { return following.tracklets.size(); }
 
   template <class Real>
-  TPC_DEVICE void run(int first, int end) const {
-    runBatch<Real>({this, 1}, first, end);
-  }
-  template <class Real>
   static TPC_DEVICE void runBatch(KernelBatch<FollowOutward> batch, int first, int end) {
     Follower<Real, 1, FollowOutward> follower(batch);
     walkItems<Real>(follower, first, end, *batch.first().following.laneUse);
@@ -275,10 +271,6 @@ struct FollowBack {
 
   [[nodiscard]] TPC_DEVICE int count() const { return following.tracklets.size(); }
 
-  template <class Real>
-  TPC_DEVICE void run(int first, int end) const {
-    runBatch<Real>({this, 1}, first, end);
-  }
   template <class Real>
   static TPC_DEVICE void runBatch(KernelBatch<FollowBack> batch, int first, int end) {
     Follower<Real, -1, FollowBack> follower(batch);

@@ -85,10 +85,6 @@ struct RefitSegments {
   [[nodiscard]] TPC_DEVICE int count() const { return order.size(); }
 
   template <class Real>
-  TPC_DEVICE void run(int first, int end) const {
-    runBatch<Real>({this, 1}, first, end);
-  }
-  template <class Real>
   static TPC_DEVICE void runBatch(KernelBatch<RefitSegments> batch, int first, int end) {
     fitLists<Real>(batch, first, end);
   }
