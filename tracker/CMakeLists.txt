@@ -25,7 +25,7 @@ add_library(tpctrack_tracker STATIC
   records/slice_pads.cpp)
 target_include_directories(tpctrack_tracker PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/..)
 target_compile_features(tpctrack_tracker PUBLIC cxx_std_20)
-target_link_libraries(tpctrack_tracker PRIVATE tpctrack_kernels Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(tpctrack_tracker PRIVATE tpctrack_backend_support ${CMAKE_DL_LIBS})
 
 add_library(tpctrack_backend_support STATIC
   backends/cpu/cpu_arena.cpp backends/cpu/cpu_batch.cpp backends/cpu/key_sorter.cpp backends/cpu/thread_team.cpp

@@ -14,6 +14,7 @@ endfunction()
 
 add_tracker_tests(tracker_tests
   api/frame_input_test.cpp
+  api/task_sharer_test.cpp
   api/tracker_test.cpp
   backends/batch_test.cpp
   backends/device_shape.cpp

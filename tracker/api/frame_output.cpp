@@ -4,7 +4,6 @@
 #include <numeric>
 #include <utility>
 
-#include "tracker/api/share_tasks.hpp"
 #include "tracker/records/track_delay.hpp"
 
 namespace tpctrack {
@@ -40,22 +39,21 @@ std::vector<int> sortBy(std::vector<T>& items, Key T::*key) {
 
 }  // namespace
 
-void FrameOutput::start(std::uint64_t clusters, int threads) {
+void FrameOutput::start(std::uint64_t clusters) {
   const auto clear = [](auto&... lists) { (lists.clear(), ...); };
   clear(segments_, segmentClusterIds_, tracks_, trackClusterIds_, trackClusterFlags_, residuals_, collisions_,
         exceededLimits_, stages_);
   whole_ = {};
   whole_.windows = 0;
   clusters_ = clusters;
-  threads_ = threads;
 }
 
-void FrameOutput::add(const EventOutput& window, bool isOnly) {
+void FrameOutput::add(const EventOutput& window, bool isOnly, TaskSharer& sharer) {
   if (isOnly) {
     whole_ = window;
     stages_.assign(window.stages.begin(), window.stages.end());
   } else {
-    append(window);
+    append(window, sharer);
   }
   for (const std::string_view limit : window.exceededLimits) noteLimit(limit);
 }
@@ -97,8 +95,8 @@ void FrameOutput::appendTracks(const EventOutput& window) {
   extend(collisions_, window.collisions);
 }
 
-void FrameOutput::append(const EventOutput& window) {
-  shareTasks(threads_, 2, [&](int task) { task == 0 ? appendTracks(window) : appendSegments(window); });
+void FrameOutput::append(const EventOutput& window, TaskSharer& sharer) {
+  sharer.share(2, [&](int task) { task == 0 ? appendTracks(window) : appendSegments(window); });
   ++whole_.windows;
   stages_.resize(window.stages.size(), {});
   for (std::size_t i = 0; i < stages_.size(); ++i) {

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "tracker/api/task_sharer.hpp"
 #include "tracker/records/event.hpp"
 
 namespace tpctrack {
@@ -10,10 +11,10 @@ namespace tpctrack {
 class FrameOutput {
  public:
   /// For a frame of that many clusters. The memory of the frame before is used again.
-  void start(std::uint64_t clusters, int threads);
+  void start(std::uint64_t clusters);
 
   /// `isOnly` says that the frame has no other window. That output is not copied, so it must outlive this one.
-  void add(const EventOutput& window, bool isOnly);
+  void add(const EventOutput& window, bool isOnly, TaskSharer& sharer);
   void noteLimit(std::string_view name);
 
   /// Of the windows so far, unless there is only one.
@@ -23,7 +24,7 @@ class FrameOutput {
   EventOutput finish();
 
  private:
-  void append(const EventOutput& window);
+  void append(const EventOutput& window, TaskSharer& sharer);
   void appendSegments(const EventOutput& window);
   void appendTracks(const EventOutput& window);
   void sortSegments();
@@ -32,7 +33,6 @@ class FrameOutput {
   /// Its lists are those of the only window, until finish() points them to those below.
   EventOutput whole_;
   std::uint64_t clusters_ = 0;
-  int threads_ = 1;
   std::vector<Segment> segments_;
   std::vector<std::uint32_t> segmentClusterIds_;
   std::vector<Track> tracks_;

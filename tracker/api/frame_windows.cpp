@@ -5,7 +5,6 @@
 #include <limits>
 #include <stdexcept>
 
-#include "tracker/api/share_tasks.hpp"
 #include "tracker/lanes/crew.hpp"
 
 namespace tpctrack {
@@ -63,11 +62,12 @@ std::span<const kernels::CarriedCluster> ofSlice(std::span<const kernels::Carrie
 
 }  // namespace
 
-FrameWindows::FrameWindows(const EventInput& frame, const Detector& detector, const Settings::Frame& cuts, int threads)
+FrameWindows::FrameWindows(const EventInput& frame, const Detector& detector, const Settings::Frame& cuts,
+                           TaskSharer& sharer)
     : detector_(detector),
       cuts_(cuts),
       readout_(frame.readout),
-      threads_(threads),
+      sharer_(sharer),
       slices_(detector.sliceCount()),
       seamStep_(-std::numeric_limits<float>::max()),
       carried_(detector.sliceCount()),
@@ -90,16 +90,13 @@ FrameWindows::FrameWindows(const EventInput& frame, const Detector& detector, co
     blocksOfSlice[block.slice].push_back(&block);
     clusters_ += block.count;
   }
-  std::vector<std::optional<std::string>> faults(slices_.size());
-  shareTasks(threads_, detector.sliceCount(), [&](int slice) {
+  sharer_.share(detector.sliceCount(), [&](int slice) {
     for (const PadBlock* block : blocksOfSlice[slice]) {
       // One block at a time, while it is in the cache.
-      faults[slice] = findFault(*block, detector, readout_);
-      if (faults[slice]) return;
+      refuseIf(findFault(*block, detector, readout_));
       addBlock(*block);
     }
   });
-  std::ranges::for_each(faults, refuseIf);
   hasBurst_ = std::ranges::any_of(clustersByPeriod_, [this](std::uint32_t count) { return count > mostInPeriod_; });
   planWindow(0, {});
 }
@@ -177,7 +174,7 @@ void FrameWindows::planWindow(int firstPeriod, std::span<const kernels::CarriedC
   const std::int32_t formerOriginStep = window_.originStep;
   describeWindow(carried.empty() ? 1.0 * firstPeriod * periodSteps_ : seamStep_);
   const float later = static_cast<float>(window_.originStep - formerOriginStep) * readout_.driftVelocity / kPadSteps;
-  shareTasks(threads_, detector_.sliceCount(), [&](int slice) {
+  sharer_.share(detector_.sliceCount(), [&](int slice) {
     takeRuns(firstPeriod, slices_[slice]);
     takeCarried(ofSlice(carried, slice), later, carried_[slice]);
   });

@@ -11,6 +11,7 @@
 #include <span>
 #include <vector>
 
+#include "tracker/api/task_sharer.hpp"
 #include "tracker/records/drift_window.hpp"
 #include "tracker/records/pad_run.hpp"
 #include "tracker/records/settings.hpp"
@@ -31,7 +32,7 @@ struct FrameWindow {
 class FrameWindows {
  public:
   /// Throws std::invalid_argument that names the frame's fault. The arguments must outlive it.
-  FrameWindows(const EventInput& frame, const Detector& detector, const Settings::Frame& cuts, int threads = 1);
+  FrameWindows(const EventInput& frame, const Detector& detector, const Settings::Frame& cuts, TaskSharer& sharer);
 
   /// These two are valid until the next advance().
   [[nodiscard]] const EventInput& input() const { return input_; }
@@ -74,7 +75,7 @@ class FrameWindows {
   const Detector& detector_;
   const Settings::Frame& cuts_;
   const Readout readout_;
-  const int threads_;
+  TaskSharer& sharer_;
   /// In steps of time: the longer side's drift time, and a period.
   double driftSteps_ = 0;
   std::uint32_t periodSteps_ = 0;

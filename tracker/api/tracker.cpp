@@ -65,6 +65,7 @@ struct Tracker::State {
   /// What the latest window leaves to the next, in the memory of whichever tracked it.
   std::span<const kernels::CarriedCluster> carried{};
   FrameOutput frameOutput{};
+  std::optional<TaskSharer> sharer{};
 
   void start(std::string_view name) {
     const bool isCpu = name.starts_with("cpu-");
@@ -169,11 +170,11 @@ struct Tracker::State {
 
   EventOutput trackFrame(const EventInput& frame, const StageObserver& observer) {
     const auto start = std::chrono::steady_clock::now();
-    FrameWindows windows(frame, detector, settings.frame, options.threads);
-    frameOutput.start(windows.clusters(), options.threads);
+    FrameWindows windows(frame, detector, settings.frame, *sharer);
+    frameOutput.start(windows.clusters());
     for (bool isFirst = true;; isFirst = false) {
       const bool isLast = windows.window().drift.hasNext == 0;
-      frameOutput.add(track(windows.input(), observer, &windows.window()), isFirst && isLast);
+      frameOutput.add(track(windows.input(), observer, &windows.window()), isFirst && isLast, *sharer);
       if (isLast) break;
       windows.advance(carried, frameOutput.collisions());
     }
@@ -190,6 +191,7 @@ struct Tracker::State {
 Tracker::Tracker(const Detector& detector, const Settings& settings, const TrackerOptions& options)
     : state_(new State{detector, settings, options}) {
   checkOptions(options);
+  state_->sharer.emplace(options.threads, options.firstProcessor);
   if (!options.health) state_->options.health = std::make_shared<DeviceHealth>();
   std::string reasons;
   for (const std::string_view name : kBackendNames) {

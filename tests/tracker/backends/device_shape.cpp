@@ -31,7 +31,8 @@ Output trackInDeviceShape(const SimulatedEvent& event, const Config& config) {
 }
 
 Output trackInDeviceShape(const EventInput& frame, const Config& config) {
-  const FrameWindows windows(frame, config.detector, config.settings.frame);
+  TaskSharer sharer;
+  const FrameWindows windows(frame, config.detector, config.settings.frame, sharer);
   return run(windows.input(), config, &windows.window());
 }
 
