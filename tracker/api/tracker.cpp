@@ -191,6 +191,7 @@ struct Tracker::State {
 Tracker::Tracker(const Detector& detector, const Settings& settings, const TrackerOptions& options)
     : state_(new State{detector, settings, options}) {
   checkOptions(options);
+  // Not at the first frame: once the main thread is pinned, a team sees only that one processor.
   state_->sharer.emplace(options.threads, options.firstProcessor);
   if (!options.health) state_->options.health = std::make_shared<DeviceHealth>();
   std::string reasons;
